@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.18)
+project(ranktop VERSION 0.1.0 DESCRIPTION "top for the ranks of parallel jobs" LANGUAGES C)
+
+option(RANKTOP_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(RANKTOP_WERROR "Treat warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE RANKTOP_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+                    -Wno-missing-field-initializers $<$<BOOL:${RANKTOP_WERROR}>:-Werror>)
+include_directories(${PROJECT_SOURCE_DIR})
+if(RANKTOP_SANITIZE)
+    add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
+pkg_check_modules(GIO REQUIRED IMPORTED_TARGET gio-2.0)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2 libcrypto)
+pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic libdw libelf)
+pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+find_library(IBERTY iberty REQUIRED)
+
+include(cmake/Layers.cmake)
+add_subdirectory(rmgr)
+add_subdirectory(backend)
+add_subdirectory(tui)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

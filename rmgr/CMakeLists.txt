@@ -1,0 +1,1 @@
+add_layer(rmgr PkgConfig::GLIB PkgConfig::CJSON m)

@@ -1,0 +1,10 @@
+/* Signal names, as typed and as shown. */
+#pragma once
+
+#include <glib.h>
+
+/* Reads "TERM", "sigterm" or "15". Returns 0 with an error that names the choices. */
+int signal_parse(const char *typed, GError **error);
+
+/* "TERM", or the number for a signal with no name. Never freed. */
+const char *signal_name(int number);

@@ -1,0 +1,47 @@
+/* The states of jobs, ranks and nodes. Their names are those of the JSON output. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum {
+    JOB_UNKNOWN,
+    JOB_PENDING,
+    JOB_HELD,
+    JOB_INIT,
+    JOB_LAUNCHED,
+    JOB_RUNNING,
+    JOB_SUSPENDED,
+    JOB_FINALIZED,
+    JOB_TERMINATED, /* ended by itself, and well as far as is known */
+    JOB_ABORTED,    /* failed, was cancelled or ran out of time */
+    JOB_STATE_COUNT,
+} JobState;
+
+typedef enum {
+    RANK_UNKNOWN,
+    RANK_INIT,
+    RANK_LAUNCHED,
+    RANK_RUNNING,
+    RANK_STOPPED,
+    RANK_FINALIZED,
+    RANK_TERMINATED,
+    RANK_ABORTED,
+    RANK_STATE_COUNT,
+} RankState;
+
+typedef enum {
+    NODE_UNKNOWN,
+    NODE_UP,
+    NODE_DOWN,
+    NODE_REBOOT,
+    NODE_UNREACHABLE,
+    NODE_STATE_COUNT,
+} NodeState;
+
+const char *job_state_name(JobState state);
+const char *rank_state_name(RankState state);
+const char *node_state_name(NodeState state);
+
+gboolean job_state_ended(JobState state);
+gboolean job_state_has_processes(JobState state);
+gboolean rank_state_ended(RankState state);

@@ -1,0 +1,97 @@
+#include "rmgr/model/text.h"
+
+#include "rmgr/model/error.h"
+
+enum {
+    MINUTE = 60,
+    HOUR = 60 * MINUTE,
+    DAY = 24 * HOUR,
+};
+
+static gboolean is_code(gunichar character)
+{
+    const GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT || type == G_UNICODE_LINE_SEPARATOR ||
+           type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *text_printable(const char *outside)
+{
+    g_autofree char *valid = g_utf8_make_valid(outside ? outside : "", -1);
+    GString *printable = g_string_sized_new(strlen(valid));
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        const gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(printable, is_code(character) ? '?' : character);
+    }
+    return g_string_free(printable, FALSE);
+}
+
+char *text_duration(double seconds)
+{
+    const unsigned long whole = seconds > 0 ? (unsigned long)MIN(seconds, 1e12) : 0;
+    if (whole < MINUTE)
+        return g_strdup_printf("%lus", whole);
+    if (whole < HOUR)
+        return g_strdup_printf("%lum%02lus", whole / MINUTE, whole % MINUTE);
+    if (whole < DAY)
+        return g_strdup_printf("%luh%02lum", whole / HOUR, whole % HOUR / MINUTE);
+    return g_strdup_printf("%lud%02luh", whole / DAY, whole % DAY / HOUR);
+}
+
+char *text_kilobytes(guint64 kilobytes)
+{
+    const char *unit = "KMGT";
+    double amount = (double)kilobytes;
+    for (; amount >= 1000 && unit[1]; unit++)
+        amount /= 1024;
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    g_ascii_formatd(digits, sizeof digits, amount < 9.95 && *unit != 'K' ? "%.1f" : "%.0f", amount);
+    return g_strdup_printf("%s%c", digits, *unit);
+}
+
+/* Reads a unit and moves past it; 0 if it is none that is known. */
+static double read_unit(const char **at)
+{
+    static const struct {
+        const char *word;
+        double seconds;
+    } units[] = {{"seconds", 1}, {"secs", 1},   {"minutes", MINUTE}, {"mins", MINUTE},
+                 {"ms", 0.001},  {"hrs", HOUR}, {"hours", HOUR},     {"days", DAY}};
+    const char *word = *at;
+    while (g_ascii_isalpha(**at))
+        (*at)++;
+    for (gsize i = 0; i < G_N_ELEMENTS(units); i++)
+        if (g_ascii_strncasecmp(word, units[i].word, (gsize)(*at - word)) == 0)
+            return units[i].seconds;
+    return 0;
+}
+
+gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
+{
+    const char *at = typed + strspn(typed, " \t");
+    double total = 0;
+    gboolean valid = *at != '\0';
+    for (guint part = 0; valid && *at; part++) {
+        const gsize digits = strspn(at, "0123456789.");
+        g_autofree char *number = g_strndup(at, digits);
+        char *end = NULL;
+        const double amount = g_ascii_strtod(number, &end);
+        at += digits + strspn(at + digits, " \t");
+        /* "1h30" could mean minutes or seconds, so only a lone number may go without a unit. */
+        const gboolean clear = g_ascii_isalpha(*at) || (part == 0 && !*at);
+        const double unit = read_unit(&at);
+        valid = digits > 0 && !*end && clear && unit > 0;
+        total += amount * unit;
+        at += strspn(at, " \t\r\n");
+    }
+    if (!valid || total > 366.0 * DAY)
+        return fail(error, RANKTOP_ERROR_USAGE,
+                    "'%s' is not a time: write 90, 1.5s, 10m or 1h30m, up to a year", typed);
+    *seconds = total;
+    return TRUE;
+}
+
+const char *text_plural(guint64 count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -1,0 +1,19 @@
+/* Text for people. Every function returns a new string. */
+#pragma once
+
+#include <glib.h>
+
+/* Valid UTF-8 that a terminal shows as text: control and direction codes become '?'. NULL gives "". */
+char *text_printable(const char *outside);
+
+/* "42s", "5m03s", "2h14m", "3d04h" */
+char *text_duration(double seconds);
+
+/* "900K", "212M", "1.5G" */
+char *text_kilobytes(guint64 kilobytes);
+
+/* Reads "90", "1.5s", "10m", "2h", "1h30m" or "1d", in any letter case. */
+gboolean text_parse_duration(const char *typed, double *seconds, GError **error);
+
+/* "s" unless `count` is 1. Static. */
+const char *text_plural(guint64 count);

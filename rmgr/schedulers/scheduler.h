@@ -1,0 +1,96 @@
+/* The table of callbacks behind which each scheduler lives. Any callback but `present` and `list` may be
+ * NULL. Those that take an Io run on worker threads and keep no state of their own. */
+#pragma once
+
+#include "rmgr/io.h"
+#include "rmgr/model/listing.h"
+
+typedef struct {
+    const char *user; /* NULL for all users */
+    gboolean steps;   /* also list steps */
+    gboolean nodes;   /* also list nodes */
+    gboolean name;    /* also name the universe */
+} Query;
+
+typedef enum {
+    ACTION_CANCEL,
+    ACTION_HOLD,
+    ACTION_RELEASE,
+    ACTION_REQUEUE,
+    ACTION_COUNT,
+} JobAction;
+
+/* A job's state as the scheduler's log tells it between two listings. */
+typedef struct {
+    char *job;
+    JobState state; /* JOB_UNKNOWN if the record changes none, as for a signal */
+    char *native_state;
+    char *user;  /* may be NULL */
+    char *nodes; /* a host list; may be NULL */
+    char *detail;
+} LogRecord;
+
+/* Where the reading of a scheduler's log stands. Starts zeroed; the caller frees `path`. */
+typedef struct {
+    char *path;
+    goffset offset;
+} LogCursor;
+
+/* How to start one process on each of some nodes inside a running job. The program's own words follow
+ * `argv`. Its input reaches every process, and each line of output starts with "INDEX: ". */
+typedef struct {
+    GStrv argv;
+    GStrv unset;     /* prefixes of the user's variables to drop */
+    gsize line_size; /* longer lines are cut into pieces of this many bytes */
+} Fanout;
+
+typedef struct {
+    const char *name;    /* as --rmgr takes it */
+    const char *summary; /* for help */
+    gboolean on_request; /* used only when --rmgr names it */
+
+    /* Quick, and asks no server: are its commands or files here? */
+    gboolean (*present)(Io *io);
+
+    /* Lists jobs, with those that ended lately where that costs no further call. A server that is down is
+     * an error, never an empty listing. */
+    Listing *(*list)(Io *io, const Query *query, GError **error);
+
+    /* The variables, NULL-terminated, that tie a process to its job and step. */
+    const char *const *variables;
+    /* From those variables, the id or an alias of the job, and the step's id; NULL if they give none. */
+    char *(*job_of)(GHashTable *variables);
+    char *(*step_of)(GHashTable *variables);
+
+    /* The nodes (NodeInfo) of the allocation that ranktop itself runs in, in order, with their slots.
+     * NULL without an error when it runs in none. */
+    GArray *(*allocation)(Io *io, GError **error);
+
+    guint actions; /* a bit per JobAction that `act` takes */
+    gboolean (*act)(Io *io, const char *job, JobAction action, GError **error);
+
+    /* Where a job's output goes, for schedulers whose listing does not tell. */
+    char *(*output_path)(Io *io, const char *job, GError **error);
+
+    /* Appends the records (LogRecord) written since the last call; the first call only finds the end.
+     * An error means that the log cannot be followed just now. */
+    gboolean (*follow)(Io *io, LogCursor *cursor, GArray *records, GError **error);
+
+    /* `hosts` (char *) are some of the job's nodes; INDEX counts them in the job's own order. */
+    Fanout *(*fanout)(const JobInfo *job, const GPtrArray *hosts);
+} Scheduler;
+
+/* Every scheduler, NULL-terminated. */
+const Scheduler *const *schedulers_all(void);
+
+/* In any letter case; NULL if there is none. */
+const Scheduler *scheduler_find(const char *name);
+
+/* "cancel", "hold" */
+const char *job_action_name(JobAction action);
+
+/* An array of LogRecord that owns them. */
+GArray *log_records_new(void);
+
+void fanout_free(Fanout *fanout);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fanout, fanout_free)
