@@ -1,0 +1,51 @@
+/* Takes the stacks of live processes without harming them. */
+#pragma once
+
+#include "backend/unwind/trace.h"
+
+#include <sys/types.h>
+
+/* The caches that all of a node's ranks share. */
+typedef struct Capturer Capturer;
+
+/* One process, with what is kept between its captures. */
+typedef struct Tracee Tracee;
+
+typedef struct {
+    pid_t tid;
+    char name[16];
+    char state;      /* the kernel's letter, before the capture */
+    glong syscall;   /* the call that it was blocked in, or -1; a restarted call keeps its first number */
+    guint64 args[6]; /* of that call */
+    gboolean holds_gil;
+    Trace *trace; /* NULL if this thread could not be read */
+} ThreadCapture;
+
+typedef struct {
+    Tracee *tracee;       /* in */
+    gboolean all_threads; /* in */
+    GArray *threads;      /* out: ThreadCapture, the main one first */
+    char *obstacle;       /* out: why stacks are absent or less than whole, with the cure; or NULL */
+} Capture;
+
+Capturer *capturer_new(void);
+void capturer_free(Capturer *capturer);
+
+Tracee *tracee_new(Capturer *capturer, pid_t pid, guint64 start_time);
+void tracee_free(Tracee *tracee);
+
+/* Its memory and mappings. Owned by the tracee. */
+Target *tracee_target(Tracee *tracee);
+
+/* Captures all at once: interrupts every running thread, and releases each as soon as it is copied.
+ * Returns within `timeout` seconds plus the unwinding, even for a process in D state. */
+void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout);
+
+/* Frees the outputs. */
+void capture_clear(Capture *capture);
+
+/* Whether some frames so far have names but no lines, because their debug information is large. */
+gboolean capturer_lines_pending(const Capturer *capturer);
+
+/* Reads that debug information, however long it takes, so that the next capture has the lines. */
+void capturer_load_lines(Capturer *capturer);

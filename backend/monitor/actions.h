@@ -1,0 +1,48 @@
+/* Everything that changes a job. All of it is refused under read-only and on a snapshot.
+ * A callback runs once, from the main loop, by the timeout; never after the monitor is freed. */
+#pragma once
+
+#include "backend/monitor/monitor.h"
+#include "backend/protocol/reporter.h"
+#include "rmgr/schedulers/scheduler.h"
+
+/* A process as it was shown. A signal reaches it only if the node still finds that very process. */
+typedef struct {
+    Rank *rank;
+    Host *host;
+    ProcessId process;
+    Delivery delivery; /* filled in when the signal has been tried */
+} SignalTarget;
+
+/* An empty array of SignalTarget. */
+GArray *targets_new(void);
+void targets_add_rank(GArray *targets, Rank *rank);
+
+/* Adds those of `ranks` (NULL for all) that were seen and have not ended. */
+void targets_add_step(GArray *targets, const Step *step, const RankSet *ranks);
+
+/* A printable line per step and node: "n02: ranks 4-5 (pids 20117, 20118)". With `outcomes`, grouped by
+ * and ending in what happened. The caller frees. */
+GPtrArray *targets_describe(const GArray *targets, gboolean outcomes);
+
+/* "sent", "gone", "denied", "unconfirmed" */
+const char *delivery_name(Delivery delivery);
+
+/* FALSE, with the reason, where nothing may be sent. */
+gboolean actions_allowed(const Monitor *monitor, GError **error);
+
+typedef void (*SignalDone)(const GArray *targets, gpointer data);
+
+/* Keeps a reference to `targets`. */
+gboolean actions_signal(Monitor *monitor, GArray *targets, int signal, SignalDone done, gpointer data,
+                        GError **error);
+
+/* A bit per JobAction that the job's state and resource manager allow. Any live job can be cancelled:
+ * without a scheduler, its ranks get TERM and then KILL. */
+guint actions_for_job(const Monitor *monitor, const Job *job);
+
+/* `error` is NULL on success. */
+typedef void (*ActionDone)(const GError *error, gpointer data);
+
+gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone done, gpointer data,
+                       GError **error);

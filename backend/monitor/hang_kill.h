@@ -1,0 +1,38 @@
+/* Ends a hang: checks the verdict again, keeps the evidence, sends TERM and then KILL, and sees what ended.
+ */
+#pragma once
+
+#include "backend/monitor/actions.h"
+
+typedef struct HangKill HangKill;
+
+typedef struct {
+    gboolean whole_job; /* end the job, and not only the suspects */
+    double hung_for;    /* first watch until the hang has lasted this long */
+} HangKillOptions;
+
+typedef struct {
+    const GError *error;   /* why it was refused or failed; NULL if the signals went out */
+    const char *report;    /* the report's path, or NULL */
+    const char *snapshot;  /* the snapshot's path, or NULL */
+    const GArray *targets; /* SignalTarget; empty if nothing was sent */
+    guint survivors;       /* targets that were not seen to end */
+    guint left_running;    /* other ranks that still live: offer to end the job */
+} HangKillResult;
+
+typedef struct {
+    void (*progress)(const char *message, gpointer data); /* raw text */
+    void (*done)(const HangKillResult *result, gpointer data);
+    gpointer data;
+} HangKillListener;
+
+/* Whether the step's verdict allows it now; else the reason, fit to show. `step` may be NULL. */
+gboolean hang_kill_possible(const Monitor *monitor, const Step *step, gboolean whole_job, GError **error);
+
+/* The step's job must stay in focus at DEPTH_LIFE. It refuses if the suspects are no longer those of the
+ * verdict at this call. `done` runs once, from the main loop, and may free it. */
+HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *options,
+                          const HangKillListener *listener);
+
+/* Abandons it if it is not done. */
+void hang_kill_free(HangKill *kill);

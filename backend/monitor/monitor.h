@@ -1,0 +1,77 @@
+/* Keeps the model fresh from resource managers and agents, on GLib's default main loop.
+ * The dashboard and the subcommands are both its clients. */
+#pragma once
+
+#include "backend/protocol/request.h"
+#include "backend/system/settings.h"
+#include "rmgr/model/model.h"
+
+typedef struct Monitor Monitor;
+
+/* What the client wants kept fresh. Agents run only where it needs them. */
+typedef struct {
+    Job *job;         /* the job in focus, or NULL */
+    Depth depth;      /* for that job */
+    gboolean threads; /* also its threads' stacks */
+    Depth others;     /* for the user's other running jobs */
+    gboolean nodes;   /* ask schedulers for their nodes */
+    gboolean steps;   /* ask schedulers for their steps */
+    gboolean urgent;  /* someone waits for a verdict: look as often as is useful */
+} Interest;
+
+/* Either callback may be NULL. */
+typedef struct {
+    void (*changed)(gpointer data); /* at most once a turn of the loop */
+    void (*event)(const Event *event, gpointer data);
+    gpointer data;
+} Listener;
+
+/* Starts asking at once, and never blocks. `settings` must outlive it. Fails on a wrong setting. */
+Monitor *monitor_new(const Settings *settings, const Interest *interest, GError **error);
+
+/* A monitor over a model that never changes, such as a snapshot's. Takes the model; it sends nothing. */
+Monitor *monitor_new_frozen(const Settings *settings, Model *model);
+
+void monitor_free(Monitor *monitor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Monitor, monitor_free)
+
+Model *monitor_model(const Monitor *monitor);
+const Settings *monitor_settings(const Monitor *monitor);
+
+/* The listener is borrowed until it is removed. */
+void monitor_add_listener(Monitor *monitor, const Listener *listener);
+void monitor_remove_listener(Monitor *monitor, const Listener *listener);
+
+void monitor_set_interest(Monitor *monitor, const Interest *interest);
+
+/* Whether every resource manager has answered or failed once, so that the list of jobs is known. */
+gboolean monitor_jobs_known(const Monitor *monitor);
+
+/* Whether, besides, every node that the interest needs has answered it or is lost. */
+gboolean monitor_settled(const Monitor *monitor);
+
+/* Asks agents again now, and schedulers as soon as the site's floor allows. */
+void monitor_refresh(Monitor *monitor);
+
+/* While paused, nothing is asked and no rank is touched. */
+void monitor_set_paused(Monitor *monitor, gboolean paused);
+
+/* Someone is at the keys: polling stays brisk. */
+void monitor_note_activity(Monitor *monitor);
+
+/* When an agent or a scheduler last answered, on the model's clock; 0 if none has. */
+double monitor_nodes_heard_at(const Monitor *monitor);
+double monitor_scheduler_heard_at(const Monitor *monitor);
+
+/* Finds JOB as users type it; NULL means the enclosing allocation or the only running job. `step` gets
+ * the id of the step that it names, or NULL; the caller frees. Call once monitor_jobs_known. */
+Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error);
+
+/* Fills rank->detail and rank->threads once; listeners hear of it. */
+void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal);
+
+/* Fills job->info.output_path if it can be learnt; listeners hear of it. */
+void monitor_fetch_output_path(Monitor *monitor, Job *job);
+
+/* Adds an event to the model and tells the listeners. */
+void monitor_emit(Monitor *monitor, const Event *event);

@@ -1,0 +1,17 @@
+/* What both ends of the line protocol agree on. docs/protocol.md describes the messages. */
+#pragma once
+
+/* An agent's first output is a newline, then the line "ranktop-agent PROTOCOL BUILD ADDRESS".
+ * BUILD is RANKTOP_VERSION; ADDRESS is one random word. It reads nothing before it has said so. */
+#define PROTOCOL_GREETING "ranktop-agent"
+
+/* The address of a request that is meant for every agent that hears it. */
+#define PROTOCOL_EVERYONE "*"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    PROTOCOL_LINE_LIMIT = 16 << 20,
+    PROTOCOL_HEARTBEAT_SECONDS = 20, /* the dashboard repeats its plan at least this often */
+    PROTOCOL_SILENCE_SECONDS = 90,   /* an agent that hears nothing for this long exits */
+    PROTOCOL_THREAD_LIMIT = 4096,    /* threads reported for one rank */
+};

@@ -1,0 +1,71 @@
+/* Requests from the dashboard to agents. Each is a JSON array of strings, which GLib alone can read, so the
+ * agent needs no JSON library. */
+#pragma once
+
+#include <glib.h>
+
+/* How closely a launch is watched. Each includes those before it. */
+typedef enum {
+    DEPTH_NONE,   /* only what the scheduler says */
+    DEPTH_RANKS,  /* processes, states, CPU and memory, from /proc alone */
+    DEPTH_STACKS, /* the main thread's stack and its wait */
+    DEPTH_LIFE,   /* signs of life, for a verdict */
+} Depth;
+
+typedef struct {
+    char *key; /* of a Launch */
+    Depth depth;
+    gboolean threads; /* also report every thread's stack */
+} Watch;
+
+/* A process to treat as a rank, whatever its variables say. Its launch has launcher "local" and this key. */
+typedef struct {
+    char *key;
+    guint rank;
+    gint32 pid;
+} Adoption;
+
+/* The standing order. An agent answers a new serial with a report at once, and then reports at uneven
+ * intervals around `interval_ms`. A plan with the serial that it already has is only a heartbeat. */
+typedef struct {
+    guint serial;
+    gint64 uid;        /* whose processes to look at; -1 for everyone's */
+    guint interval_ms; /* the mean */
+    GStrv variables;   /* to report with each launch; never NULL */
+    GArray *watches;   /* Watch; a launch that is not among them is at DEPTH_RANKS */
+} Plan;
+
+typedef struct {
+    gint32 pid;
+    guint64 start_time;
+} ProcessId;
+
+typedef enum {
+    REQUEST_PLAN,
+    REQUEST_ADOPT,  /* answered by the next report */
+    REQUEST_SIGNAL, /* answered by reporter_signalled */
+    REQUEST_DETAIL, /* answered by reporter_detail */
+} RequestKind;
+
+/* Owns its members. */
+typedef struct {
+    RequestKind kind;
+    char *address;
+    guint id;          /* signal: repeated in the answer */
+    int signal;        /* signal */
+    gboolean reveal;   /* detail: leave the environment unmasked */
+    GArray *processes; /* signal, detail: ProcessId */
+    GArray *adoptions; /* adopt: Adoption */
+    Plan plan;         /* plan */
+} Request;
+
+Request *request_new(RequestKind kind, const char *address);
+void request_free(Request *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+
+/* One line, without its newline. The caller frees. */
+char *request_format(const Request *request);
+Request *request_parse(const char *line, GError **error);
+
+/* NULL if the plan does not name that launch. */
+const Watch *plan_watch(const Plan *plan, const char *key);

@@ -1,0 +1,34 @@
+/* One thread's unwound stack, with the raw material that a fingerprint or an interpreter needs. */
+#pragma once
+
+#include "backend/unwind/target.h"
+#include "rmgr/model/stack.h"
+
+enum {
+    REGISTER_LIMIT = 33,
+};
+
+/* General registers, by their DWARF numbers. */
+typedef struct {
+    guint64 values[REGISTER_LIMIT];
+    guint64 known; /* a bit per register */
+} Registers;
+
+/* Where a frame lives. Inlined and Python frames share that of the native frame that holds them. */
+typedef struct {
+    guint64 pc;
+    guint64 sp;         /* its lowest address on the stack; its caller's sp is where it ends */
+    guint64 saved_hash; /* of the callee-saved registers as restored in it; 0 if some are unknown */
+} FrameSite;
+
+typedef struct {
+    Stack *stack;
+    FrameSite *sites;     /* one for each of stack->frames */
+    Registers registers;  /* of the innermost frame */
+    guint64 vector_hash;  /* of its floating-point registers; 0 if they were not read */
+    guint64 copy_address; /* where `copy` was in the process */
+    GBytes *copy;         /* the live part of the stack */
+} Trace;
+
+void trace_free(Trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)

@@ -1,0 +1,27 @@
+/* Results go to stdout, as text or JSON; problems go to stderr. */
+#pragma once
+
+#include "backend/protocol/json_writer.h"
+#include "rmgr/model/model.h"
+
+/* Writes `buffer` to stdout and empties it. */
+void output_flush(GString *buffer);
+
+/* "ranktop: MESSAGE" on stderr, made printable. */
+void output_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Opens a JSON document and writes its version. */
+void output_json_begin(JsonWriter *json);
+
+/* Writes "errors" from the model's problems and lost hosts, closes the document and flushes it.
+ * `model` may be NULL. */
+void output_json_end(JsonWriter *json, const Model *model);
+
+/* Writes "missing" for some steps (Step *); `only` may be NULL. Returns how many ranks that is. */
+guint output_json_missing(JsonWriter *json, const GPtrArray *steps, const RankSet *only);
+
+/* Notes the model's problems and lost hosts on stderr. */
+void output_problems(const Model *model);
+
+/* Whether a resource manager or a node failed to answer. */
+gboolean output_is_partial(const Model *model);
