@@ -50,12 +50,17 @@ static GArray *records_new(guint size, GDestroyNotify clear)
     return records;
 }
 
+GArray *node_infos_new(void)
+{
+    return records_new(sizeof(NodeInfo), (GDestroyNotify)node_info_clear);
+}
+
 Listing *listing_new(void)
 {
     Listing *listing = g_new0(Listing, 1);
     listing->jobs = records_new(sizeof(JobInfo), (GDestroyNotify)job_info_clear);
     listing->steps = records_new(sizeof(StepInfo), (GDestroyNotify)step_info_clear);
-    listing->nodes = records_new(sizeof(NodeInfo), (GDestroyNotify)node_info_clear);
+    listing->nodes = node_infos_new();
     return listing;
 }
 

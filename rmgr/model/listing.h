@@ -64,3 +64,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listing, listing_free)
 void job_info_clear(JobInfo *info);
 void job_info_place(JobInfo *info, guint rank, const char *host, gint32 pid);
 void node_info_clear(NodeInfo *info);
+
+/* An array of NodeInfo that owns them. */
+GArray *node_infos_new(void);
