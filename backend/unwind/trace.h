@@ -30,5 +30,10 @@ typedef struct {
     GBytes *copy;         /* the live part of the stack */
 } Trace;
 
+/* Replaces the stack and the sites with copies of these, which may point into the old ones. Outermost first;
+ * beyond STACK_DEPTH_LIMIT the outer frames are cut. A new trace starts as g_new0(Trace, 1). */
+void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites, guint depth, gboolean cut);
+
+Trace *trace_copy(const Trace *trace);
 void trace_free(Trace *trace);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
