@@ -1,0 +1,120 @@
+#include "tui/views/columns.h"
+
+TEXT_COLUMN(name, Node, info.name)
+TEXT_COLUMN(properties, Node, info.properties)
+TEXT_COLUMN(native_state, Node, info.native_state)
+
+static guint64 key_state(gconstpointer row)
+{
+    return node_state(row);
+}
+
+static void format_state(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_string_append(out, node_state_name(node_state(row)));
+}
+
+static Tone tone_state(gconstpointer row)
+{
+    const NodeState state = node_state(row);
+    return state == NODE_UP                                  ? TONE_GOOD
+           : state == NODE_DOWN || state == NODE_UNREACHABLE ? TONE_BAD
+                                                             : TONE_WARNING;
+}
+
+static guint64 key_slots(gconstpointer row)
+{
+    return ((const Node *)row)->info.slots;
+}
+
+static void format_slots(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (key_slots(row))
+        g_string_append_printf(out, "%u", (guint)key_slots(row));
+}
+
+static guint64 key_used(gconstpointer row)
+{
+    return ((const Node *)row)->info.slots_in_use;
+}
+
+static void format_used(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (key_slots(row) || key_used(row))
+        g_string_append_printf(out, "%u", (guint)key_used(row));
+}
+
+static const char *way_of(gconstpointer row)
+{
+    const Host *host = ((const Node *)row)->host;
+    return host->contact == CONTACT_CONNECTING ? "connecting"
+           : host->contact == CONTACT_NONE     ? NULL
+                                               : host->way;
+}
+
+static void format_way(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    column_append(out, way_of(row));
+}
+
+static int compare_way(gconstpointer a, gconstpointer b)
+{
+    return column_compare_text(way_of(a), way_of(b));
+}
+
+static guint64 key_age(gconstpointer row)
+{
+    const Host *host = ((const Node *)row)->host;
+    return host->heard_at > 0 ? G_MAXUINT32 - (guint32)host->heard_at : 0;
+}
+
+static void format_age(gconstpointer row, const ColumnContext *context, GString *out)
+{
+    column_append_age(out, context->model, ((const Node *)row)->host->heard_at);
+}
+
+static Tone tone_age(gconstpointer row)
+{
+    return ((const Node *)row)->host->contact == CONTACT_LOST ? TONE_BAD : TONE_FAINT;
+}
+
+static const char *reason_of(const Node *node)
+{
+    return node->host->contact == CONTACT_LOST && node->host->reason ? node->host->reason : node->info.reason;
+}
+
+static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    column_append(out, reason_of(row));
+}
+
+static int compare_reason(gconstpointer a, gconstpointer b)
+{
+    return column_compare_text(reason_of(a), reason_of(b));
+}
+
+/* clang-format off */
+const Column node_columns[] = {
+    {"node", "NODE", "its name",
+     .width = 16, .searched = TRUE, .format = format_name, .compare = compare_name},
+    {"state", "STATE", "up, down, reboot, or unreachable if ranktop cannot get in",
+     .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
+    {"scheduler", "SCHEDULER", "the scheduler's own word for its state",
+     .width = 10, .priority = 3, .searched = TRUE, .format = format_native_state,
+     .compare = compare_native_state},
+    {"slots", "SLOTS", "how many ranks it has room for",
+     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_slots, .key = key_slots},
+    {"used", "USED", "slots in use",
+     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_used, .key = key_used},
+    {"way", "WAY", "how ranktop gets in: local, libssh2, ssh or the scheduler's launcher",
+     .priority = 1, .needs = DEPTH_RANKS, .searched = TRUE, .format = format_way, .compare = compare_way},
+    {"age", "AGE", "time since its agent last answered",
+     .priority = 1, .needs = DEPTH_RANKS, .right = TRUE, .live = TRUE, .descending = TRUE,
+     .format = format_age, .key = key_age, .tone = tone_age},
+    {"properties", "PROPERTIES", "its features",
+     .width = 10, .priority = 4, .searched = TRUE, .format = format_properties, .compare = compare_properties},
+    {"reason", "REASON", "why it is down or unreachable",
+     .width = 24, .searched = TRUE, .format = format_reason, .compare = compare_reason},
+    {NULL},
+};
+/* clang-format on */

@@ -1,0 +1,256 @@
+#include "tui/views/columns.h"
+
+#include "rmgr/model/text.h"
+
+TEXT_COLUMN(node, Rank, host->name)
+TEXT_COLUMN(program, Rank, program)
+TEXT_COLUMN(cpus, Rank, cpus)
+
+/* Defines key_NAME from a member of the rank. Shared strings and stacks are told apart by address. */
+#define RANK_KEY(name, member)                                                                               \
+    static guint64 key_##name(gconstpointer row)                                                             \
+    {                                                                                                        \
+        return (guintptr)((const Rank *)row)->member;                                                        \
+    }
+
+RANK_KEY(rank, number)
+RANK_KEY(step, step)
+RANK_KEY(node, host)
+RANK_KEY(pid, pid)
+RANK_KEY(program, program)
+RANK_KEY(state, look.state)
+RANK_KEY(cpu, cpu_percent)
+RANK_KEY(rss, rss_kb)
+RANK_KEY(threads, thread_count)
+RANK_KEY(cpus, cpus)
+RANK_KEY(stack, look.stack)
+
+static gboolean has_ended(gconstpointer row)
+{
+    return rank_state_ended(rank_state(row));
+}
+
+static gboolean is_stale(gconstpointer row)
+{
+    return ((const Rank *)row)->host->contact == CONTACT_LOST && !has_ended(row);
+}
+
+static Tone tone_measure(gconstpointer row)
+{
+    return is_stale(row) ? TONE_FAINT : TONE_PLAIN;
+}
+
+static void format_rank(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_string_append_printf(out, "%u", ((const Rank *)row)->number);
+}
+
+static void format_step(gconstpointer row, const ColumnContext *context, GString *out)
+{
+    if (context->several_steps)
+        g_string_append(out, ((const Rank *)row)->step->id);
+}
+
+static int compare_step(gconstpointer a, gconstpointer b)
+{
+    return column_compare_text(((const Rank *)a)->step->id, ((const Rank *)b)->step->id);
+}
+
+static void format_pid(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_string_append_printf(out, "%d", ((const Rank *)row)->pid);
+}
+
+static void format_state(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_string_append(out, rank_state_name(rank_state(row)));
+}
+
+static Tone tone_state(gconstpointer row)
+{
+    return rank_state_tone(rank_state(row));
+}
+
+static guint64 key_age(gconstpointer row)
+{
+    return is_stale(row) ? G_MAXUINT32 - (guint32)((const Rank *)row)->host->heard_at : 0;
+}
+
+static void format_age(gconstpointer row, const ColumnContext *context, GString *out)
+{
+    if (is_stale(row))
+        column_append_age(out, context->model, ((const Rank *)row)->host->heard_at);
+}
+
+static Tone tone_age(G_GNUC_UNUSED gconstpointer row)
+{
+    return TONE_BAD;
+}
+
+static void format_cpu(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (!has_ended(row))
+        g_string_append_printf(out, "%u", ((const Rank *)row)->cpu_percent);
+}
+
+static guint64 key_history(gconstpointer row)
+{
+    guint sum = 0;
+    for (guint i = 0; i < CPU_HISTORY_LENGTH; i++)
+        sum += ((const Rank *)row)->cpu_history[i];
+    return sum;
+}
+
+static void format_history(gconstpointer row, const ColumnContext *context, GString *out)
+{
+    static const char *const bars[][8] = {{"_", ".", ".", "-", "-", "=", "=", "#"},
+                                          {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "▇"}};
+    for (guint i = 0; i < CPU_HISTORY_LENGTH && !has_ended(row); i++)
+        g_string_append(
+            out, bars[context->unicode != FALSE][MIN((((const Rank *)row)->cpu_history[i] + 10) / 14, 7)]);
+}
+
+static Tone tone_history(gconstpointer row)
+{
+    return is_stale(row) ? TONE_FAINT : TONE_GOOD;
+}
+
+static void format_rss(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_autofree char *text = has_ended(row) ? NULL : text_kilobytes(key_rss(row));
+    column_append(out, text);
+}
+
+static void format_threads(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (key_threads(row) && !has_ended(row))
+        g_string_append_printf(out, "%u", (guint)key_threads(row));
+}
+
+/* A static or shared string, so that its address is a key. */
+static const char *where_of(const Rank *rank)
+{
+    const Look *look = &rank->look;
+    if (look->marks & (MARK_DUMPING_CORE | MARK_CRASHED))
+        return look->marks & MARK_DUMPING_CORE ? "dumping core" : "crashed";
+    if (look->stack && look->stack->call)
+        return look->stack->class->call->function;
+    if (look->wait != WAIT_NONE)
+        return wait_label(look->wait);
+    if (look->stack)
+        return look->state == RANK_STOPPED || has_ended(rank) ? "" : "computing";
+    return look->obstacle ? "no stack" : "";
+}
+
+static guint64 key_where(gconstpointer row)
+{
+    return (guintptr)where_of(row);
+}
+
+static void format_where(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_string_append(out, where_of(row));
+}
+
+static int compare_where(gconstpointer a, gconstpointer b)
+{
+    return strcmp(where_of(a), where_of(b));
+}
+
+static Tone tone_where(gconstpointer row)
+{
+    const Look *look = &((const Rank *)row)->look;
+    if (look->marks & (MARK_DUMPING_CORE | MARK_CRASHED))
+        return TONE_BAD;
+    if (is_stale(row) || has_ended(row))
+        return TONE_FAINT;
+    return look->stack && look->stack->call ? TONE_CALL : look->wait != WAIT_NONE ? TONE_WARNING : TONE_PLAIN;
+}
+
+/* The user's own innermost frame; in a program with none, the innermost of all. */
+static const Frame *frame_of(const Rank *rank)
+{
+    const Stack *stack = rank->look.stack;
+    if (!stack || stack->user || stack->call || stack->depth == 0)
+        return stack ? stack->user : NULL;
+    return &stack->frames[stack->depth - 1];
+}
+
+static const char *function_of(const Rank *rank)
+{
+    const Frame *frame = frame_of(rank);
+    return frame ? frame->function : NULL;
+}
+
+static void format_function(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    column_append(out, function_of(row));
+}
+
+static int compare_function(gconstpointer a, gconstpointer b)
+{
+    return g_strcmp0(function_of(a), function_of(b));
+}
+
+static char *place_of(const Rank *rank)
+{
+    const Frame *frame = frame_of(rank);
+    return frame ? frame_place(frame) : NULL;
+}
+
+static void format_line(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_autofree char *place = place_of(row);
+    column_append(out, place);
+}
+
+static int compare_line(gconstpointer a, gconstpointer b)
+{
+    g_autofree char *first = place_of(a);
+    g_autofree char *second = place_of(b);
+    return column_compare_text(first, second);
+}
+
+/* clang-format off */
+const Column rank_columns[] = {
+    {"step", "STEP", "its step, while the job has several",
+     .format = format_step, .key = key_step, .compare = compare_step},
+    {"rank", "RANK", "its number, as MPI_Comm_rank gives it",
+     .right = TRUE, .format = format_rank, .key = key_rank},
+    {"node", "NODE", "where it runs",
+     .width = 8, .searched = TRUE, .format = format_node, .key = key_node, .compare = compare_node},
+    {"pid", "PID", "its process on that node",
+     .priority = 2, .right = TRUE, .format = format_pid, .key = key_pid},
+    {"program", "PROGRAM", "the program that it runs",
+     .width = 10, .priority = 6, .searched = TRUE, .format = format_program, .key = key_program,
+     .compare = compare_program},
+    {"state", "STATE", "init, launched, running, stopped, finalized, terminated, aborted or unknown",
+     .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
+    {"age", "AGE", "how old the row is, once its node has stopped answering",
+     .right = TRUE, .descending = TRUE, .format = format_age, .key = key_age, .tone = tone_age},
+    {"cpu", "CPU%", "processor use; 100 is one core",
+     .priority = 3, .right = TRUE, .descending = TRUE, .format = format_cpu, .key = key_cpu,
+     .tone = tone_measure},
+    {"history", "HISTORY", "processor use at the last eight looks",
+     .priority = 5, .live = TRUE, .descending = TRUE, .format = format_history, .key = key_history,
+     .tone = tone_history},
+    {"rss", "RSS", "resident memory",
+     .priority = 4, .right = TRUE, .descending = TRUE, .format = format_rss, .key = key_rss,
+     .tone = tone_measure},
+    {"threads", "THR", "how many threads it has",
+     .priority = 7, .right = TRUE, .descending = TRUE, .format = format_threads, .key = key_threads,
+     .tone = tone_measure},
+    {"cpus", "CPUS", "the processors that it is bound to",
+     .width = 8, .priority = 8, .format = format_cpus, .key = key_cpus, .compare = compare_cpus},
+    {"where", "WHERE", "the communication call that it is in, or what it waits for",
+     .width = 14, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_where, .key = key_where,
+     .compare = compare_where, .tone = tone_where},
+    {"function", "FUNCTION", "the innermost function of the program's own code",
+     .width = 12, .priority = 1, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_function,
+     .key = key_stack, .compare = compare_function, .tone = tone_measure},
+    {"line", "LINE", "that function's file and line, or its module",
+     .width = 18, .priority = 1, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_line,
+     .key = key_stack, .compare = compare_line, .tone = tone_measure},
+    {NULL},
+};
+/* clang-format on */
