@@ -26,5 +26,8 @@ void json_integer(JsonWriter *json, const char *key, gint64 value);
 void json_number(JsonWriter *json, const char *key, double value);
 void json_boolean(JsonWriter *json, const char *key, gboolean value);
 
+/* `text` is JSON already: one value or, in an array, several with their commas. */
+void json_raw(JsonWriter *json, const char *key, const char *text);
+
 /* Ends a document with a newline; another may follow. */
 void json_end_line(JsonWriter *json);

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     guint serial;
     gint64 uid;        /* whose processes to look at; -1 for everyone's */
-    guint interval_ms; /* the mean */
+    guint interval_ms; /* the mean; 0 for no more reports */
     GStrv variables;   /* to report with each launch; never NULL */
     GArray *watches;   /* Watch; a launch that is not among them is at DEPTH_RANKS */
 } Plan;
@@ -51,7 +51,7 @@ typedef enum {
 typedef struct {
     RequestKind kind;
     char *address;
-    guint id;          /* signal: repeated in the answer */
+    guint id;          /* signal, detail: makes the line unique; a signal's answer repeats it */
     int signal;        /* signal */
     gboolean reveal;   /* detail: leave the environment unmasked */
     GArray *processes; /* signal, detail: ProcessId */

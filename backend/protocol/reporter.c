@@ -1,0 +1,408 @@
+#include "backend/protocol/reporter.h"
+
+#include "backend/protocol/encoder.h"
+#include "backend/protocol/protocol.h"
+
+enum {
+    REMEMBERED_STACKS = 512,
+    CPU_STEP = 3,      /* smaller changes, in percent, are not worth a report */
+    RSS_FRACTION = 64, /* nor are those below this part of the memory */
+};
+
+typedef struct {
+    guint id;
+    char *described; /* the JSON last sent */
+    guint64 seen_in;
+} KnownLaunch;
+
+typedef struct {
+    guint launch; /* these three are the key */
+    guint number;
+    ProcessId process;
+    guint slot;
+    char *program;
+    char *cpus;
+    guint cpu_percent;
+    guint rss_kb;
+    guint thread_count;
+    char *threads; /* the JSON last sent */
+    Look look;
+    guint64 seen_in;
+} KnownRank;
+
+/* Ranks whose look changed to the same one. */
+typedef struct {
+    const Look *look;
+    RankSet *slots;
+} Group;
+
+struct Reporter {
+    GString *out;
+    Encoder *encoder;
+    GHashTable *launches; /* identity -> KnownLaunch */
+    GHashTable *ranks;    /* a set of KnownRank */
+    GArray *free_slots;
+    guint slots;
+    guint launch_ids;
+    char *problem;
+
+    /* The report being gathered. */
+    guint64 report;
+    guint launch;
+    JsonWriter new_launches;
+    JsonWriter new_ranks;
+    JsonWriter new_threads;
+    GString *usage;
+    GArray *groups;
+};
+
+static void known_launch_free(gpointer launch)
+{
+    g_free(((KnownLaunch *)launch)->described);
+    g_free(launch);
+}
+
+static void known_rank_free(gpointer data)
+{
+    KnownRank *rank = data;
+    g_free(rank->program);
+    g_free(rank->cpus);
+    g_free(rank->threads);
+    look_clear(&rank->look);
+    g_free(rank);
+}
+
+static guint known_rank_hash(gconstpointer rank)
+{
+    return (guint)((const KnownRank *)rank)->process.pid;
+}
+
+static gboolean known_rank_equal(gconstpointer first, gconstpointer second)
+{
+    const KnownRank *a = first;
+    const KnownRank *b = second;
+    return a->launch == b->launch && a->number == b->number && a->process.pid == b->process.pid &&
+           a->process.start_time == b->process.start_time;
+}
+
+static void group_clear(gpointer group)
+{
+    rankset_free(((Group *)group)->slots);
+}
+
+Reporter *reporter_new(GString *out)
+{
+    Reporter *reporter = g_new0(Reporter, 1);
+    reporter->out = out;
+    reporter->encoder = encoder_new();
+    reporter->launches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, known_launch_free);
+    reporter->ranks = g_hash_table_new_full(known_rank_hash, known_rank_equal, known_rank_free, NULL);
+    reporter->free_slots = g_array_new(FALSE, FALSE, sizeof(guint));
+    reporter->new_launches.out = g_string_new(NULL);
+    reporter->new_ranks.out = g_string_new(NULL);
+    reporter->new_threads.out = g_string_new(NULL);
+    reporter->usage = g_string_new(NULL);
+    reporter->groups = g_array_new(FALSE, FALSE, sizeof(Group));
+    g_array_set_clear_func(reporter->groups, group_clear);
+    return reporter;
+}
+
+void reporter_free(Reporter *reporter)
+{
+    if (!reporter)
+        return;
+    encoder_free(reporter->encoder);
+    g_hash_table_unref(reporter->launches);
+    g_hash_table_unref(reporter->ranks);
+    g_array_unref(reporter->free_slots);
+    g_free(reporter->problem);
+    g_string_free(reporter->new_launches.out, TRUE);
+    g_string_free(reporter->new_ranks.out, TRUE);
+    g_string_free(reporter->new_threads.out, TRUE);
+    g_string_free(reporter->usage, TRUE);
+    g_array_unref(reporter->groups);
+    g_free(reporter);
+}
+
+void reporter_greet(Reporter *reporter, const char *address)
+{
+    g_string_append_printf(reporter->out, "\n%s %d %s %s\n", PROTOCOL_GREETING, PROTOCOL_VERSION,
+                           RANKTOP_VERSION, address);
+}
+
+/* Whether `fresh` differs from `*kept`, which takes it over either way. */
+static gboolean keep_text(char **kept, char *fresh)
+{
+    const gboolean changed = g_strcmp0(*kept, fresh) != 0;
+    g_free(*kept);
+    *kept = fresh;
+    return changed;
+}
+
+/* The members that say which launch it is. */
+static void describe_identity(JsonWriter *json, const Launch *launch)
+{
+    json_object_begin(json, NULL);
+    json_string(json, "launcher", launch->launcher);
+    json_string(json, "key", launch->key);
+    json_string(json, "family", launch->family);
+    g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(launch->variables), (GCompareFunc)strcmp);
+    json_object_begin(json, "variables");
+    for (const GList *name = names; name; name = name->next)
+        json_string(json, name->data, g_hash_table_lookup(launch->variables, name->data));
+    json_object_end(json);
+}
+
+void reporter_launch(Reporter *reporter, const Launch *launch)
+{
+    JsonWriter json = {.out = g_string_new(NULL)};
+    describe_identity(&json, launch);
+    KnownLaunch *known = g_hash_table_lookup(reporter->launches, json.out->str);
+    if (!known) {
+        known = g_new0(KnownLaunch, 1);
+        known->id = ++reporter->launch_ids;
+        g_hash_table_insert(reporter->launches, g_strdup(json.out->str), known);
+    }
+    json_integer(&json, "id", known->id);
+    json_integer(&json, "size", launch->size);
+    json_integer(&json, "head", launch->head_pid);
+    json_integer(&json, "started", launch->started_at);
+    json_integer(&json, "uid", launch->uid);
+    json_string(&json, "program", launch->program);
+    json_string(&json, "output", launch->output_path);
+    json_strings(&json, "hosts", (const char *const *)launch->hosts);
+    json_object_end(&json);
+    if (keep_text(&known->described, g_string_free(json.out, FALSE)))
+        json_raw(&reporter->new_launches, NULL, known->described);
+    known->seen_in = reporter->report;
+    reporter->launch = known->id;
+}
+
+static guint take_slot(Reporter *reporter)
+{
+    GArray *free_slots = reporter->free_slots;
+    if (free_slots->len == 0)
+        return reporter->slots++;
+    const guint slot = g_array_index(free_slots, guint, free_slots->len - 1);
+    g_array_set_size(free_slots, free_slots->len - 1);
+    return slot;
+}
+
+static void note_identity(Reporter *reporter, KnownRank *rank, const RankSample *sample, gboolean is_new)
+{
+    if (!is_new && g_strcmp0(rank->program, sample->program) == 0 && g_strcmp0(rank->cpus, sample->cpus) == 0)
+        return;
+    keep_text(&rank->program, g_strdup(sample->program));
+    keep_text(&rank->cpus, g_strdup(sample->cpus));
+    JsonWriter *json = &reporter->new_ranks;
+    json_array_begin(json, NULL);
+    json_string_take(json, NULL,
+                     g_strdup_printf("%u %u %u %d %" G_GUINT64_FORMAT, rank->slot, rank->launch, rank->number,
+                                     rank->process.pid, rank->process.start_time));
+    json_string(json, NULL, rank->program);
+    json_string(json, NULL, rank->cpus);
+    json_array_end(json);
+}
+
+static guint distance(guint a, guint b)
+{
+    return a > b ? a - b : b - a;
+}
+
+static void note_usage(Reporter *reporter, KnownRank *rank, const RankSample *sample)
+{
+    const gboolean went_idle = rank->cpu_percent && !sample->cpu_percent;
+    if (distance(rank->cpu_percent, sample->cpu_percent) < CPU_STEP && !went_idle &&
+        distance(rank->rss_kb, sample->rss_kb) <= rank->rss_kb / RSS_FRACTION &&
+        rank->thread_count == sample->thread_count)
+        return;
+    rank->cpu_percent = sample->cpu_percent;
+    rank->rss_kb = sample->rss_kb;
+    rank->thread_count = sample->thread_count;
+    g_string_append_printf(reporter->usage, "%u %u %u %u ", rank->slot, rank->cpu_percent, rank->rss_kb,
+                           rank->thread_count);
+}
+
+static void note_look(Reporter *reporter, KnownRank *rank, const Look *look)
+{
+    if (look_equal(&rank->look, look))
+        return;
+    look_assign(&rank->look, look);
+    GArray *groups = reporter->groups;
+    guint index = 0;
+    while (index < groups->len && !look_equal(g_array_index(groups, Group, index).look, look))
+        index++;
+    if (index == groups->len) {
+        const Group group = {.look = &rank->look, .slots = rankset_new()};
+        g_array_append_val(groups, group);
+    }
+    rankset_add(g_array_index(groups, Group, index).slots, rank->slot);
+}
+
+static void note_threads(Reporter *reporter, KnownRank *rank, const GArray *threads)
+{
+    if (!threads) {
+        keep_text(&rank->threads, NULL);
+        return;
+    }
+    JsonWriter json = {.out = g_string_new(NULL)};
+    json_array_begin(&json, NULL);
+    json_integer(&json, NULL, rank->slot);
+    encode_threads(reporter->encoder, &json, NULL, threads);
+    json_array_end(&json);
+    if (keep_text(&rank->threads, g_string_free(json.out, FALSE)))
+        json_raw(&reporter->new_threads, NULL, rank->threads);
+}
+
+void reporter_rank(Reporter *reporter, const RankSample *sample)
+{
+    const KnownRank key = {.launch = reporter->launch, .number = sample->number, .process = sample->process};
+    KnownRank *rank = g_hash_table_lookup(reporter->ranks, &key);
+    const gboolean is_new = !rank;
+    if (is_new) {
+        rank = g_memdup2(&key, sizeof key);
+        rank->slot = take_slot(reporter);
+        g_hash_table_add(reporter->ranks, rank);
+    }
+    rank->seen_in = reporter->report;
+    note_identity(reporter, rank, sample, is_new);
+    note_usage(reporter, rank, sample);
+    note_look(reporter, rank, sample->look);
+    note_threads(reporter, rank, sample->threads);
+}
+
+static void write_rows(JsonWriter *json, const char *key, JsonWriter *rows)
+{
+    if (rows->out->len == 0)
+        return;
+    json_array_begin(json, key);
+    json_raw(json, NULL, rows->out->str);
+    json_array_end(json);
+    *rows = (JsonWriter){.out = g_string_truncate(rows->out, 0)};
+}
+
+static void write_numbers(JsonWriter *json, const char *key, GString *numbers)
+{
+    if (numbers->len)
+        json_string(json, key, numbers->str);
+    g_string_truncate(numbers, 0);
+}
+
+static void write_looks(Reporter *reporter, JsonWriter *json)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    JsonWriter rows = {.out = text};
+    for (guint i = 0; i < reporter->groups->len; i++) {
+        const Group *group = &g_array_index(reporter->groups, Group, i);
+        json_array_begin(&rows, NULL);
+        json_string_take(&rows, NULL, rankset_format(group->slots));
+        encode_look(reporter->encoder, &rows, group->look);
+        json_array_end(&rows);
+    }
+    g_array_set_size(reporter->groups, 0);
+    write_rows(json, "looks", &rows);
+}
+
+static void write_endings(Reporter *reporter, JsonWriter *json)
+{
+    g_autoptr(GString) numbers = g_string_new(NULL);
+    GHashTableIter all;
+    KnownRank *rank = NULL;
+    for (g_hash_table_iter_init(&all, reporter->ranks);
+         g_hash_table_iter_next(&all, (gpointer *)&rank, NULL);) {
+        if (rank->seen_in == reporter->report)
+            continue;
+        g_string_append_printf(numbers, "%u ", rank->slot);
+        g_array_append_val(reporter->free_slots, rank->slot);
+        g_hash_table_iter_remove(&all);
+    }
+    write_numbers(json, "gone", numbers);
+
+    KnownLaunch *launch = NULL;
+    for (g_hash_table_iter_init(&all, reporter->launches);
+         g_hash_table_iter_next(&all, NULL, (gpointer *)&launch);) {
+        if (launch->seen_in == reporter->report)
+            continue;
+        g_string_append_printf(numbers, "%u ", launch->id);
+        g_hash_table_iter_remove(&all);
+    }
+    write_numbers(json, "ended", numbers);
+}
+
+static JsonWriter begin_message(Reporter *reporter, const char *type)
+{
+    JsonWriter json = {.out = reporter->out};
+    json_object_begin(&json, NULL);
+    json_string(&json, "type", type);
+    return json;
+}
+
+static void end_message(JsonWriter *json)
+{
+    json_object_end(json);
+    json_end_line(json);
+}
+
+/* Stack numbers start again, so rows that hold them can no longer be compared with earlier ones. */
+static void forget_threads(gpointer rank, G_GNUC_UNUSED gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    keep_text(&((KnownRank *)rank)->threads, NULL);
+}
+
+void reporter_finish(Reporter *reporter, guint plan_serial, ReportKind kind)
+{
+    JsonWriter json = begin_message(reporter, "report");
+    json_integer(&json, "serial", plan_serial);
+    if (kind == REPORT_NAMES_ONLY)
+        json_boolean(&json, "more", TRUE);
+    write_rows(&json, "launches", &reporter->new_launches);
+    write_rows(&json, "ranks", &reporter->new_ranks);
+    write_numbers(&json, "usage", reporter->usage);
+    write_looks(reporter, &json);
+    write_rows(&json, "threads", &reporter->new_threads);
+    write_endings(reporter, &json);
+    encode_new_stacks(reporter->encoder, &json);
+    end_message(&json);
+
+    if (encoder_trim(reporter->encoder, REMEMBERED_STACKS))
+        g_hash_table_foreach(reporter->ranks, forget_threads, NULL);
+    reporter->report++;
+}
+
+void reporter_signalled(Reporter *reporter, guint request_id, const ProcessId *processes,
+                        const Delivery *deliveries, guint count)
+{
+    JsonWriter json = begin_message(reporter, "signalled");
+    g_autoptr(GString) numbers = g_string_new(NULL);
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(numbers, "%d %u ", processes[i].pid, deliveries[i]);
+    json_integer(&json, "id", request_id);
+    write_numbers(&json, "deliveries", numbers);
+    end_message(&json);
+}
+
+void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDetail *detail,
+                     const GArray *threads)
+{
+    JsonWriter json = begin_message(reporter, "detail");
+    json_integer(&json, "pid", process->pid);
+    encode_detail(&json, detail);
+    encode_threads(reporter->encoder, &json, "threads", threads);
+    encode_new_stacks(reporter->encoder, &json);
+    end_message(&json);
+}
+
+void reporter_busy(Reporter *reporter)
+{
+    JsonWriter json = begin_message(reporter, "busy");
+    end_message(&json);
+}
+
+void reporter_problem(Reporter *reporter, const char *message)
+{
+    if (!keep_text(&reporter->problem, g_strdup(message)))
+        return;
+    JsonWriter json = begin_message(reporter, "problem");
+    json_string(&json, "message", message);
+    end_message(&json);
+}
