@@ -197,5 +197,7 @@ void job_free(Job *job)
     job_forget_hosts(job);
     g_ptr_array_unref(job->hosts);
     g_ptr_array_unref(job->steps);
+    if (job->saved_log)
+        g_string_free(job->saved_log, TRUE);
     g_free(job);
 }

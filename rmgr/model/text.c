@@ -95,3 +95,10 @@ const char *text_plural(guint64 count)
 {
     return count == 1 ? "" : "s";
 }
+
+GStrv text_lines(const char *text)
+{
+    static const char mark[] = "\xEF\xBB\xBF";
+    return g_regex_split_simple("\r\n|\r|\n", g_str_has_prefix(text, mark) ? text + strlen(mark) : text,
+                                G_REGEX_RAW, 0);
+}

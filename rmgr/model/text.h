@@ -17,3 +17,6 @@ gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
 
 /* "s" unless `count` is 1. Static. */
 const char *text_plural(guint64 count);
+
+/* The lines of a file from any editor: LF, CRLF or CR, with or without a byte order mark. */
+GStrv text_lines(const char *text);
