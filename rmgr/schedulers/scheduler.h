@@ -6,10 +6,11 @@
 #include "rmgr/model/listing.h"
 
 typedef struct {
-    const char *user; /* NULL for all users */
-    gboolean steps;   /* also list steps */
-    gboolean nodes;   /* also list nodes */
-    gboolean name;    /* also name the universe */
+    const char *user;      /* NULL for all users */
+    gboolean steps;        /* also list steps */
+    gboolean nodes;        /* also list nodes */
+    gboolean name;         /* also name the universe */
+    const char *held_file; /* for local-fd: the file whose holders are jobs */
 } Query;
 
 typedef enum {
@@ -40,7 +41,7 @@ typedef struct {
  * `argv`. Its input reaches every process, and each line of output starts with "INDEX: ". */
 typedef struct {
     GStrv argv;
-    GStrv unset;     /* prefixes of the user's variables to drop */
+    GStrv unset;     /* the user's variables to drop, as for environment_drop */
     gsize line_size; /* longer lines are cut into pieces of this many bytes */
 } Fanout;
 

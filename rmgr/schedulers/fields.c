@@ -1,0 +1,143 @@
+#include "rmgr/schedulers/fields.h"
+
+#include "rmgr/model/error.h"
+#include "rmgr/model/hostlist.h"
+#include "rmgr/model/signals.h"
+
+Marker marker_draw(void)
+{
+    Marker marker;
+    g_snprintf(marker.text, sizeof marker.text, "@%06x%06x@", g_random_int() >> 8, g_random_int() >> 8);
+    return marker;
+}
+
+Rows rows_open(GString *output, const Marker *marker)
+{
+    return (Rows){.at = output->str, .end = output->str + output->len, .marker = marker->text};
+}
+
+/* memmem would be shorter, but sanitizers check its whole haystack on each call. */
+static char *find_marker(const Rows *rows, char *at, gsize length)
+{
+    for (; (gsize)(rows->end - at) >= length; at++)
+        if (*at == *rows->marker && memcmp(at, rows->marker, length) == 0)
+            return at;
+    return NULL;
+}
+
+gboolean rows_next(Rows *rows, char **fields, guint count)
+{
+    const gsize length = strlen(rows->marker);
+    char *at = rows->at;
+    for (guint i = 0; i < count; i++) {
+        char *end = find_marker(rows, at, length);
+        if (!end)
+            return FALSE;
+        *end = '\0';
+        fields[i] = at;
+        at = end + length;
+    }
+    char *newline = strrchr(fields[0], '\n');
+    if (newline)
+        fields[0] = newline + 1;
+    rows->at = at;
+    return TRUE;
+}
+
+gboolean rows_close(const Rows *rows, const char *program, GError **error)
+{
+    const char *rest = rows->at + strspn(rows->at, " \r\n");
+    return rest == rows->end || fail(error, RANKTOP_ERROR_FAILED, "%s printed what was not asked for: '%.*s'",
+                                     program, (int)MIN(strcspn(rest, "\n"), 80), rest);
+}
+
+char *next_line(char **at)
+{
+    char *line = *at;
+    if (!*line)
+        return NULL;
+    char *end = line;
+    while (*end && *end != '\n')
+        end++;
+    *at = *end ? end + 1 : end;
+    *end = '\0';
+    return line;
+}
+
+GStrv split_words(const char *text, const char *separators)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_auto(GStrv) parts = g_strsplit_set(text, separators, -1);
+    for (GStrv part = parts; *part; part++)
+        if (**part)
+            g_strv_builder_add(words, *part);
+    return g_strv_builder_end(words);
+}
+
+char *field_text(const char *field)
+{
+    return !field || g_strv_contains(WORDS("", "-", "(null)", "None", "none"), field) ? NULL
+                                                                                      : g_strdup(field);
+}
+
+guint field_count(const char *field)
+{
+    const gint64 number = field_time(field);
+    return (guint)MIN(number, G_MAXINT);
+}
+
+gint64 field_time(const char *field)
+{
+    const gint64 number = field ? g_ascii_strtoll(field, NULL, 10) : 0;
+    return CLAMP(number, 0, G_GINT64_CONSTANT(1) << 37);
+}
+
+int state_of_word(const StateWord *table, const char *word)
+{
+    while (table->word && g_strcmp0(table->word, word) != 0)
+        table++;
+    return table->state;
+}
+
+char *ending_text(int exit_code, int signal)
+{
+    if (signal)
+        return g_strconcat("signal ", signal_name(signal), NULL);
+    return exit_code ? g_strdup_printf("exit code %d", exit_code) : NULL;
+}
+
+void job_info_alias(JobInfo *job, const char *alias)
+{
+    if (!alias || g_str_equal(alias, job->id))
+        return;
+    const guint count = job->aliases ? g_strv_length(job->aliases) : 0;
+    job->aliases = g_renew(char *, job->aliases, count + 2);
+    job->aliases[count] = g_strdup(alias);
+    job->aliases[count + 1] = NULL;
+}
+
+void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+    for (guint i = 0; i < hosts->len; i++)
+        if (*(const char *)hosts->pdata[i] && g_hash_table_add(seen, hosts->pdata[i]))
+            g_ptr_array_add(distinct, hosts->pdata[i]);
+    g_free(job->nodes);
+    job->nodes = distinct->len ? hostlist_fold(distinct) : NULL;
+}
+
+char *config_value(const char *text, const char *key)
+{
+    g_autofree char *pattern = g_strdup_printf("^[ \t]*%s(?:\\[0\\])?[ \t]*=[ \t]*\"?([^\\s\"#(]+)", key);
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+gboolean run_action(Io *io, const char *const *argv, GError **error)
+{
+    g_autoptr(CommandResult) result = io_run(io, &(CommandRequest){.argv = argv}, error);
+    return result != NULL;
+}

@@ -1,0 +1,70 @@
+/* What the schedulers' readers share: cutting output into fields, and giving the fields a meaning. */
+#pragma once
+
+#include "rmgr/schedulers/scheduler.h"
+
+/* A NULL-terminated list of strings, valid to the end of the block. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum {
+    ALL_ACTIONS = (1 << ACTION_COUNT) - 1,
+};
+
+/* Ends each field of a command's output. It is drawn for each call, so no job's name can hold it. */
+typedef struct {
+    char text[sizeof "@123456789abc@"];
+} Marker;
+
+Marker marker_draw(void);
+
+/* Rows of marked fields, a row to a line but for the newlines inside fields. */
+typedef struct {
+    char *at;
+    const char *end;
+    const char *marker;
+} Rows;
+
+/* The rows are cut out of `output` in place. */
+Rows rows_open(GString *output, const Marker *marker);
+
+/* Points `fields` at those of the next whole row. Lines without a marker before a row are skipped. */
+gboolean rows_next(Rows *rows, char **fields, guint count);
+
+/* After the last row: fails if `program` printed something else too, such as a part of a row. */
+gboolean rows_close(const Rows *rows, const char *program, GError **error);
+
+/* Cuts the line at `*at` from its text and moves past it; NULL at the end. */
+char *next_line(char **at);
+
+/* The words of `text` between any of `separators`, without empty ones. */
+GStrv split_words(const char *text, const char *separators);
+
+/* A copy, or NULL for NULL, "" and the schedulers' ways to write nothing: "-", "(null)", "None". */
+char *field_text(const char *field);
+
+/* The number that starts `field`; 0 if there is none. */
+guint field_count(const char *field);
+gint64 field_time(const char *field);
+
+/* A scheduler's word for a state. A table ends with a NULL word, whose state is that of all other words. */
+typedef struct {
+    const char *word;
+    int state;
+} StateWord;
+
+int state_of_word(const StateWord *table, const char *word);
+
+/* "exit code 3", "signal KILL", or NULL if both are 0. The caller frees. */
+char *ending_text(int exit_code, int signal);
+
+/* Gives a job one more alias, unless that is NULL or its id. */
+void job_info_alias(JobInfo *job, const char *alias);
+
+/* Sets a job's nodes from `hosts` (char *), each once and in order. */
+void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts);
+
+/* The value of "key = value" in a file of such lines, in any letter case; NULL if it is not there. */
+char *config_value(const char *text, const char *key);
+
+/* Runs a command only for its effect. */
+gboolean run_action(Io *io, const char *const *argv, GError **error);
