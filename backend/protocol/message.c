@@ -1,0 +1,193 @@
+#include "backend/protocol/message.h"
+
+#include "backend/protocol/protocol.h"
+
+/* Numbers travel in strings, apart by spaces: cJSON would spend an allocation on each, and round large ones.
+ */
+static guint64 read_number(Decoder *decoder, const char **at, guint64 most)
+{
+    enum {
+        MOST_DIGITS = 19
+    };
+    guint64 number = 0;
+    guint digits = 0;
+    for (; g_ascii_isdigit(**at) && digits < MOST_DIGITS; (*at)++, digits++)
+        number = number * 10 + (guint64)(**at - '0');
+    *at += **at == ' ';
+    decoder->faulty |= digits == 0 || number > most;
+    return MIN(number, most);
+}
+
+/* Rows of `width` guints, the nth at most limits[n]. */
+static GArray *read_table(Decoder *decoder, const cJSON *item, const guint *limits, guint width)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, width * sizeof(guint));
+    for (const char *at = decode_optional_text(decoder, item); at && *at && !decoder->faulty;) {
+        g_array_set_size(rows, rows->len + 1);
+        guint *row = &g_array_index(rows, guint, (gsize)(rows->len - 1) * width);
+        for (guint i = 0; i < width; i++)
+            row[i] = (guint)read_number(decoder, &at, limits[i]);
+    }
+    return rows;
+}
+
+typedef void (*RowReader)(Decoder *decoder, const cJSON *item, gpointer row);
+
+static GArray *read_rows(Decoder *decoder, const cJSON *array, guint size, RowReader read,
+                         GDestroyNotify clear)
+{
+    GArray *rows = g_array_new(FALSE, TRUE, size);
+    g_array_set_clear_func(rows, clear);
+    for (const cJSON *item = decode_row(decoder, array); item && !decoder->faulty; item = item->next) {
+        g_array_set_size(rows, rows->len + 1);
+        read(decoder, item, rows->data + (gsize)(rows->len - 1) * size);
+    }
+    return rows;
+}
+
+static void read_launch(Decoder *decoder, const cJSON *item, gpointer row)
+{
+    Launch *launch = launch_new(decode_text(decoder, json_member(item, "launcher")));
+    *(LaunchRow *)row = (LaunchRow){decode_count(decoder, json_member(item, "id"), G_MAXUINT), launch};
+    launch->key = g_strdup(decode_optional_text(decoder, json_member(item, "key")));
+    launch->family = g_strdup(decode_optional_text(decoder, json_member(item, "family")));
+    launch->program = g_strdup(decode_optional_text(decoder, json_member(item, "program")));
+    launch->output_path = g_strdup(decode_optional_text(decoder, json_member(item, "output")));
+    launch->size = decode_count(decoder, json_member(item, "size"), RANK_LIMIT);
+    launch->head_pid = (gint32)decode_count(decoder, json_member(item, "head"), G_MAXINT32);
+    launch->started_at = decode_count(decoder, json_member(item, "started"), G_MAXUINT);
+    launch->uid = decode_count(decoder, json_member(item, "uid"), G_MAXUINT32);
+    launch->hosts = decode_texts(decoder, json_member(item, "hosts"));
+    const cJSON *variables = json_member(item, "variables");
+    decoder->faulty |= !cJSON_IsObject(variables);
+    for (const cJSON *variable = decoder->faulty ? NULL : variables->child; variable;
+         variable = variable->next)
+        g_hash_table_insert(launch->variables, g_strdup(variable->string),
+                            g_strdup(decode_text(decoder, variable)));
+}
+
+static void launch_row_clear(gpointer row)
+{
+    launch_free(((LaunchRow *)row)->launch);
+}
+
+static void read_rank(Decoder *decoder, const cJSON *item, gpointer row)
+{
+    RankRow *rank = row;
+    const cJSON *field = decode_row(decoder, item);
+    const char *at = decode_text(decoder, json_next(&field));
+    rank->slot = (guint)read_number(decoder, &at, PROTOCOL_SLOT_LIMIT - 1);
+    rank->launch = (guint)read_number(decoder, &at, G_MAXUINT);
+    rank->number = (guint)read_number(decoder, &at, RANK_LIMIT - 1);
+    rank->process.pid = (gint32)read_number(decoder, &at, G_MAXINT32);
+    rank->process.start_time = read_number(decoder, &at, G_MAXINT64);
+    rank->program = decode_optional_text(decoder, json_next(&field));
+    rank->cpus = decode_optional_text(decoder, json_next(&field));
+    decoder->faulty |= rank->process.pid == 0;
+}
+
+static void read_look(Decoder *decoder, const cJSON *item, gpointer row)
+{
+    LookRow *group = row;
+    const cJSON *field = decode_row(decoder, item);
+    group->slots = rankset_parse(decode_text(decoder, json_next(&field)), NULL);
+    decoder->faulty |= !group->slots;
+    decode_look(decoder, &field, &group->look);
+}
+
+static void look_row_clear(gpointer row)
+{
+    rankset_free(((LookRow *)row)->slots);
+    look_clear(&((LookRow *)row)->look);
+}
+
+static void read_threads(Decoder *decoder, const cJSON *item, gpointer row)
+{
+    const cJSON *field = decode_row(decoder, item);
+    ((ThreadsRow *)row)->slot = decode_count(decoder, json_next(&field), PROTOCOL_SLOT_LIMIT - 1);
+    ((ThreadsRow *)row)->threads = decode_threads(decoder, field);
+}
+
+static void threads_row_clear(gpointer row)
+{
+    g_clear_pointer(&((ThreadsRow *)row)->threads, g_array_unref);
+}
+
+static void read_report(Decoder *decoder, const cJSON *all, Message *message)
+{
+    static const guint any[] = {G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT};
+    message->id = decode_count(decoder, json_member(all, "serial"), G_MAXUINT);
+    message->more = cJSON_IsTrue(json_member(all, "more"));
+    message->launches =
+        read_rows(decoder, json_member(all, "launches"), sizeof(LaunchRow), read_launch, launch_row_clear);
+    message->ranks = read_rows(decoder, json_member(all, "ranks"), sizeof(RankRow), read_rank, NULL);
+    message->looks =
+        read_rows(decoder, json_member(all, "looks"), sizeof(LookRow), read_look, look_row_clear);
+    message->thread_lists =
+        read_rows(decoder, json_member(all, "threads"), sizeof(ThreadsRow), read_threads, threads_row_clear);
+    message->usage = read_table(decoder, json_member(all, "usage"), any, sizeof(UsageRow) / sizeof(guint));
+    message->gone = read_table(decoder, json_member(all, "gone"), any, 1);
+    message->ended = read_table(decoder, json_member(all, "ended"), any, 1);
+
+    /* No slot is in two groups, so applying them all costs no more than the node has ranks. */
+    guint64 grouped = 0;
+    for (guint i = 0; i < message->looks->len && !decoder->faulty; i++)
+        grouped += rankset_count(g_array_index(message->looks, LookRow, i).slots);
+    decoder->faulty |= grouped > PROTOCOL_SLOT_LIMIT;
+}
+
+static void read_signalled(Decoder *decoder, const cJSON *all, Message *message)
+{
+    static const guint limits[] = {G_MAXINT32, DELIVERY_DENIED};
+    message->id = decode_count(decoder, json_member(all, "id"), G_MAXUINT);
+    message->deliveries = read_table(decoder, json_member(all, "deliveries"), limits, G_N_ELEMENTS(limits));
+}
+
+static void read_detail(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->id = decode_count(decoder, json_member(all, "pid"), G_MAXINT32);
+    message->detail = decode_detail(decoder, all);
+    message->threads = decode_threads(decoder, json_member(all, "threads"));
+}
+
+static void read_problem(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->problem = decode_optional_text(decoder, json_member(all, "message"));
+}
+
+Message *message_parse(Decoder *decoder, const char *line, gsize length)
+{
+    static const struct {
+        const char *type;
+        void (*read)(Decoder *decoder, const cJSON *all, Message *message);
+    } kinds[] = {
+        [MESSAGE_REPORT] = {"report", read_report},    [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail},    [MESSAGE_BUSY] = {"busy", NULL},
+        [MESSAGE_PROBLEM] = {"problem", read_problem},
+    };
+    g_autoptr(Message) message = g_new0(Message, 1);
+    message->document = decode_document(line, length);
+    const char *type = decode_text(decoder, json_member(message->document, "type"));
+    while (message->kind < G_N_ELEMENTS(kinds) && strcmp(kinds[message->kind].type, type) != 0)
+        message->kind++;
+    if (message->kind == G_N_ELEMENTS(kinds))
+        return NULL;
+    decode_stacks(decoder, message->document);
+    if (kinds[message->kind].read)
+        kinds[message->kind].read(decoder, message->document, message);
+    return decoder->faulty ? NULL : g_steal_pointer(&message);
+}
+
+void message_free(Message *message)
+{
+    if (!message)
+        return;
+    GArray *arrays[] = {message->launches, message->ranks,        message->usage,
+                        message->looks,    message->thread_lists, message->gone,
+                        message->ended,    message->deliveries,   message->threads};
+    for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_clear_pointer(&arrays[i], g_array_unref);
+    rank_detail_free(message->detail);
+    cJSON_Delete(message->document);
+    g_free(message);
+}

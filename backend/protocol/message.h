@@ -1,0 +1,74 @@
+/* The dashboard's side of the protocol: one line from an agent, checked and in plain structs.
+ * A slot is the small number by which an agent names one of its ranks. */
+#pragma once
+
+#include "backend/protocol/decoder.h"
+#include "backend/protocol/reporter.h"
+
+typedef enum {
+    MESSAGE_REPORT,
+    MESSAGE_SIGNALLED,
+    MESSAGE_DETAIL,
+    MESSAGE_BUSY,
+    MESSAGE_PROBLEM,
+} MessageKind;
+
+typedef struct {
+    guint id;
+    Launch *launch; /* may be stolen */
+} LaunchRow;
+
+typedef struct {
+    guint slot;
+    guint launch;
+    guint number;
+    ProcessId process;
+    const char *program;
+    const char *cpus;
+} RankRow;
+
+typedef struct {
+    RankSet *slots;
+    Look look;
+} LookRow;
+
+typedef struct {
+    guint slot;
+    GArray *threads; /* may be stolen */
+} ThreadsRow;
+
+typedef struct {
+    guint slot;
+    guint cpu_percent;
+    guint rss_kb;
+    guint thread_count;
+} UsageRow;
+
+typedef struct {
+    guint pid;
+    guint delivery;
+} DeliveryRow;
+
+/* Members of other kinds are NULL. */
+typedef struct {
+    MessageKind kind;
+    guint id;      /* report: the plan's serial; signalled: the request's id; detail: the pid */
+    gboolean more; /* report: another follows with source lines */
+    GArray *launches;
+    GArray *ranks;
+    GArray *usage;
+    GArray *looks;
+    GArray *thread_lists;
+    GArray *gone;  /* guint: slots */
+    GArray *ended; /* guint: launch ids */
+    GArray *deliveries;
+    RankDetail *detail; /* may be stolen, as may `threads` */
+    GArray *threads;
+    const char *problem;
+    cJSON *document; /* holds the borrowed strings */
+} Message;
+
+/* `decoder` belongs to that agent's stream. NULL if the line is no valid message. */
+Message *message_parse(Decoder *decoder, const char *line, gsize length);
+void message_free(Message *message);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Message, message_free)
