@@ -12,7 +12,8 @@ typedef struct {
 typedef struct {
     Stack *stack;
     RankSet *ranks;
-    guint threads; /* how many threads of those ranks are here */
+    gboolean crashed; /* one of them has */
+    guint threads;    /* how many threads of those ranks are here */
 } Class;
 
 typedef struct {

@@ -8,6 +8,7 @@ struct Branch {
     const Frame *frame; /* NULL at the root */
     Stack *stack;       /* one that passes through here, which keeps `frame` alive */
     RankSet *ranks;
+    gboolean crashed;    /* one of the ranks has */
     gboolean cut;        /* frames are missing above this one */
     GPtrArray *children; /* Branch, the odd ones first: crashed, then by rising count */
 };

@@ -110,6 +110,16 @@ void rankset_add_all(RankSet *set, const RankSet *other)
     add_unsorted(set, ranges);
 }
 
+void rankset_add_sets(RankSet *set, const GPtrArray *others)
+{
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(RankRange));
+    for (guint i = 0; i < others->len; i++) {
+        const RankSet *other = others->pdata[i];
+        g_array_append_vals(ranges, other->ranges->data, other->ranges->len);
+    }
+    add_unsorted(set, ranges);
+}
+
 static gboolean read_rank(char *digits, guint *rank)
 {
     guint64 number = 0;

@@ -29,6 +29,8 @@ char *rankset_format_brief(const RankSet *set, guint most);
 void rankset_add(RankSet *set, guint rank);
 void rankset_add_range(RankSet *set, guint first, guint last);
 void rankset_add_all(RankSet *set, const RankSet *other);
+/* Adds many (RankSet *) at the cost of one sort. */
+void rankset_add_sets(RankSet *set, const GPtrArray *others);
 
 gboolean rankset_contains(const RankSet *set, guint rank);
 gboolean rankset_equal(const RankSet *a, const RankSet *b);
