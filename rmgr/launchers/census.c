@@ -1,0 +1,277 @@
+/* Variables are inherited, so a process may carry those of several launchers. A task begins where a claim
+ * first differs from the parent's, and takes in all below it down to the next task: the innermost wins. */
+#include "rmgr/launchers/census.h"
+
+#include "rmgr/launchers/program.h"
+#include "rmgr/model/hostlist.h"
+
+enum {
+#define LAUNCHER(name) INDEX_OF_##name,
+#include "rmgr/launchers/launchers.def"
+#undef LAUNCHER
+    LAUNCHER_COUNT,
+    ANCESTRY_LIMIT = 512,
+};
+
+/* The processes that carry one rank's variables. */
+typedef struct {
+    const Launcher *launcher;
+    Claim claim;
+    GPtrArray *members; /* Process, parents first */
+    gboolean holds_launcher;
+    gboolean holds_ranktop;
+} Task;
+
+typedef struct {
+    const Launcher *launcher;
+    const Process *process;
+    LauncherPart part;
+} Daemon;
+
+typedef struct {
+    GPtrArray *tasks;
+    GHashTable *task_index; /* "launcher number key" -> Task */
+    GArray *daemons;
+    GPtrArray *sightings;
+} Census;
+
+/* What a process hands down to its children. */
+typedef struct {
+    const Claim *claims[LAUNCHER_COUNT];
+    Task *task;
+    guint depth;
+} Heritage;
+
+Sighting *sighting_new(Launch *launch)
+{
+    Sighting *sighting = g_new0(Sighting, 1);
+    sighting->launch = launch;
+    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(Placement));
+    return sighting;
+}
+
+void sighting_free(Sighting *sighting)
+{
+    launch_free(sighting->launch);
+    g_array_unref(sighting->ranks);
+    g_free(sighting);
+}
+
+static void task_free(gpointer data)
+{
+    Task *task = data;
+    claim_clear(&task->claim);
+    g_ptr_array_unref(task->members);
+    g_free(task);
+}
+
+/* A helper that left its parent, or a container's first process, joins the task that it came from. */
+static Task *task_for(Census *census, const Launcher *launcher, const Claim *claim)
+{
+    char *name = g_strdup_printf("%s %u %s", launcher->name, claim->number, claim->key);
+    Task *task = g_hash_table_lookup(census->task_index, name);
+    if (!task) {
+        task = g_new0(Task, 1);
+        *task = (Task){.launcher = launcher, .claim = *claim, .members = g_ptr_array_new()};
+        task->claim.key = g_strdup(claim->key);
+        task->claim.family = g_strdup(claim->family);
+        g_ptr_array_add(census->tasks, task);
+    }
+    g_hash_table_insert(census->task_index, name, task);
+    return task;
+}
+
+static void task_begin(Task *task, const Process *process, const Claim *claim)
+{
+    const Process *first = task->members->len ? task->members->pdata[0] : NULL;
+    gboolean leads =
+        !first || (claim->orphan == task->claim.orphan ? process->age > first->age : !claim->orphan);
+    if (leads)
+        task->claim.orphan = claim->orphan;
+    g_ptr_array_insert(task->members, leads ? 0 : -1, (gpointer)process);
+}
+
+static gboolean note_daemon(Census *census, const Process *process)
+{
+    for (const Launcher *const *each = launchers_all(); *each; each++) {
+        Daemon daemon = {*each, process, (*each)->part ? (*each)->part(process) : PART_NONE};
+        if (daemon.part == PART_NONE)
+            continue;
+        if (!process->gone && !process->foreign)
+            g_array_append_val(census->daemons, daemon);
+        return TRUE;
+    }
+    return FALSE;
+}
+
+/* Fills `claims` and hands them down. Returns the index of the launcher whose task begins here, or -1. */
+static int read_claims(const Process *process, Claim claims[LAUNCHER_COUNT], Heritage *heritage)
+{
+    int winner = -1;
+    for (int i = 0; i < LAUNCHER_COUNT; i++) {
+        const Launcher *launcher = launchers_all()[i];
+        if (!launcher->claim(process, &claims[i]))
+            continue;
+        const Claim *before = heritage->claims[i];
+        heritage->claims[i] = &claims[i];
+        gboolean inherited =
+            before && before->number == claims[i].number && g_str_equal(before->key, claims[i].key);
+        gboolean nested = heritage->task && !heritage->task->launcher->last_resort;
+        if (inherited || (launcher->last_resort && nested))
+            continue;
+        if (winner < 0 || (claims[i].certain && !claims[winner].certain))
+            winner = i;
+    }
+    return winner;
+}
+
+static void visit(Census *census, const Process *process, Heritage heritage)
+{
+    Claim claims[LAUNCHER_COUNT] = {0};
+    int winner = read_claims(process, claims, &heritage);
+    gboolean daemon = note_daemon(census, process);
+    gboolean ranktop = winner != INDEX_OF_demo && program_is_ranktop(process);
+    if (heritage.task && !process->gone) {
+        heritage.task->holds_launcher |= daemon || winner >= 0;
+        heritage.task->holds_ranktop |= ranktop;
+    }
+
+    if (daemon || ranktop) {
+        heritage.task = NULL;
+    } else if (winner >= 0) {
+        heritage.task = task_for(census, launchers_all()[winner], &claims[winner]);
+        task_begin(heritage.task, process, &claims[winner]);
+    } else if (heritage.task) {
+        g_ptr_array_add(heritage.task->members, (gpointer)process);
+    }
+
+    heritage.depth++;
+    for (guint i = 0; i < process->children->len && heritage.depth < ANCESTRY_LIMIT; i++)
+        visit(census, process->children->pdata[i], heritage);
+    for (guint i = 0; i < LAUNCHER_COUNT; i++)
+        claim_clear(&claims[i]);
+}
+
+static Sighting *add_sighting(Census *census, const Launcher *launcher, const char *key, const char *family)
+{
+    Launch *launch = launch_new(launcher->name);
+    launch->key = g_strdup(key);
+    launch->family = g_strdup(family);
+    Sighting *sighting = sighting_new(launch);
+    g_ptr_array_add(census->sightings, sighting);
+    return sighting;
+}
+
+static Sighting *sighting_of_task(Census *census, const Task *task)
+{
+    for (guint i = census->sightings->len; i-- > 0;) {
+        Sighting *sighting = census->sightings->pdata[i];
+        if (g_str_equal(sighting->launch->key, task->claim.key) &&
+            g_str_equal(sighting->launch->launcher, task->launcher->name))
+            return sighting;
+    }
+    return add_sighting(census, task->launcher, task->claim.key, task->claim.family);
+}
+
+static void place_task(Census *census, const Task *task)
+{
+    const Process *process = program_choose(task->members);
+    if (!process || (task->holds_ranktop && program_is_wrapper(process)) ||
+        (task->holds_launcher && !process->node->communicates(process)))
+        return;
+    Sighting *sighting = sighting_of_task(census, task);
+    Placement placement = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
+    g_array_append_val(sighting->ranks, placement);
+    sighting->launch->size = MAX(sighting->launch->size, task->claim.size);
+}
+
+static void add_hosts(Launch *launch, const Daemon *daemon)
+{
+    if (!daemon->launcher->hosts)
+        return;
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new_with_free_func(g_free);
+    for (char **known = launch->hosts; known && *known; known++)
+        g_ptr_array_add(hosts, g_strdup(*known));
+    daemon->launcher->hosts(daemon->process, hosts);
+
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_hash_table_add(seen, host_key(daemon->process->node->host));
+    g_autoptr(GStrvBuilder) others = g_strv_builder_new();
+    for (guint i = 0; i < hosts->len; i++)
+        if (g_hash_table_add(seen, host_key(hosts->pdata[i])))
+            g_strv_builder_add(others, hosts->pdata[i]);
+    g_strfreev(launch->hosts);
+    launch->hosts = g_hash_table_size(seen) > 1 ? g_strv_builder_end(others) : NULL;
+}
+
+static void join_daemon(Sighting *sighting, const Daemon *daemon)
+{
+    gboolean head = daemon->part == PART_HEAD && !sighting->launch->head_pid;
+    if (head)
+        sighting->launch->head_pid = daemon->process->pid;
+    if (head || !sighting->daemon)
+        sighting->daemon = daemon->process;
+    add_hosts(sighting->launch, daemon);
+}
+
+static void place_daemon(Census *census, const Daemon *daemon)
+{
+    g_autofree char *family = daemon->launcher->family ? daemon->launcher->family(daemon->process) : NULL;
+    if (!family)
+        return;
+    gboolean joined = FALSE;
+    for (guint i = 0; i < census->sightings->len; i++) {
+        Sighting *sighting = census->sightings->pdata[i];
+        if (g_strcmp0(sighting->launch->family, family) == 0) {
+            join_daemon(sighting, daemon);
+            joined = TRUE;
+        }
+    }
+    if (!joined)
+        join_daemon(add_sighting(census, daemon->launcher, NULL, family), daemon);
+}
+
+/* Beside ranks whose daemon lives, an orphan that does not communicate is what a dead rank left behind. */
+static void drop_strays(GArray *ranks)
+{
+    gboolean attended = FALSE;
+    for (guint i = 0; i < ranks->len; i++)
+        attended |= !g_array_index(ranks, Placement, i).orphan;
+    for (guint i = ranks->len; attended && i-- > 0;) {
+        const Placement *rank = &g_array_index(ranks, Placement, i);
+        if (rank->orphan && !rank->process->node->communicates(rank->process))
+            g_array_remove_index(ranks, i);
+    }
+}
+
+static int compare_numbers(gconstpointer a, gconstpointer b)
+{
+    return (int)((const Placement *)a)->number - (int)((const Placement *)b)->number;
+}
+
+static void finish_sighting(gpointer data, gpointer unused G_GNUC_UNUSED)
+{
+    Sighting *sighting = data;
+    drop_strays(sighting->ranks);
+    g_array_sort(sighting->ranks, compare_numbers);
+    if (sighting->ranks->len)
+        sighting->launch->program = process_program(g_array_index(sighting->ranks, Placement, 0).process);
+}
+
+GPtrArray *census_take(const GPtrArray *roots)
+{
+    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(task_free);
+    g_autoptr(GHashTable) task_index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GArray) daemons = g_array_new(FALSE, FALSE, sizeof(Daemon));
+    Census census = {tasks, task_index, daemons,
+                     g_ptr_array_new_with_free_func((GDestroyNotify)sighting_free)};
+
+    for (guint i = 0; i < roots->len; i++)
+        visit(&census, roots->pdata[i], (Heritage){0});
+    for (guint i = 0; i < tasks->len; i++)
+        place_task(&census, tasks->pdata[i]);
+    for (guint i = 0; i < daemons->len; i++)
+        place_daemon(&census, &g_array_index(daemons, Daemon, i));
+    g_ptr_array_foreach(census.sightings, finish_sighting, NULL);
+    return census.sightings;
+}

@@ -1,0 +1,25 @@
+/* Sorts a node's processes into launches and their ranks. */
+#pragma once
+
+#include "rmgr/launchers/launcher.h"
+#include "rmgr/model/launch.h"
+
+typedef struct {
+    guint number;
+    const Process *process;
+    const Process *task; /* what the launcher started: the process, or its outermost wrapper */
+    gboolean orphan;
+} Placement;
+
+typedef struct {
+    Launch *launch;        /* without what a view does not show: started_at, uid, output_path, variables */
+    const Process *daemon; /* its head, else a daemon, else NULL */
+    GArray *ranks;         /* Placement, by rising number */
+} Sighting;
+
+/* `roots` (Process) are those without a parent. Returns an array of Sighting, which borrow the processes. */
+GPtrArray *census_take(const GPtrArray *roots);
+
+/* Takes the launch. */
+Sighting *sighting_new(Launch *launch);
+void sighting_free(Sighting *sighting);

@@ -1,0 +1,16 @@
+/* Any other launcher that speaks PMI or PMIx to its ranks, such as MPD or jsrun. */
+#include "rmgr/launchers/launcher.h"
+
+static gboolean claim_rank(const Process *process, Claim *claim)
+{
+    if (!process_number(process, "PMI_RANK OMPI_COMM_WORLD_RANK PMIX_RANK", &claim->number))
+        return FALSE;
+    process_number(process, "PMI_SIZE OMPI_COMM_WORLD_SIZE", &claim->size);
+    const char *name = process_first_variable(process, "PMI_JOBID PMI_KVSNAME PMIX_NAMESPACE");
+    char *key = launcher_key_in_job(process, name ? name : "pmi");
+    claim->key = key ? key : g_strdup(name ? name : "pmi");
+    claim->family = key ? NULL : g_strdup(claim->key);
+    return TRUE;
+}
+
+const Launcher pmi_launcher = {.name = "pmi", .last_resort = TRUE, .claim = claim_rank};

@@ -1,0 +1,63 @@
+/* A node's processes as launchers see them. The agent fills this view from /proc; tests replay it. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct Process Process;
+
+/* What costs too much to read for every process. */
+typedef struct {
+    const char *host; /* this node's name */
+    /* Whether it has a communication library mapped. */
+    gboolean (*communicates)(const Process *process);
+} NodeView;
+
+/* Owns its strings and containers, of which none is NULL, but not its relatives. */
+struct Process {
+    const NodeView *node;
+    gint32 pid;
+    Process *parent;     /* the first one seen, even if it has gone since; NULL if that was not visible */
+    GPtrArray *children; /* Process, oldest first */
+    char *executable;    /* a base name */
+    GStrv arguments;
+    GHashTable *environment; /* as at its exec; empty if it could not be read */
+    double age;              /* seconds */
+    guint64 cpu;             /* time used, in any one unit */
+    gboolean forked;         /* still runs its parent's program */
+    gboolean foreign;        /* another user's: only a link in the ancestry */
+    gboolean gone;           /* has ended, and is kept as the ancestor of some that have not */
+};
+
+void process_init(Process *process, const NodeView *node, gint32 pid);
+void process_clear(Process *process);
+
+/* Replaces the environment with `assignments`, "NAME=value". */
+void process_set_environment(Process *process, char *const *assignments);
+
+/* NULL if it is unset or empty. */
+const char *process_variable(const Process *process, const char *name);
+
+/* The first that is set of `names`, which are separated by spaces. */
+const char *process_first_variable(const Process *process, const char *names);
+
+/* The first of `names` that is set, as a whole number. On FALSE, `number` is unchanged. */
+gboolean process_number(const Process *process, const char *names, guint *number);
+
+/* The word after `option` in its arguments, without quotes, also inside a command for a remote shell.
+ * NULL if there is none. The caller frees. */
+char *process_option(const Process *process, const char *option);
+
+/* Whether it runs one of `programs`, separated by spaces. A final * matches any ending. */
+gboolean process_runs(const Process *process, const char *programs);
+
+/* The nearest ancestor that runs one of `programs`, or NULL. */
+const Process *process_ancestor(const Process *process, const char *programs);
+
+/* What people call it: the base name of its script, else of its program. The caller frees. */
+char *process_program(const Process *process);
+
+/* What follows the last slash. */
+const char *path_tail(const char *path);
+
+/* Whether `word` is among `patterns`, as for process_runs. */
+gboolean word_listed(const char *word, const char *patterns);
