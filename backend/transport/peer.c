@@ -1,0 +1,436 @@
+#include "backend/transport/peer.h"
+
+enum {
+    NUDGE_MICROSECONDS = 250000,
+    RETRY_MICROSECONDS = 30000,
+    RETRY_DOUBLINGS = 4,
+};
+
+/* One way on one host. It may take several links: a busy server is asked again, and an agent that cannot
+ * run there is followed by the one that travels. */
+typedef struct {
+    WayId way;
+    Link link;
+    gboolean open;
+    gboolean slow; /* it no longer counts as starting, nor keeps the next way back */
+    guint retries;
+    gint64 started_at;
+    gint64 due_at; /* while open, the next nudge; else the next retry */
+} Try;
+
+struct Peer {
+    Transport *transport;
+    Task task;
+    char *host;
+    Route route;
+    Prospects prospects;
+    gboolean last_resort;
+    gboolean travels;
+    WayId awaited;
+    GList in_gate;
+    gint64 idle_since; /* its clock stands while it only waits for a turn */
+    gint64 deadline;
+    Try *tries[WAY_COUNT];
+    char *reasons[WAY_COUNT];
+    Try *winner;
+    char *warning; /* not yet told */
+    gboolean in_event;
+    gboolean freed;  /* during an event */
+    GString *spared; /* then, the inbox that holds the event's line */
+};
+
+static void open_link(Peer *peer, Try *try, gint64 now)
+{
+    Transport *transport = peer->transport;
+    const Way *way = try->link.way;
+    link_reset(&try->link);
+    if (!transport_has_files(transport, way->files)) {
+        link_fail(&try->link, FAULT_OTHER, "too many open files: raise `ulimit -n`");
+        return;
+    }
+    try->link.agent = peer->travels ? NULL : transport->agent;
+    try->open = TRUE;
+    try->due_at = way->login_shell ? now + NUDGE_MICROSECONDS : G_MAXINT64;
+    transport->files += way->files;
+    way->open(&try->link);
+}
+
+static void close_link(Peer *peer, Try *try)
+{
+    if (try->open) {
+        try->link.way->close(&try->link);
+        peer->transport->files -= try->link.way->files;
+    }
+    try->open = FALSE;
+    link_reset(&try->link);
+}
+
+static void leave_gate(Peer *peer, Try *try)
+{
+    if (try->slow)
+        return;
+    try->slow = TRUE;
+    peer->transport->gates[try->way].starting--;
+    task_wake(&peer->transport->admission);
+}
+
+static void end_try(Peer *peer, Try *try)
+{
+    leave_gate(peer, try);
+    close_link(peer, try);
+    peer->tries[try->way] = NULL;
+    g_free(try);
+}
+
+static void stop_waiting(Peer *peer)
+{
+    if (peer->awaited != WAY_NONE)
+        g_queue_unlink(&peer->transport->gates[peer->awaited].waiting, &peer->in_gate);
+    peer->awaited = WAY_NONE;
+}
+
+static void end_tries_but(Peer *peer, const Try *kept)
+{
+    stop_waiting(peer);
+    for (WayId way = 0; way < WAY_COUNT; way++)
+        if (peer->tries[way] && peer->tries[way] != kept)
+            end_try(peer, peer->tries[way]);
+}
+
+static void note_fault(Peer *peer, WayId way, Fault fault, const char *reason, gint64 now)
+{
+    Lore *lore = &peer->transport->lore;
+    if (lore_note_fault(lore, way, fault, reason, now))
+        transport_reconsider(peer->transport);
+    lore_narrow(lore, &peer->prospects, way, fault);
+    if (peer->awaited != WAY_NONE && !(peer->prospects.left & WAY_BIT(peer->awaited)))
+        stop_waiting(peer);
+}
+
+static void keep_reason(Peer *peer, const Try *try)
+{
+    g_free(peer->reasons[try->way]);
+    peer->reasons[try->way] = g_strdup(try->link.reason);
+}
+
+static void handle_fault(Peer *peer, Try *try, gint64 now)
+{
+    const Link *link = &try->link;
+    keep_reason(peer, try);
+    if (link->fault == FAULT_HOST_KEY && !peer->warning)
+        peer->warning = g_strdup(link->reason);
+    if (link->fault == FAULT_AGENT && link->agent) {
+        peer->travels = TRUE;
+        try->started_at = now;
+        close_link(peer, try);
+        open_link(peer, try, now);
+    } else if (link->fault == FAULT_BUSY) {
+        int pause = RETRY_MICROSECONDS << MIN(try->retries, RETRY_DOUBLINGS);
+        try->retries++;
+        try->due_at = now + g_random_int_range(pause, 2 * pause);
+        close_link(peer, try);
+    } else {
+        note_fault(peer, try->way, link->fault, link->reason, now);
+        end_try(peer, try);
+    }
+}
+
+static void send_agent(Peer *peer, Try *try)
+{
+    g_autoptr(GError) error = NULL;
+    GBytes *parcel = transport_parcel(peer->transport, &error);
+    try->due_at = G_MAXINT64;
+    if (error)
+        link_fail(&try->link, FAULT_HOPELESS, "there is no agent to send: %s", error->message);
+    if (parcel) {
+        try->link.wants_agent = FALSE;
+        try->link.way->send(&try->link, parcel);
+    }
+}
+
+/* A start-up file that reads a line would wait for ever. Agents skip blank lines. */
+static void nudge(Try *try, gint64 now)
+{
+    g_autoptr(GBytes) newline = g_bytes_new_static("\n", 1);
+    try->link.way->send(&try->link, newline);
+    try->due_at = now + NUDGE_MICROSECONDS;
+}
+
+/* While other nodes still come in, the delay may well be this machine's own. */
+static gint64 slow_at(const Peer *peer, const Try *try)
+{
+    if (try->slow || try->link.address)
+        return G_MAXINT64;
+    return MAX(try->started_at, peer->transport->lore.ways[try->way].worked_at) + peer->transport->patience;
+}
+
+static void advance_try(Peer *peer, Try *try, gint64 now)
+{
+    if (try->link.address && lore_note_success(&peer->transport->lore, try->way, now))
+        transport_reconsider(peer->transport);
+    if (try->link.address && !try->link.held) {
+        peer->winner = try;
+        return;
+    }
+    if (try->link.fault) {
+        handle_fault(peer, try, now);
+        return;
+    }
+    if (try->link.wants_agent)
+        send_agent(peer, try);
+    if (now >= try->due_at && try->open)
+        nudge(try, now);
+    else if (now >= try->due_at)
+        open_link(peer, try, now);
+    if (now >= slow_at(peer, try)) {
+        leave_gate(peer, try);
+        note_fault(peer, try->way, FAULT_UNREACHABLE, NULL, now);
+    }
+}
+
+static void destroy(Peer *peer)
+{
+    for (WayId way = 0; way < WAY_COUNT; way++)
+        g_free(peer->reasons[way]);
+    if (peer->spared)
+        g_string_free(peer->spared, TRUE);
+    g_free(peer->warning);
+    g_free(peer->host);
+    g_free(peer);
+}
+
+/* An event's handler may free the peer, and the transport too. Returns whether the peer lives on. */
+static gboolean after_event(Peer *peer)
+{
+    peer->in_event = FALSE;
+    if (!peer->freed)
+        return TRUE;
+    destroy(peer);
+    return FALSE;
+}
+
+static void lose(Peer *peer, char *reason)
+{
+    Transport *transport = peer->transport;
+    peer->in_event = TRUE;
+    g_hash_table_remove(transport->peers, peer->host);
+    transport->events.lost(peer->host, reason, transport->data);
+    g_free(reason);
+    destroy(peer);
+}
+
+static void hand_over_lines(Peer *peer)
+{
+    Transport *transport = peer->transport;
+    Link *link = &peer->winner->link;
+    gsize length;
+    for (const char *line; (line = link_take_line(link, &length));) {
+        peer->in_event = TRUE;
+        transport->events.line(peer->host, line, length, transport->data);
+        if (!after_event(peer))
+            return;
+        if (loop_turn_is_over(transport->loop)) {
+            task_resume(&peer->task);
+            return;
+        }
+    }
+    if (link->fault)
+        lose(peer, g_strdup(link->reason));
+}
+
+static void become_ready(Peer *peer)
+{
+    const Transport *transport = peer->transport;
+    const Link *link = &peer->winner->link;
+    end_tries_but(peer, peer->winner);
+    leave_gate(peer, peer->winner);
+    task_wake_at(&peer->task, G_MAXINT64);
+    g_autofree char *address = g_strdup(link->address);
+    peer->in_event = TRUE;
+    transport->events.ready(peer->host, address, link->way->name, transport->data);
+    if (after_event(peer))
+        hand_over_lines(peer);
+}
+
+static gboolean tell_warning(Peer *peer)
+{
+    g_autofree char *warning = g_steal_pointer(&peer->warning);
+    if (!warning)
+        return TRUE;
+    peer->in_event = TRUE;
+    peer->transport->events.warning(peer->host, warning, peer->transport->data);
+    return after_event(peer);
+}
+
+/* NULL if that way has nothing to tell. */
+static char *way_outcome(const Peer *peer, WayId way)
+{
+    const Transport *transport = peer->transport;
+    const Try *try = peer->tries[way];
+    if (try && !try->retries)
+        return link_describe_silence(&try->link, (double)transport->timeout / G_USEC_PER_SEC);
+    if (peer->prospects.left & WAY_BIT(way) && transport->lore.ways[way].refusal)
+        return g_strdup_printf("not tried, as on other nodes %s", transport->lore.ways[way].refusal);
+    return g_strdup(peer->reasons[way]);
+}
+
+static char *explain_failure(const Peer *peer)
+{
+    g_autoptr(GString) all = g_string_new(NULL);
+    g_autofree char *previous = NULL;
+    guint count = 0;
+    for (WayId way = 0; way < WAY_COUNT; way++) {
+        g_autofree char *outcome = way_outcome(peer, way);
+        if (!outcome || g_strcmp0(outcome, previous) == 0)
+            continue;
+        g_string_append_printf(all, "%s%s: %s", count++ ? "; " : "", peer->transport->gates[way].way->name,
+                               outcome);
+        g_free(previous);
+        previous = g_steal_pointer(&outcome);
+    }
+    if (count == 0)
+        return g_strdup("no scheduler can start an agent there: use another --transport");
+    return g_strdup(count == 1 ? previous : all->str);
+}
+
+static void wait_for_next_way(Peer *peer, gint64 now)
+{
+    Transport *transport = peer->transport;
+    peer->awaited = lore_choose(&transport->lore, &peer->prospects, now, &peer->last_resort);
+    if (peer->awaited == WAY_NONE)
+        return;
+    g_queue_push_tail_link(&transport->gates[peer->awaited].waiting, &peer->in_gate);
+    task_wake(&transport->admission);
+}
+
+/* Lines up the next way if none is promising, and sets the alarm. Returns FALSE if the host is lost. */
+static gboolean plan_ahead(Peer *peer, gint64 now)
+{
+    gboolean trying = FALSE;
+    gboolean promising = peer->awaited != WAY_NONE;
+    gint64 alarm = peer->deadline;
+    for (WayId way = 0; way < WAY_COUNT; way++) {
+        const Try *try = peer->tries[way];
+        if (!try)
+            continue;
+        trying = TRUE;
+        promising |= !try->slow || try->link.address;
+        alarm = MIN(alarm, MIN(try->due_at, slow_at(peer, try)));
+    }
+    if (!promising)
+        wait_for_next_way(peer, now);
+    if (!trying && !peer->idle_since)
+        peer->idle_since = now;
+    task_wake_at(&peer->task, trying ? alarm : G_MAXINT64);
+    return trying ? now < peer->deadline : peer->awaited != WAY_NONE;
+}
+
+static void run(gpointer data)
+{
+    Peer *peer = data;
+    if (peer->winner) {
+        hand_over_lines(peer);
+        return;
+    }
+    gint64 now = g_get_monotonic_time();
+    for (WayId way = 0; way < WAY_COUNT && !peer->winner; way++)
+        if (peer->tries[way])
+            advance_try(peer, peer->tries[way], now);
+    if (!tell_warning(peer))
+        return;
+    if (peer->winner)
+        become_ready(peer);
+    else if (!plan_ahead(peer, now))
+        lose(peer, explain_failure(peer));
+}
+
+static gboolean has_failed_before(const Peer *peer)
+{
+    for (WayId way = 0; way < WAY_COUNT; way++)
+        if (peer->reasons[way] || peer->tries[way])
+            return TRUE;
+    return FALSE;
+}
+
+void peer_admit(Peer *peer)
+{
+    gint64 now = g_get_monotonic_time();
+    WayId way = peer->awaited;
+    Gate *gate = &peer->transport->gates[way];
+    stop_waiting(peer);
+    if (peer->idle_since)
+        peer->deadline += now - peer->idle_since;
+    peer->idle_since = 0;
+    peer->prospects.left &= ~WAY_BIT(way);
+
+    Try *try = g_new(Try, 1);
+    *try = (Try){.way = way, .started_at = now};
+    try->link = (Link){
+        .way = gate->way,
+        .shared = gate->shared,
+        .owner = &peer->task,
+        .host = peer->host,
+        .route = &peer->route,
+        .patience = peer->transport->patience,
+        .first = !has_failed_before(peer),
+        .optional = peer->prospects.left && !peer->last_resort,
+    };
+    peer->tries[way] = try;
+    gate->starting++;
+    gate->admitted_at = now;
+    open_link(peer, try, now);
+    task_wake(&peer->task);
+}
+
+void peer_reconsider(Peer *peer)
+{
+    stop_waiting(peer);
+    task_wake(&peer->task);
+}
+
+Peer *peer_new(Transport *transport, const char *host, const Route *route, Prospects prospects)
+{
+    gint64 now = g_get_monotonic_time();
+    Peer *peer = g_new(Peer, 1);
+    *peer = (Peer){
+        .transport = transport,
+        .host = g_strdup(host),
+        .route = route ? *route : (Route){0},
+        .prospects = prospects,
+        .awaited = WAY_NONE,
+        .in_gate = {.data = peer},
+        .idle_since = now,
+        .deadline = now + transport->timeout,
+    };
+    task_init(&peer->task, transport->loop, run, peer);
+    /* At once, so that the hosts of one call reach a launcher together. */
+    if (!plan_ahead(peer, now))
+        task_wake(&peer->task);
+    return peer;
+}
+
+void peer_free(Peer *peer)
+{
+    if (peer->in_event && peer->winner)
+        peer->spared = g_steal_pointer(&peer->winner->link.inbox);
+    end_tries_but(peer, NULL);
+    task_clear(&peer->task);
+    peer->freed = TRUE;
+    if (!peer->in_event)
+        destroy(peer);
+}
+
+const char *peer_host(const Peer *peer)
+{
+    return peer->host;
+}
+
+void peer_wake(Peer *peer)
+{
+    task_wake(&peer->task);
+}
+
+Link *peer_link(const Peer *peer)
+{
+    return peer->winner ? &peer->winner->link : NULL;
+}

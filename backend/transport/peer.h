@@ -1,0 +1,61 @@
+/* The transport's inside. A peer is one host: it tries ways until an agent greets, and then hands over that
+ * agent's lines. A way that is slow is not given up: the next one starts beside it, and the first wins. */
+#pragma once
+
+#include "backend/transport/io/errand.h"
+#include "backend/transport/lore.h"
+
+typedef struct Peer Peer;
+
+/* One way, and the peers that wait for their turn on it. */
+typedef struct {
+    const Way *way; /* NULL if there is none */
+    gpointer shared;
+    GQueue waiting; /* Peer */
+    guint starting;
+    gint64 admitted_at;
+} Gate;
+
+struct Transport {
+    TransportEvents events;
+    gpointer data;
+    Loop *loop;
+    Task admission;
+    Gate gates[WAY_COUNT];
+    Lore lore;
+    guint allowed;          /* WAY_BIT of the ways to other hosts */
+    gint64 timeout;         /* in microseconds */
+    gint64 patience;        /* after which the next way starts too */
+    char *here;             /* this machine's host_key */
+    char *agent;            /* its path on the nodes */
+    GHashTable *peers;      /* host -> Peer */
+    GHashTable *large_jobs; /* JobInfo whose launcher goes first */
+    guint files;            /* descriptors that links hold */
+    Errand *parcel;         /* reads the agent that travels */
+};
+
+/* Makes hosts that wait for a way choose again. */
+void transport_reconsider(Transport *transport);
+
+/* Whether the limit on open files has room for `count` more, once raised if need be. */
+gboolean transport_has_files(const Transport *transport, guint count);
+
+/* The agent that travels. NULL without an error means not yet: all peers are woken when it is read. */
+GBytes *transport_parcel(Transport *transport, GError **error);
+
+Peer *peer_new(Transport *transport, const char *host, const Route *route, Prospects prospects);
+
+/* An event's handler may call it. */
+void peer_free(Peer *peer);
+
+const char *peer_host(const Peer *peer);
+void peer_wake(Peer *peer);
+
+/* Its turn has come on the way that it waits for. */
+void peer_admit(Peer *peer);
+
+/* Takes it out of the queue in which it waits, to choose again. */
+void peer_reconsider(Peer *peer);
+
+/* The link whose agent has greeted, or NULL. */
+Link *peer_link(const Peer *peer);

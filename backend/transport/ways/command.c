@@ -1,0 +1,16 @@
+#include "backend/transport/ways/command.h"
+
+void command_output(const char *bytes, gsize length, gpointer link)
+{
+    link_receive(link, bytes, length);
+}
+
+void command_send(Link *link, GBytes *bytes)
+{
+    child_send(link->state, bytes);
+}
+
+void command_close(Link *link)
+{
+    g_clear_pointer(&link->state, child_free);
+}

@@ -1,0 +1,11 @@
+/* The callbacks shared by ways whose link is one child's input and output. The link's state is the Child. */
+#pragma once
+
+#include "backend/transport/io/child.h"
+#include "backend/transport/link.h"
+
+/* For ChildEvents, with the link as data. */
+void command_output(const char *bytes, gsize length, gpointer link);
+
+void command_send(Link *link, GBytes *bytes);
+void command_close(Link *link);

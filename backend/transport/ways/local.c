@@ -1,0 +1,25 @@
+/* The agent on this machine is a child of ranktop. */
+#include "backend/system/install.h"
+#include "backend/transport/ways/command.h"
+
+static void ended(int status, const char *complaints, gpointer link)
+{
+    link_fail_ended(link, status, complaints);
+}
+
+static void open_link(Link *link)
+{
+    static const ChildEvents events = {command_output, ended};
+    /* Here, the agent that would travel is the installed one. */
+    g_autofree char *installed = install_agent_path();
+    const char *argv[] = {link->agent ? link->agent : installed, NULL};
+    link->state = child_start(link->owner->loop, argv, NULL, &events, link);
+}
+
+const Way way_local = {
+    .name = "local",
+    .files = CHILD_FILES,
+    .open = open_link,
+    .send = command_send,
+    .close = command_close,
+};
