@@ -42,16 +42,9 @@ typedef struct {
     guint depth;
 } Heritage;
 
-Sighting *sighting_new(Launch *launch)
+static void sighting_free(gpointer data)
 {
-    Sighting *sighting = g_new0(Sighting, 1);
-    sighting->launch = launch;
-    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(Placement));
-    return sighting;
-}
-
-void sighting_free(Sighting *sighting)
-{
+    Sighting *sighting = data;
     launch_free(sighting->launch);
     g_array_unref(sighting->ranks);
     g_free(sighting);
@@ -152,25 +145,25 @@ static void visit(Census *census, const Process *process, Heritage heritage)
         claim_clear(&claims[i]);
 }
 
-static Sighting *add_sighting(Census *census, const Launcher *launcher, const char *key, const char *family)
+static Sighting *add_sighting(GPtrArray *sightings, const char *launcher, const char *key, const char *family)
 {
-    Launch *launch = launch_new(launcher->name);
-    launch->key = g_strdup(key);
-    launch->family = g_strdup(family);
-    Sighting *sighting = sighting_new(launch);
-    g_ptr_array_add(census->sightings, sighting);
+    Sighting *sighting = g_new0(Sighting, 1);
+    sighting->launch = launch_new(launcher);
+    sighting->launch->key = g_strdup(key);
+    sighting->launch->family = g_strdup(family);
+    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(Placement));
+    g_ptr_array_add(sightings, sighting);
     return sighting;
 }
 
-static Sighting *sighting_of_task(Census *census, const Task *task)
+static Sighting *sighting_for(GPtrArray *sightings, const char *launcher, const char *key, const char *family)
 {
-    for (guint i = census->sightings->len; i-- > 0;) {
-        Sighting *sighting = census->sightings->pdata[i];
-        if (g_str_equal(sighting->launch->key, task->claim.key) &&
-            g_str_equal(sighting->launch->launcher, task->launcher->name))
+    for (guint i = sightings->len; i-- > 0;) {
+        Sighting *sighting = sightings->pdata[i];
+        if (g_strcmp0(sighting->launch->key, key) == 0 && g_str_equal(sighting->launch->launcher, launcher))
             return sighting;
     }
-    return add_sighting(census, task->launcher, task->claim.key, task->claim.family);
+    return add_sighting(sightings, launcher, key, family);
 }
 
 static void place_task(Census *census, const Task *task)
@@ -179,7 +172,8 @@ static void place_task(Census *census, const Task *task)
     if (!process || (task->holds_ranktop && program_is_wrapper(process)) ||
         (task->holds_launcher && !process->node->communicates(process)))
         return;
-    Sighting *sighting = sighting_of_task(census, task);
+    Sighting *sighting =
+        sighting_for(census->sightings, task->launcher->name, task->claim.key, task->claim.family);
     Placement placement = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
     g_array_append_val(sighting->ranks, placement);
     sighting->launch->size = MAX(sighting->launch->size, task->claim.size);
@@ -228,7 +222,7 @@ static void place_daemon(Census *census, const Daemon *daemon)
         }
     }
     if (!joined)
-        join_daemon(add_sighting(census, daemon->launcher, NULL, family), daemon);
+        join_daemon(add_sighting(census->sightings, daemon->launcher->name, NULL, family), daemon);
 }
 
 /* Beside ranks whose daemon lives, an orphan that does not communicate is what a dead rank left behind. */
@@ -263,8 +257,7 @@ GPtrArray *census_take(const GPtrArray *roots)
     g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(task_free);
     g_autoptr(GHashTable) task_index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) daemons = g_array_new(FALSE, FALSE, sizeof(Daemon));
-    Census census = {tasks, task_index, daemons,
-                     g_ptr_array_new_with_free_func((GDestroyNotify)sighting_free)};
+    Census census = {tasks, task_index, daemons, g_ptr_array_new_with_free_func(sighting_free)};
 
     for (guint i = 0; i < roots->len; i++)
         visit(&census, roots->pdata[i], (Heritage){0});
@@ -274,4 +267,13 @@ GPtrArray *census_take(const GPtrArray *roots)
         place_daemon(&census, &g_array_index(daemons, Daemon, i));
     g_ptr_array_foreach(census.sightings, finish_sighting, NULL);
     return census.sightings;
+}
+
+void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process)
+{
+    Sighting *sighting = sighting_for(sightings, "local", key, NULL);
+    Placement placement = {number, process, process, FALSE};
+    g_array_append_val(sighting->ranks, placement);
+    if (!sighting->launch->program)
+        sighting->launch->program = process_program(process);
 }

@@ -20,6 +20,5 @@ typedef struct {
 /* `roots` (Process) are those without a parent. Returns an array of Sighting, which borrow the processes. */
 GPtrArray *census_take(const GPtrArray *roots);
 
-/* Takes the launch. */
-Sighting *sighting_new(Launch *launch);
-void sighting_free(Sighting *sighting);
+/* Adds a process as a rank of the "local" launch with that key. */
+void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process);

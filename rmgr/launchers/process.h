@@ -17,7 +17,7 @@ struct Process {
     const NodeView *node;
     gint32 pid;
     Process *parent;     /* the first one seen, even if it has gone since; NULL if that was not visible */
-    GPtrArray *children; /* Process, oldest first */
+    GPtrArray *children; /* Process */
     char *executable;    /* a base name */
     GStrv arguments;
     GHashTable *environment; /* as at its exec; empty if it could not be read */

@@ -1,0 +1,103 @@
+#include "backend/agent/detail.h"
+
+#include "backend/agent/fetch.h"
+#include "backend/agent/proc.h"
+#include "rmgr/launchers/process.h"
+
+#define MASK "********"
+#define SETTINGS                                                                                             \
+    "SLURM_* SLURMD_* SRUN_* PBS_* LSB_* LSF_* FLUX_* SGE_* RMS_* PALS_* OMPI_* OPAL_* PRTE_* PMI_* PMIX_* " \
+    "MPI_* MPICH_* MPIR_CVAR_* I_MPI_* MV2_* HYDRA_* UCX_* FI_* NCCL_* GLOO_* OMP_* TORCHELASTIC_* "         \
+    "RANKTOP_* "                                                                                             \
+    "RANK LOCAL_RANK GROUP_RANK ROLE_RANK WORLD_SIZE LOCAL_WORLD_SIZE GROUP_WORLD_SIZE ROLE_WORLD_SIZE "     \
+    "MASTER_ADDR MASTER_PORT CUDA_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES"
+
+enum {
+    FILE_LIMIT = 4096,
+};
+
+/* Settings whose names hold one of these carry credentials, or copies of commands and other variables. */
+static const char *const secret_marks[] = {
+    "KEY",  "TOKEN",        "COOKIE", "SECRET", "PASS", "JWT",      "AUTH",    "CRED",    "VNI",
+    "CERT", "PRECONDITION", "EXPORT", "ENV",    "ARGV", "CMD_LINE", "CMDLINE", "COMMAND", "SPANK",
+};
+
+static gboolean is_public(const char *name)
+{
+    g_autofree char *upper = g_ascii_strup(name, -1);
+    for (guint i = 0; i < G_N_ELEMENTS(secret_marks); i++)
+        if (strstr(upper, secret_marks[i]))
+            return FALSE;
+    return word_listed(name, SETTINGS);
+}
+
+char *detail_mask(const char *assignment)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return g_strdup(MASK);
+    g_autofree char *name = g_strndup(assignment, (gsize)(equals - assignment));
+    return is_public(name) ? g_strdup(assignment) : g_strconcat(name, "=" MASK, NULL);
+}
+
+static GStrv read_words(pid_t pid, const char *name)
+{
+    g_autoptr(Fetch) fetch = fetch_start(pid, 0, name);
+    fetch_settle();
+    return fetch_words(fetch);
+}
+
+static int compare_assignments(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static GStrv read_environment(pid_t pid, gboolean reveal)
+{
+    GStrv environment = read_words(pid, "environ");
+    for (char **assignment = environment; *assignment && !reveal; assignment++) {
+        g_autofree char *whole = *assignment;
+        *assignment = detail_mask(whole);
+    }
+    qsort((void *)environment, g_strv_length(environment), sizeof *environment, compare_assignments);
+    return environment;
+}
+
+static GStrv list_files(pid_t pid)
+{
+    g_autoptr(GArray) descriptors = proc_list(pid, "fd");
+    GStrv files = g_new0(char *, descriptors->len + 1);
+    for (guint i = 0, count = 0; i < MIN(descriptors->len, FILE_LIMIT); i++) {
+        int descriptor = g_array_index(descriptors, int, i);
+        g_autofree char *name = g_strdup_printf("fd/%d", descriptor);
+        g_autofree char *path = proc_link(pid, name);
+        if (path)
+            files[count++] = g_strdup_printf("%d %s", descriptor, path);
+    }
+    return files;
+}
+
+static GStrv list_children(pid_t pid)
+{
+    g_autoptr(GArray) pids = proc_children(pid);
+    GStrv children = g_new0(char *, pids->len + 1);
+    for (guint i = 0, count = 0; i < pids->len; i++) {
+        ProcStat stat;
+        if (proc_stat(g_array_index(pids, pid_t, i), 0, &stat))
+            children[count++] = g_strdup_printf("%d %s", g_array_index(pids, pid_t, i), stat.name);
+    }
+    return children;
+}
+
+RankDetail *detail_read(pid_t pid, gboolean readable, gboolean reveal)
+{
+    RankDetail *detail = g_new0(RankDetail, 1);
+    detail->command = readable ? read_words(pid, "cmdline") : g_new0(char *, 1);
+    detail->environment = readable ? read_environment(pid, reveal) : g_new0(char *, 1);
+    detail->revealed = reveal;
+    detail->files = list_files(pid);
+    detail->children = list_children(pid);
+    char *directory = proc_link(pid, "cwd");
+    detail->directory = directory ? directory : g_strdup("");
+    return detail;
+}

@@ -1,0 +1,259 @@
+#include "backend/agent/process_table.h"
+
+#include "rmgr/launchers/program.h"
+
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    PF_FORKNOEXEC = 0x40,
+    PF_KTHREAD = 0x200000,
+    MAPS_RECHECK_SECONDS = 30,
+};
+
+struct ProcessTable {
+    NodeView view;
+    GHashTable *entries; /* pid -> Entry */
+    GPtrArray *roots;
+    guint64 scan;
+    gint64 uid;
+    double uptime;
+};
+
+Entry *entry_of(const Process *process)
+{
+    return (Entry *)process;
+}
+
+Entry *entry_ref(Entry *entry)
+{
+    return g_rc_box_acquire(entry);
+}
+
+static void drop_fetches(Entry *entry)
+{
+    g_clear_pointer(&entry->arguments, fetch_free);
+    g_clear_pointer(&entry->environment, fetch_free);
+    g_clear_pointer(&entry->maps, fetch_free);
+}
+
+static void entry_clear(gpointer data)
+{
+    Entry *entry = data;
+    drop_fetches(entry);
+    if (entry->process.parent)
+        entry_unref(entry_of(entry->process.parent));
+    process_clear(&entry->process);
+}
+
+void entry_unref(Entry *entry)
+{
+    g_rc_box_release_full(entry, entry_clear);
+}
+
+static void entry_retire(gpointer entry)
+{
+    ((Entry *)entry)->process.gone = TRUE;
+    entry_unref(entry);
+}
+
+static double seconds_of(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
+}
+
+static double start_seconds(const Entry *entry)
+{
+    return (double)entry->stat.start_time / (double)sysconf(_SC_CLK_TCK);
+}
+
+gint64 entry_started_at(const Entry *entry)
+{
+    /* Worked out once, so that rounding cannot make a launch seem to change. */
+    static double booted_at;
+    if (booted_at == 0)
+        booted_at = seconds_of(CLOCK_REALTIME) - seconds_of(CLOCK_BOOTTIME);
+    return (gint64)(booted_at + start_seconds(entry));
+}
+
+pid_t entry_live_thread(const Entry *entry)
+{
+    if (entry->stat.state != 'Z' || entry->stat.thread_count < 2)
+        return 0;
+    g_autoptr(GArray) threads = proc_list(entry->process.pid, "task");
+    return threads->len > 1 ? g_array_index(threads, pid_t, 1) : 0;
+}
+
+/* A program may load its libraries at any time, but mostly does so early. */
+static gboolean communicates(const Process *process)
+{
+    Entry *entry = entry_of(process);
+    if (entry->communicates || process->gone || process->age < entry->maps_due)
+        return entry->communicates;
+    if (!entry->maps) {
+        entry->maps = fetch_start(process->pid, entry_live_thread(entry), "maps");
+        fetch_settle();
+    }
+    if (!fetch_done(entry->maps))
+        return FALSE;
+    const char *maps = fetch_bytes(entry->maps, NULL);
+    entry->communicates = maps && program_maps_communication(maps);
+    entry->maps_due = process->age + MIN(process->age / 8, MAPS_RECHECK_SECONDS);
+    g_clear_pointer(&entry->maps, fetch_free);
+    return entry->communicates;
+}
+
+ProcessTable *process_table_new(void)
+{
+    ProcessTable *table = g_new0(ProcessTable, 1);
+    table->view = (NodeView){.host = g_get_host_name(), .communicates = communicates};
+    table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
+    table->roots = g_ptr_array_new();
+    return table;
+}
+
+void process_table_free(ProcessTable *table)
+{
+    g_hash_table_unref(table->entries);
+    g_ptr_array_unref(table->roots);
+    g_free(table);
+}
+
+Entry *process_table_find(const ProcessTable *table, pid_t pid)
+{
+    return g_hash_table_lookup(table->entries, GINT_TO_POINTER(pid));
+}
+
+static void begin_reading(Entry *entry)
+{
+    Process *process = &entry->process;
+    g_autofree char *path = process->foreign ? NULL : proc_link(process->pid, "exe");
+    if (path && g_str_has_suffix(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    g_free(process->executable);
+    process->executable = g_strdup(path ? path_tail(path) : entry->stat.name);
+    entry->communicates = FALSE;
+    entry->maps_due = 0;
+    drop_fetches(entry);
+    if (process->foreign)
+        return;
+    pid_t thread = entry_live_thread(entry);
+    entry->arguments = fetch_start(process->pid, thread, "cmdline");
+    entry->environment = fetch_start(process->pid, thread, "environ");
+}
+
+static void finish_reading(Entry *entry)
+{
+    if (!entry->arguments || !fetch_done(entry->arguments) || !fetch_done(entry->environment))
+        return;
+    g_strfreev(entry->process.arguments);
+    entry->process.arguments = fetch_words(entry->arguments);
+    g_auto(GStrv) assignments = fetch_words(entry->environment);
+    process_set_environment(&entry->process, assignments);
+    drop_fetches(entry);
+}
+
+/* An ending process shows no address, and keeps what was read of it. */
+static gboolean runs_another_program(const ProcStat *before, const ProcStat *now)
+{
+    return ((before->flags ^ now->flags) & PF_FORKNOEXEC) ||
+           (now->environment_address && now->environment_address != before->environment_address) ||
+           (!before->environment_address && !g_str_equal(before->name, now->name));
+}
+
+static gboolean owner_of(pid_t pid, uid_t *uid)
+{
+    char path[32];
+    struct stat about;
+    g_snprintf(path, sizeof path, "/proc/%d", pid);
+    if (stat(path, &about) != 0)
+        return FALSE;
+    *uid = about.st_uid;
+    return TRUE;
+}
+
+static Entry *refresh(ProcessTable *table, pid_t pid, gboolean whoever_owns_it);
+
+static Entry *add_entry(ProcessTable *table, pid_t pid, const ProcStat *stat)
+{
+    Entry *entry = g_rc_box_new0(Entry);
+    process_init(&entry->process, &table->view, pid);
+    Entry *parent = stat->parent > 0 ? refresh(table, stat->parent, TRUE) : NULL;
+    if (parent && parent->stat.start_time <= stat->start_time)
+        entry->process.parent = &entry_ref(parent)->process;
+    g_hash_table_insert(table->entries, GINT_TO_POINTER(pid), entry);
+    return entry;
+}
+
+static Entry *refresh(ProcessTable *table, pid_t pid, gboolean whoever_owns_it)
+{
+    Entry *entry = process_table_find(table, pid);
+    if (entry && entry->seen_in == table->scan)
+        return entry;
+    uid_t uid;
+    ProcStat stat;
+    if (!owner_of(pid, &uid))
+        return NULL;
+    gboolean foreign = table->uid >= 0 && uid != table->uid;
+    if ((foreign && !entry && !whoever_owns_it) || !proc_stat(pid, 0, &stat) || (stat.flags & PF_KTHREAD))
+        return NULL;
+
+    gboolean is_new = !entry || entry->stat.start_time != stat.start_time;
+    if (is_new)
+        entry = add_entry(table, pid, &stat);
+    gboolean stale = is_new || foreign != entry->process.foreign || runs_another_program(&entry->stat, &stat);
+    entry->stat = stat;
+    entry->uid = uid;
+    entry->seen_in = table->scan;
+    entry->process.foreign = foreign;
+    entry->process.forked = (stat.flags & PF_FORKNOEXEC) != 0;
+    entry->process.cpu = stat.cpu;
+    entry->process.age = MAX(table->uptime - start_seconds(entry), 0);
+    if (stale)
+        begin_reading(entry);
+    return entry;
+}
+
+static gboolean is_unseen(gpointer pid G_GNUC_UNUSED, gpointer entry, gpointer table)
+{
+    return ((Entry *)entry)->seen_in != ((ProcessTable *)table)->scan;
+}
+
+static void link_to_parent(ProcessTable *table, Entry *entry)
+{
+    if (entry->linked_in == table->scan)
+        return;
+    entry->linked_in = table->scan;
+    Process *process = &entry->process;
+    g_ptr_array_set_size(process->children, 0);
+    if (process->parent)
+        link_to_parent(table, entry_of(process->parent));
+    g_ptr_array_add(process->parent ? process->parent->children : table->roots, process);
+}
+
+const GPtrArray *process_table_scan(ProcessTable *table, gint64 uid, const GArray *also)
+{
+    table->scan++;
+    table->uid = uid;
+    table->uptime = seconds_of(CLOCK_BOOTTIME);
+    g_autoptr(GArray) pids = proc_all();
+    guint listed = pids->len;
+    g_array_append_vals(pids, also->data, also->len);
+    for (guint i = 0; i < pids->len; i++)
+        refresh(table, g_array_index(pids, pid_t, i), i >= listed);
+    g_hash_table_foreach_remove(table->entries, is_unseen, table);
+    fetch_settle();
+
+    g_ptr_array_set_size(table->roots, 0);
+    for (guint i = 0; i < pids->len; i++) {
+        Entry *entry = process_table_find(table, g_array_index(pids, pid_t, i));
+        if (entry) {
+            finish_reading(entry);
+            link_to_parent(table, entry);
+        }
+    }
+    return table->roots;
+}

@@ -1,0 +1,279 @@
+#include "backend/agent/roster.h"
+
+#include "rmgr/launchers/census.h"
+#include "rmgr/launchers/program.h"
+
+typedef struct {
+    guint number;
+    Subject *subject;
+    gboolean orphan;
+} Seat;
+
+typedef struct {
+    Launch *launch;
+    GArray *seats;
+    gboolean threads;
+    gboolean farewell; /* all its ranks here have ended, and this report says how */
+} Run;
+
+typedef struct {
+    char *key;
+    guint rank;
+    ProcessId process;
+} Adopted;
+
+struct Roster {
+    Capturer *capturer;
+    ProcessTable *table;
+    GArray *adopted;
+    GPtrArray *runs;
+    GHashTable *subjects; /* Entry -> Subject, for the ranks that live */
+};
+
+static void seat_clear(gpointer seat)
+{
+    subject_unref(((Seat *)seat)->subject);
+}
+
+static Run *run_new(Launch *launch)
+{
+    Run *run = g_new0(Run, 1);
+    run->launch = launch;
+    run->seats = g_array_new(FALSE, FALSE, sizeof(Seat));
+    g_array_set_clear_func(run->seats, seat_clear);
+    return run;
+}
+
+static void run_free(gpointer data)
+{
+    Run *run = data;
+    launch_free(run->launch);
+    g_array_unref(run->seats);
+    g_free(run);
+}
+
+static void adopted_clear(gpointer adopted)
+{
+    g_free(((Adopted *)adopted)->key);
+}
+
+static GHashTable *subjects_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)subject_unref);
+}
+
+Roster *roster_new(Capturer *capturer)
+{
+    Roster *roster = g_new0(Roster, 1);
+    roster->capturer = capturer;
+    roster->table = process_table_new();
+    roster->adopted = g_array_new(FALSE, FALSE, sizeof(Adopted));
+    g_array_set_clear_func(roster->adopted, adopted_clear);
+    roster->runs = g_ptr_array_new_with_free_func(run_free);
+    roster->subjects = subjects_new();
+    return roster;
+}
+
+void roster_free(Roster *roster)
+{
+    g_ptr_array_unref(roster->runs);
+    g_hash_table_unref(roster->subjects);
+    g_array_unref(roster->adopted);
+    process_table_free(roster->table);
+    g_free(roster);
+}
+
+void roster_adopt(Roster *roster, const Adoption *adoption)
+{
+    for (guint i = 0; i < roster->adopted->len; i++) {
+        const Adopted *known = &g_array_index(roster->adopted, Adopted, i);
+        if (known->rank != adoption->rank || !g_str_equal(known->key, adoption->key))
+            continue;
+        if (known->process.pid == adoption->pid)
+            return;
+        g_array_remove_index(roster->adopted, i);
+        break;
+    }
+    ProcStat stat;
+    if (!proc_stat(adoption->pid, 0, &stat))
+        return;
+    Adopted adopted = {g_strdup(adoption->key), adoption->rank, {adoption->pid, stat.start_time}};
+    g_array_append_val(roster->adopted, adopted);
+}
+
+static Entry *find_entry(const Roster *roster, const ProcessId *process)
+{
+    Entry *entry = process_table_find(roster->table, process->pid);
+    return entry && entry->stat.start_time == process->start_time ? entry : NULL;
+}
+
+Subject *roster_find(const Roster *roster, const ProcessId *process)
+{
+    return g_hash_table_lookup(roster->subjects, find_entry(roster, process));
+}
+
+static GPtrArray *find_sightings(Roster *roster, const Plan *plan)
+{
+    g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (guint i = 0; i < roster->adopted->len; i++)
+        g_array_append_val(pids, g_array_index(roster->adopted, Adopted, i).process.pid);
+    GPtrArray *sightings = census_take(process_table_scan(roster->table, plan->uid, pids));
+    for (guint i = 0; i < roster->adopted->len; i++) {
+        const Adopted *adopted = &g_array_index(roster->adopted, Adopted, i);
+        const Entry *entry = find_entry(roster, &adopted->process);
+        if (entry)
+            census_adopt(sightings, adopted->key, adopted->rank, &entry->process);
+    }
+    return sightings;
+}
+
+/* Only the link is read: the file may be on a mount that has stalled. */
+static char *output_of(const Process *process)
+{
+    g_autofree char *path = process ? proc_link(process->pid, "fd/1") : NULL;
+    gboolean file = path && path[0] == '/' && !g_str_has_suffix(path, " (deleted)") &&
+                    (!g_str_has_prefix(path, "/dev/") || g_str_has_prefix(path, "/dev/shm/"));
+    return file ? g_steal_pointer(&path) : NULL;
+}
+
+static Launch *describe(Sighting *sighting, const Plan *plan)
+{
+    Launch *launch = g_steal_pointer(&sighting->launch);
+    const Placement *first = sighting->ranks->len ? &g_array_index(sighting->ranks, Placement, 0) : NULL;
+    const Process *task = first ? first->task : sighting->daemon;
+    const Process *program = first ? first->process : sighting->daemon;
+    const Process *head = launch->head_pid ? sighting->daemon : NULL;
+    launch->uid = entry_of(program)->uid;
+    launch->started_at = entry_started_at(entry_of(head ? head : task));
+    launch->output_path = output_of(head);
+    if (!launch->output_path)
+        launch->output_path = output_of(program);
+    for (char **name = plan->variables; *name; name++) {
+        const char *value = process_variable(program, *name);
+        if (!value)
+            value = process_variable(task, *name);
+        if (value)
+            g_hash_table_insert(launch->variables, g_strdup(*name), g_strdup(value));
+    }
+    return launch;
+}
+
+/* A process may be a rank of two launches, if one is adopted, and is still looked at once. */
+static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const Watch *watch)
+{
+    Subject *subject = g_hash_table_lookup(roster->subjects, entry);
+    if (!subject) {
+        subject = g_hash_table_lookup(before, entry);
+        subject = subject ? subject_ref(subject) : subject_new(entry);
+        subject->depth = DEPTH_RANKS;
+        subject->wants_threads = FALSE;
+        g_hash_table_insert(roster->subjects, entry, subject);
+    }
+    if (watch) {
+        subject->depth = MAX(subject->depth, watch->depth);
+        subject->wants_threads |= watch->threads;
+    }
+    return subject_ref(subject);
+}
+
+static void add_run(Roster *roster, GHashTable *before, Sighting *sighting, const Plan *plan)
+{
+    Run *run = run_new(describe(sighting, plan));
+    const Watch *watch = run->launch->key ? plan_watch(plan, run->launch->key) : NULL;
+    run->threads = watch && watch->threads;
+    for (guint i = 0; i < sighting->ranks->len; i++) {
+        const Placement *rank = &g_array_index(sighting->ranks, Placement, i);
+        Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan};
+        g_array_append_val(run->seats, seat);
+    }
+    g_ptr_array_add(roster->runs, run);
+}
+
+static Run *find_run(const Roster *roster, const char *key)
+{
+    for (guint i = 0; i < roster->runs->len; i++) {
+        Run *run = roster->runs->pdata[i];
+        if (g_strcmp0(run->launch->key, key) == 0)
+            return run;
+    }
+    return NULL;
+}
+
+/* A wrapper that outlives a failed program does not take over its rank. */
+static void seat_ended(Run *run, const Seat *ended)
+{
+    for (guint i = 0; i < run->seats->len; i++) {
+        const Seat *seat = &g_array_index(run->seats, Seat, i);
+        if (seat->number != ended->number)
+            continue;
+        if (ended->subject->look.state != RANK_ABORTED || !program_is_wrapper(&seat->subject->entry->process))
+            return;
+        g_array_remove_index(run->seats, i);
+        break;
+    }
+    Seat kept = {ended->number, subject_ref(ended->subject), FALSE};
+    g_array_append_val(run->seats, kept);
+}
+
+/* Ranks whose ending is known stay while their launch has others here, and for one report at least. */
+static void keep_ended(Roster *roster, Run *old)
+{
+    if (old->farewell || old->seats->len == 0)
+        return;
+    Run *run = find_run(roster, old->launch->key);
+    for (guint i = 0; i < old->seats->len; i++) {
+        const Seat *seat = &g_array_index(old->seats, Seat, i);
+        if (!seat->subject->entry->process.gone || !subject_learn_ending(seat->subject))
+            continue;
+        if (!run) {
+            run = run_new(g_steal_pointer(&old->launch));
+            run->farewell = TRUE;
+            g_ptr_array_add(roster->runs, run);
+        }
+        seat_ended(run, seat);
+    }
+}
+
+void roster_survey(Roster *roster, const Plan *plan)
+{
+    g_autoptr(GPtrArray) old_runs = roster->runs;
+    g_autoptr(GHashTable) old_subjects = roster->subjects;
+    roster->runs = g_ptr_array_new_with_free_func(run_free);
+    roster->subjects = subjects_new();
+
+    g_autoptr(GPtrArray) sightings = find_sightings(roster, plan);
+    for (guint i = 0; i < sightings->len; i++)
+        add_run(roster, old_subjects, sightings->pdata[i], plan);
+    for (guint i = 0; i < old_runs->len; i++)
+        keep_ended(roster, old_runs->pdata[i]);
+
+    g_autoptr(GPtrArray) subjects = g_ptr_array_new();
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, roster->subjects);
+    for (gpointer subject; g_hash_table_iter_next(&all, NULL, &subject);)
+        g_ptr_array_add(subjects, subject);
+    subjects_look(roster->capturer, subjects);
+}
+
+static void report_seat(const Run *run, const Seat *seat, Reporter *reporter)
+{
+    RankSample sample = seat->subject->sample;
+    Look look = *sample.look;
+    if (seat->orphan)
+        look.marks |= MARK_ORPHAN;
+    sample.number = seat->number;
+    sample.look = &look;
+    if (!run->threads)
+        sample.threads = NULL;
+    reporter_rank(reporter, &sample);
+}
+
+void roster_report(const Roster *roster, Reporter *reporter)
+{
+    for (guint i = 0; i < roster->runs->len; i++) {
+        const Run *run = roster->runs->pdata[i];
+        reporter_launch(reporter, run->launch);
+        for (guint j = 0; j < run->seats->len; j++)
+            report_seat(run, &g_array_index(run->seats, Seat, j), reporter);
+    }
+}

@@ -1,0 +1,21 @@
+/* The node's launches and their ranks, from one report to the next. For one thread. */
+#pragma once
+
+#include "backend/agent/subject.h"
+
+typedef struct Roster Roster;
+
+Roster *roster_new(Capturer *capturer);
+void roster_free(Roster *roster);
+
+/* Binds the adoption to the process that has its pid now. */
+void roster_adopt(Roster *roster, const Adoption *adoption);
+
+/* Finds the launches, and looks at their ranks as closely as the plan asks. */
+void roster_survey(Roster *roster, const Plan *plan);
+
+/* Tells what the last survey saw: all of a report but its finish. */
+void roster_report(const Roster *roster, Reporter *reporter);
+
+/* NULL unless the last survey saw it as a rank. */
+Subject *roster_find(const Roster *roster, const ProcessId *process);

@@ -1,0 +1,42 @@
+/* A process that is a rank, with all that is kept about it between reports. */
+#pragma once
+
+#include "backend/agent/life.h"
+#include "backend/agent/process_table.h"
+#include "backend/protocol/reporter.h"
+
+typedef struct {
+    Entry *entry;
+    Depth depth;            /* in: the deepest that any launch asks of it */
+    gboolean wants_threads; /* in */
+    RankSample sample;      /* out: all but its number */
+    Look look;
+
+    /* Its own. */
+    char *program, *cpus;
+    GArray *threads;
+    int pidfd;
+    Tracee *tracee;
+    LifeProbe *probe;
+    Fetch *sounding;
+    guint64 cpu_before;
+    double age_before;
+} Subject;
+
+/* Counted references. */
+Subject *subject_new(Entry *entry);
+Subject *subject_ref(Subject *subject);
+void subject_unref(Subject *subject);
+
+/* For one that has gone: whether it is known how it ended. Its look then says so. */
+gboolean subject_learn_ending(Subject *subject);
+
+/* Looks at all of `subjects` (Subject) at once, each to its depth. */
+void subjects_look(Capturer *capturer, const GPtrArray *subjects);
+
+/* Whether its memory can be read without waiting for a lock that it holds. */
+gboolean subject_is_readable(Subject *subject);
+
+/* Every thread (Thread) with its stack, the main one first. Not a look: its signs of life stay as they are.
+ */
+GArray *subject_take_threads(Subject *subject, Capturer *capturer);
