@@ -23,7 +23,7 @@ gboolean program_is_wrapper(const Process *process)
 
 gboolean program_is_ranktop(const Process *process)
 {
-    if (process_runs(process, "ranktop ranktop-agent* memfd:ranktop*"))
+    if (process_runs(process, "ranktop ranktop-agent* .ranktop-*"))
         return TRUE;
     if (!process_runs(process, SHELLS))
         return FALSE;
