@@ -139,7 +139,7 @@ static char *output_of(const Process *process)
 static Launch *describe(Sighting *sighting, const Plan *plan)
 {
     Launch *launch = g_steal_pointer(&sighting->launch);
-    const Placement *first = sighting->ranks->len ? &g_array_index(sighting->ranks, Placement, 0) : NULL;
+    const SightedRank *first = sighting->ranks->len ? &g_array_index(sighting->ranks, SightedRank, 0) : NULL;
     const Process *task = first ? first->task : sighting->daemon;
     const Process *program = first ? first->process : sighting->daemon;
     const Process *head = launch->head_pid ? sighting->daemon : NULL;
@@ -182,7 +182,7 @@ static void add_run(Roster *roster, GHashTable *before, Sighting *sighting, cons
     const Watch *watch = run->launch->key ? plan_watch(plan, run->launch->key) : NULL;
     run->threads = watch && watch->threads;
     for (guint i = 0; i < sighting->ranks->len; i++) {
-        const Placement *rank = &g_array_index(sighting->ranks, Placement, i);
+        const SightedRank *rank = &g_array_index(sighting->ranks, SightedRank, i);
         Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan};
         g_array_append_val(run->seats, seat);
     }

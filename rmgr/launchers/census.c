@@ -151,7 +151,7 @@ static Sighting *add_sighting(GPtrArray *sightings, const char *launcher, const 
     sighting->launch = launch_new(launcher);
     sighting->launch->key = g_strdup(key);
     sighting->launch->family = g_strdup(family);
-    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(Placement));
+    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(SightedRank));
     g_ptr_array_add(sightings, sighting);
     return sighting;
 }
@@ -174,8 +174,8 @@ static void place_task(Census *census, const Task *task)
         return;
     Sighting *sighting =
         sighting_for(census->sightings, task->launcher->name, task->claim.key, task->claim.family);
-    Placement placement = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
-    g_array_append_val(sighting->ranks, placement);
+    SightedRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
+    g_array_append_val(sighting->ranks, rank);
     sighting->launch->size = MAX(sighting->launch->size, task->claim.size);
 }
 
@@ -230,9 +230,9 @@ static void drop_strays(GArray *ranks)
 {
     gboolean attended = FALSE;
     for (guint i = 0; i < ranks->len; i++)
-        attended |= !g_array_index(ranks, Placement, i).orphan;
+        attended |= !g_array_index(ranks, SightedRank, i).orphan;
     for (guint i = ranks->len; attended && i-- > 0;) {
-        const Placement *rank = &g_array_index(ranks, Placement, i);
+        const SightedRank *rank = &g_array_index(ranks, SightedRank, i);
         if (rank->orphan && !rank->process->node->communicates(rank->process))
             g_array_remove_index(ranks, i);
     }
@@ -240,7 +240,7 @@ static void drop_strays(GArray *ranks)
 
 static int compare_numbers(gconstpointer a, gconstpointer b)
 {
-    return (int)((const Placement *)a)->number - (int)((const Placement *)b)->number;
+    return (int)((const SightedRank *)a)->number - (int)((const SightedRank *)b)->number;
 }
 
 static void finish_sighting(gpointer data, gpointer unused G_GNUC_UNUSED)
@@ -249,7 +249,7 @@ static void finish_sighting(gpointer data, gpointer unused G_GNUC_UNUSED)
     drop_strays(sighting->ranks);
     g_array_sort(sighting->ranks, compare_numbers);
     if (sighting->ranks->len)
-        sighting->launch->program = process_program(g_array_index(sighting->ranks, Placement, 0).process);
+        sighting->launch->program = process_program(g_array_index(sighting->ranks, SightedRank, 0).process);
 }
 
 GPtrArray *census_take(const GPtrArray *roots)
@@ -272,8 +272,8 @@ GPtrArray *census_take(const GPtrArray *roots)
 void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process)
 {
     Sighting *sighting = sighting_for(sightings, "local", key, NULL);
-    Placement placement = {number, process, process, FALSE};
-    g_array_append_val(sighting->ranks, placement);
+    SightedRank rank = {number, process, process, FALSE};
+    g_array_append_val(sighting->ranks, rank);
     if (!sighting->launch->program)
         sighting->launch->program = process_program(process);
 }

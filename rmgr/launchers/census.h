@@ -9,12 +9,12 @@ typedef struct {
     const Process *process;
     const Process *task; /* what the launcher started: the process, or its outermost wrapper */
     gboolean orphan;
-} Placement;
+} SightedRank;
 
 typedef struct {
     Launch *launch;        /* without what a view does not show: started_at, uid, output_path, variables */
     const Process *daemon; /* its head, else a daemon, else NULL */
-    GArray *ranks;         /* Placement, by rising number */
+    GArray *ranks;         /* SightedRank, by rising number */
 } Sighting;
 
 /* `roots` (Process) are those without a parent. Returns an array of Sighting, which borrow the processes. */
