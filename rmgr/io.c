@@ -4,6 +4,7 @@
 
 enum {
     TEXT_LIMIT = 64 << 20,
+    COMPLAINT_LINES = 1000,
     COMPLAINT_LENGTH = 300,
 };
 
@@ -47,18 +48,23 @@ void environment_drop(GStrv environment, const char *const *prefixes)
     *kept = NULL;
 }
 
+/* The last line that the program signed says most; the rest is often advice. */
 gboolean command_fail(const char *program, const CommandResult *result, GError **error)
 {
-    g_autofree char *said = g_strstrip(g_strdup(result->err->len ? result->err->str : result->out->str));
-    const char *newline = strrchr(said, '\n');
-    const char *last = newline ? newline + 1 : said;
+    g_auto(GStrv) lines =
+        g_strsplit(result->err->len ? result->err->str : result->out->str, "\n", COMPLAINT_LINES);
+    const char *last = "";
+    for (GStrv line = lines; *line; line++)
+        if (*g_strstrip(*line) && (g_str_has_prefix(*line, program) || !g_str_has_prefix(last, program)))
+            last = *line;
     if (!*last)
         return fail(error, RANKTOP_ERROR_FAILED, "%s failed with status %d", program, result->status);
     const gboolean denied = g_regex_match_simple("denied|unauthorized|not permitted|not authorized", last,
                                                  G_REGEX_CASELESS | G_REGEX_RAW, 0);
     const gboolean signed_already = g_str_has_prefix(last, program);
     return fail(error, denied ? RANKTOP_ERROR_DENIED : RANKTOP_ERROR_FAILED, "%s%s%.*s",
-                signed_already ? "" : program, signed_already ? "" : ": ", COMPLAINT_LENGTH, last);
+                signed_already ? "" : program, signed_already ? "" : ": ",
+                (int)MIN(strcspn(last, "\n"), COMPLAINT_LENGTH), last);
 }
 
 CommandResult *io_run(Io *io, const CommandRequest *request, GError **error)

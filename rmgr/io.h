@@ -28,6 +28,8 @@ struct Io {
     GStrv (*list)(Io *io, const char *folder, GError **error);
     /* What a symbolic link holds; NULL if it cannot be read. */
     char *(*read_link)(Io *io, const char *path);
+    /* The name of the user who owns a file; NULL if it is not there. */
+    char *(*owner)(Io *io, const char *path);
     gboolean (*has_program)(Io *io, const char *name);
     gboolean (*has_path)(Io *io, const char *path);
     const char *(*variable)(Io *io, const char *name);

@@ -16,6 +16,7 @@ static const Setting table[] = {
     {"all-users", SETTING_SWITCH, AT(all_users), NULL, NULL, "Show everyone's jobs"},
     {"hosts", SETTING_TEXT, AT(hosts), NULL, NULL, "The nodes to use where there is no scheduler"},
     {"hostfile", SETTING_TEXT, AT(hostfile), NULL, NULL, "The same, from a file"},
+    {"local-fd-name", SETTING_TEXT, AT(held_file), NULL, NULL, "For --rmgr local-fd: the file held open"},
     {"transport", SETTING_TEXT, AT(transport), "auto", "auto|libssh2|ssh|srun", "How to reach nodes"},
     {"agent", SETTING_TEXT, AT(agent), NULL, NULL, "The path of ranktop-agent on the nodes"},
     {"timeout", SETTING_SECONDS, AT(timeout), "10", NULL, "How long to wait for a node or a scheduler"},

@@ -10,6 +10,7 @@ typedef struct {
     char *transport; /* "auto", "libssh2", "ssh" or "srun" */
     char *hosts;     /* a host list on which to look for ranks */
     char *hostfile;
+    char *held_file;  /* for local-fd */
     char *agent;      /* the agent's path on the nodes */
     char *report_dir; /* where hang reports go; NULL for the working directory */
     double timeout;

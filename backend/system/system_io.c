@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -197,6 +198,18 @@ static char *read_link(G_GNUC_UNUSED Io *io, const char *path)
     return g_file_read_link(path, NULL);
 }
 
+static char *owner(G_GNUC_UNUSED Io *io, const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return NULL;
+    char strings[CHUNK];
+    struct passwd entry;
+    struct passwd *found = NULL;
+    getpwuid_r(facts.st_uid, &entry, strings, sizeof strings, &found);
+    return found ? g_strdup(found->pw_name) : g_strdup_printf("%u", facts.st_uid);
+}
+
 static gboolean has_program(G_GNUC_UNUSED Io *io, const char *name)
 {
     g_autofree char *path = g_find_program_in_path(name);
@@ -220,6 +233,7 @@ Io *system_io_new(double timeout)
                       .read = read_file,
                       .list = list_folder,
                       .read_link = read_link,
+                      .owner = owner,
                       .has_program = has_program,
                       .has_path = has_path,
                       .variable = variable};

@@ -92,6 +92,43 @@ gint64 field_time(const char *field)
     return CLAMP(number, 0, G_GINT64_CONSTANT(1) << 37);
 }
 
+/* 1 to 12, or 0. The schedulers write English whatever the locale. */
+static int month_of(const char *name)
+{
+    static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
+    for (gsize month = 0; month < 12; month++)
+        if (strncmp(name, months + 3 * month, 3) == 0)
+            return (int)month + 1;
+    return 0;
+}
+
+gint64 field_local_time(const char *field)
+{
+    const int month = field ? month_of(field) : 0;
+    if (!month)
+        return 0;
+    enum {
+        DAY,
+        HOUR,
+        MINUTE,
+        SECOND,
+        YEAR,
+        PART_COUNT
+    };
+    int parts[PART_COUNT] = {0};
+    char *at = (char *)field + 3;
+    for (int part = DAY; part < PART_COUNT; part++) {
+        if (part != SECOND || *at == ':')
+            parts[part] = (int)(g_ascii_strtoull(at + (*at == ':'), &at, 10) % 10000);
+    }
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    const int year =
+        parts[YEAR] ? parts[YEAR] : g_date_time_get_year(now) - (month > g_date_time_get_month(now));
+    g_autoptr(GDateTime) time = g_date_time_new(g_date_time_get_timezone(now), year, month, parts[DAY],
+                                                parts[HOUR], parts[MINUTE], parts[SECOND]);
+    return time ? MAX(g_date_time_to_unix(time), 0) : 0;
+}
+
 int state_of_word(const StateWord *table, const char *word)
 {
     while (table->word && g_strcmp0(table->word, word) != 0)
@@ -134,6 +171,38 @@ char *config_value(const char *text, const char *key)
         g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+gboolean query_wants(const Query *query, const char *user)
+{
+    return !query->user || g_strcmp0(query->user, user) == 0;
+}
+
+JobInfo *listing_job(Listing *listing, GHashTable *places, const char *id)
+{
+    if (!g_hash_table_contains(places, id)) {
+        const JobInfo job = {.id = g_strdup(id)};
+        g_hash_table_insert(places, job.id, GUINT_TO_POINTER(listing->jobs->len));
+        g_array_append_val(listing->jobs, job);
+    }
+    return &g_array_index(listing->jobs, JobInfo, GPOINTER_TO_UINT(g_hash_table_lookup(places, id)));
+}
+
+void job_info_span_placements(JobInfo *job)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    for (guint i = 0; job->placements && i < job->placements->len; i++) {
+        const Placement *placement = &g_array_index(job->placements, Placement, i);
+        g_ptr_array_add(hosts, placement->host);
+        job->size = MAX(job->size, placement->rank + 1);
+    }
+    job_info_set_hosts(job, hosts);
+}
+
+gboolean check_job_id(const char *job, const char *pattern, GError **error)
+{
+    return g_regex_match_simple(pattern, job, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0) ||
+           fail(error, RANKTOP_ERROR_USAGE, "'%s' is not the id of one of this scheduler's jobs", job);
 }
 
 gboolean run_action(Io *io, const char *const *argv, GError **error)

@@ -46,6 +46,10 @@ char *field_text(const char *field);
 guint field_count(const char *field);
 gint64 field_time(const char *field);
 
+/* Seconds since the epoch, from a local time as in "Dec 25 17:39:12 2026" or "Jan  7 09:59 L". Without a
+ * year it is the latest that is not in the future. 0 if it is no time. */
+gint64 field_local_time(const char *field);
+
 /* A scheduler's word for a state. A table ends with a NULL word, whose state is that of all other words. */
 typedef struct {
     const char *word;
@@ -65,6 +69,19 @@ void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts);
 
 /* The value of "key = value" in a file of such lines, in any letter case; NULL if it is not there. */
 char *config_value(const char *text, const char *key);
+
+/* Does the query ask for the jobs of `user`? */
+gboolean query_wants(const Query *query, const char *user);
+
+/* The job of that id in `listing`, which is added if it is new. `places` is the caller's table for finding
+ * them again: it starts empty, hashes strings and frees nothing. */
+JobInfo *listing_job(Listing *listing, GHashTable *places, const char *id);
+
+/* Sets a job's nodes and size from its placements. */
+void job_info_span_placements(JobInfo *job);
+
+/* Fails unless `job` matches `pattern`, which keeps a flag or a wildcard from reaching a command. */
+gboolean check_job_id(const char *job, const char *pattern, GError **error);
 
 /* Runs a command only for its effect. */
 gboolean run_action(Io *io, const char *const *argv, GError **error);

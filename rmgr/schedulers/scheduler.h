@@ -11,6 +11,9 @@ typedef struct {
     gboolean nodes;        /* also list nodes */
     gboolean name;         /* also name the universe */
     const char *held_file; /* for local-fd: the file whose holders are jobs */
+    /* Jobs that had not ended when last seen, NULL-terminated; or NULL. A scheduler whose listing drops a
+     * job as it ends looks up how those ended. */
+    const char *const *expected;
 } Query;
 
 typedef enum {
@@ -35,6 +38,9 @@ typedef struct {
 typedef struct {
     char *path;
     goffset offset;
+    char tail[64];    /* the text before `offset`, by which a rewritten file is known */
+    gint64 stamp;     /* the time of the last line read, as a number that only orders */
+    gboolean rereads; /* the file was cut, so lines from before `stamp` were read already */
 } LogCursor;
 
 /* How to start one process on each of some nodes inside a running job. The program's own words follow

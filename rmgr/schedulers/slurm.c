@@ -25,6 +25,8 @@ static char *step_of(GHashTable *variables)
 {
     /* The batch, extern and interactive steps have no number, or one near the top of 32 bits. */
     const char *step = g_hash_table_lookup(variables, "SLURM_STEP_ID");
+    if (!step)
+        step = g_hash_table_lookup(variables, "SLURM_STEPID");
     return step && g_ascii_string_to_unsigned(step, 10, 0, G_MAXINT, NULL, NULL) ? g_strdup(step) : NULL;
 }
 
@@ -91,8 +93,8 @@ static char *target_of(const char *job)
 
 static gboolean act(Io *io, const char *job, JobAction action, GError **error)
 {
-    if (!g_ascii_isdigit(*job))
-        return fail(error, RANKTOP_ERROR_USAGE, "'%s' is not the id of a Slurm job", job);
+    if (!check_job_id(job, "^[0-9][][0-9_+,:%-]*$", error))
+        return FALSE;
     g_autofree char *target = target_of(job);
     /* scancel tells of a job that has gone only when verbose, and exits 0 even then. */
     const CommandRequest request = {.argv = action == ACTION_CANCEL
@@ -150,7 +152,7 @@ const Scheduler slurm_scheduler = {
     .summary = "Slurm",
     .present = present,
     .list = slurm_list,
-    .variables = WORDS("SLURM_JOB_ID", "SLURM_JOBID", "SLURM_STEP_ID"),
+    .variables = WORDS("SLURM_JOB_ID", "SLURM_JOBID", "SLURM_STEP_ID", "SLURM_STEPID"),
     .job_of = job_of,
     .step_of = step_of,
     .allocation = allocation,

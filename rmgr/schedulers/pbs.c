@@ -1,0 +1,171 @@
+/* OpenPBS, PBS Pro and Torque. */
+#include "rmgr/schedulers/pbs.h"
+
+#include "rmgr/model/error.h"
+#include "rmgr/model/hostlist.h"
+
+enum {
+    STATUS_FINISHED = 35,
+    STATUS_UNKNOWN_JOB = 153,
+    LOOKUP_LIMIT = 1000, /* ended jobs asked about in one listing */
+};
+
+typedef enum {
+    FLAVOUR_NONE,
+    FLAVOUR_OPENPBS, /* and PBS Pro */
+    FLAVOUR_TORQUE,
+} Flavour;
+
+/* Asks no server. The two give the same flags different meanings. */
+static Flavour find_flavour(Io *io)
+{
+    g_autoptr(CommandResult) result =
+        io->run(io, &(CommandRequest){.argv = WORDS("qstat", "--version")}, NULL);
+    g_autofree char *said = result ? g_strconcat(result->out->str, result->err->str, NULL) : g_strdup("");
+    if (strstr(said, "pbs_version"))
+        return FLAVOUR_OPENPBS;
+    return g_ascii_strncasecmp(said, "version:", strlen("version:")) == 0 ? FLAVOUR_TORQUE : FLAVOUR_NONE;
+}
+
+/* Grid Engine has a qstat too, and so do Slurm's wrappers, which would list each Slurm job a second time. */
+static gboolean present(Io *io)
+{
+    if (!io->has_program(io, "qstat"))
+        return FALSE;
+    const gboolean complete = io->has_program(io, "qselect") && io->has_program(io, "pbsnodes");
+    return complete || (!io->has_program(io, "squeue") && find_flavour(io) != FLAVOUR_NONE);
+}
+
+/* OpenPBS drops a job from its listing as it ends. The whole history could hold weeks of jobs, and a site
+ * may keep none, so only those that just went are asked for and a refusal is no error. */
+static void add_ended_jobs(Io *io, const Query *query, Listing *listing)
+{
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; query->expected && i < listing->jobs->len; i++)
+        g_hash_table_add(listed, g_array_index(listing->jobs, JobInfo, i).id);
+    const char *argv[LOOKUP_LIMIT + 5] = {"qstat", "-x", "-f", "-w"};
+    const char **ids = argv + 4;
+    guint count = 0;
+    for (const char *const *id = query->expected; id && *id && count < LOOKUP_LIMIT; id++)
+        if (g_ascii_isdigit(**id) && !g_hash_table_contains(listed, *id))
+            ids[count++] = *id;
+    g_autoptr(CommandResult) result = count ? io->run(io, &(CommandRequest){.argv = argv}, NULL) : NULL;
+    if (result)
+        pbs_read_text(result->out->str, "Job Id:", pbs_add_job, listing);
+}
+
+/* With a user's name, qstat prints a table whatever else is asked. */
+static void keep_wanted_jobs(const Query *query, Listing *listing)
+{
+    JobInfo *jobs = &g_array_index(listing->jobs, JobInfo, 0);
+    guint kept = 0;
+    for (guint i = 0; i < listing->jobs->len; i++) {
+        JobInfo job = jobs[i];
+        jobs[i] = (JobInfo){0};
+        if (query_wants(query, job.user))
+            jobs[kept++] = job;
+        else
+            job_info_clear(&job);
+    }
+    g_array_set_size(listing->jobs, kept);
+}
+
+static gboolean add_jobs(Io *io, const Query *query, Listing *listing, GError **error)
+{
+    const gboolean torque = find_flavour(io) == FLAVOUR_TORQUE;
+    const CommandRequest request = {.argv = torque ? WORDS("qstat", "-x", "-t")
+                                                   : WORDS("qstat", "-f", "-w", "-t")};
+    g_autoptr(CommandResult) result = io_run(io, &request, error);
+    if (!result)
+        return FALSE;
+    if (torque) {
+        pbs_read_xml(result->out->str, pbs_add_job, listing);
+    } else {
+        pbs_read_text(result->out->str, "Job Id:", pbs_add_job, listing);
+        add_ended_jobs(io, query, listing);
+    }
+    if (listing->jobs->len)
+        keep_wanted_jobs(query, listing);
+    return TRUE;
+}
+
+static char *configured(Io *io, const char *key)
+{
+    const char *value = io->variable(io, key);
+    if (value)
+        return g_strdup(value);
+    const char *chosen = io->variable(io, "PBS_CONF_FILE");
+    g_autofree char *text = io_read_text(io, chosen ? chosen : "/etc/pbs.conf", NULL);
+    return config_value(text, key);
+}
+
+static Listing *list(Io *io, const Query *query, GError **error)
+{
+    g_autoptr(Listing) listing = listing_new();
+    const CommandRequest pbsnodes = {.argv = WORDS("pbsnodes", "-a")};
+    g_autoptr(Call) call = query->nodes ? io_start(io, &pbsnodes) : NULL;
+    if (!add_jobs(io, query, listing, error))
+        return NULL;
+    /* pbsnodes fails on a server that has no nodes, and some sites keep it from users. */
+    g_autoptr(CommandResult) nodes = call ? call_finish(g_steal_pointer(&call), NULL) : NULL;
+    if (nodes)
+        pbs_read_text(nodes->out->str, "", pbs_add_node, listing);
+    if (query->name && !listing->host)
+        listing->host = configured(io, "PBS_SERVER");
+    if (listing->host)
+        listing->name = host_key(listing->host);
+    return g_steal_pointer(&listing);
+}
+
+static gboolean follow(Io *io, LogCursor *cursor, GArray *records, GError **error)
+{
+    g_autofree char *home = cursor->path ? NULL : configured(io, "PBS_HOME");
+    g_autofree char *folder = cursor->path
+                                  ? g_path_get_dirname(cursor->path)
+                                  : g_build_filename(home ? home : "/var/spool/torque", "server_logs", NULL);
+    return pbs_follow(io, folder, cursor, records, error);
+}
+
+/* The server's name is spelt in full in one place and cut in another, so only the number counts. */
+static char *job_of(GHashTable *variables)
+{
+    const char *id = g_hash_table_lookup(variables, "PBS_JOBID");
+    return id && *id ? g_strndup(id, strcspn(id, ".")) : NULL;
+}
+
+static GArray *allocation(Io *io, GError **error)
+{
+    const char *path = io->variable(io, "PBS_NODEFILE");
+    g_autofree char *text = path && *path ? io_read_text(io, path, error) : NULL;
+    return text ? hostfile_parse(text, path, error) : NULL;
+}
+
+static gboolean act(Io *io, const char *job, JobAction action, GError **error)
+{
+    static const char *const programs[ACTION_COUNT] = {[ACTION_CANCEL] = "qdel",
+                                                       [ACTION_HOLD] = "qhold",
+                                                       [ACTION_RELEASE] = "qrls",
+                                                       [ACTION_REQUEUE] = "qrerun"};
+    if (!check_job_id(job, "^[0-9][][\\w.@-]*$", error))
+        return FALSE;
+    g_autoptr(CommandResult) result =
+        io->run(io, &(CommandRequest){.argv = WORDS(programs[action], job)}, error);
+    if (!result)
+        return FALSE;
+    if (result->status == STATUS_FINISHED || result->status == STATUS_UNKNOWN_JOB)
+        return fail(error, RANKTOP_ERROR_GONE, "job %s has already ended", job);
+    return result->status == 0 || command_fail(programs[action], result, error);
+}
+
+const Scheduler pbs_scheduler = {
+    .name = "pbs",
+    .summary = "OpenPBS, PBS Pro or Torque",
+    .present = present,
+    .list = list,
+    .variables = WORDS("PBS_JOBID"),
+    .job_of = job_of,
+    .allocation = allocation,
+    .actions = ALL_ACTIONS,
+    .act = act,
+    .follow = follow,
+};
