@@ -49,6 +49,8 @@ static void take_line(Server *server, const char *line)
         return;
     if (request->kind == REQUEST_SIGNAL)
         deliver(server, request);
+    else if (request->kind == REQUEST_QUIT)
+        quit(server);
     else
         surveyor_submit(server->surveyor, g_steal_pointer(&request));
 }

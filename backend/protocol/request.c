@@ -97,10 +97,9 @@ static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
 } verbs[] = {
-    [REQUEST_PLAN] = {"plan", move_plan},
-    [REQUEST_ADOPT] = {"adopt", move_adoptions},
-    [REQUEST_SIGNAL] = {"signal", move_signal},
-    [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_PLAN] = {"plan", move_plan},       [REQUEST_ADOPT] = {"adopt", move_adoptions},
+    [REQUEST_SIGNAL] = {"signal", move_signal}, [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_QUIT] = {"quit", move_processes},
 };
 
 static void watch_clear(gpointer watch)

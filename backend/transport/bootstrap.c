@@ -21,7 +21,7 @@ static const char travel_script[] =
                "while read -r size && [ -z \"$size\" ]; do :; done; "
                "head -c \"$size\" >&4 && [ $(wc -c <&3) = \"$size\" ] || exit; "
                "why=\"the agent that was sent does not run there: set agent to one built for that node\"; "
-               "exec /proc/self/fd/3 \"$@\" 4>&-; "
+               "exec 4>&-; exec /proc/self/fd/3 \"$@\"; "
                "done";
 
 char *bootstrap_shell_command(const char *agent)

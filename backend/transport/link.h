@@ -13,6 +13,7 @@ typedef enum {
     FAULT_BUSY,        /* the server sheds load: try again shortly */
     FAULT_REFUSED,     /* the login, as it is likely to be on every node */
     FAULT_UNTRIED,     /* left, because another node refused */
+    FAULT_UNSUITED,    /* the settings for this host ask for another way */
     FAULT_HOST_KEY,    /* changed or revoked */
     FAULT_AGENT,       /* the way works, but the agent did not start */
     FAULT_HOPELESS,    /* no other way would help */

@@ -36,7 +36,7 @@ gboolean lore_note_fault(Lore *lore, WayId way, Fault fault, const char *reason,
     Record *record = &lore->ways[way];
     /* A launcher's failure is one job's, and says nothing of the next. */
     if (record->worked_at || way == WAY_LAUNCHER || way == WAY_LOCAL || fault == FAULT_UNTRIED ||
-        fault == FAULT_HOST_KEY || fault == FAULT_HOPELESS)
+        fault == FAULT_UNSUITED || fault == FAULT_HOST_KEY || fault == FAULT_HOPELESS)
         return FALSE;
     gboolean was_doubted = is_doubted(record);
     gboolean was_shunned = record->shunned_until > now;

@@ -9,7 +9,7 @@ typedef struct Peer Peer;
 
 /* One way, and the peers that wait for their turn on it. */
 typedef struct {
-    const Way *way; /* NULL if there is none */
+    const Way *way;
     gpointer shared;
     GQueue waiting; /* Peer */
     guint starting;

@@ -18,7 +18,9 @@ enum {
 
 static const Way *const ways[WAY_COUNT] = {
     [WAY_LOCAL] = &way_local,
+    [WAY_LIBSSH2] = &way_libssh2,
     [WAY_SSH_CLIENT] = &way_ssh_client,
+    [WAY_LAUNCHER] = &way_launcher,
 };
 
 typedef struct {
@@ -130,8 +132,6 @@ static void set_up_gates(Transport *transport, const char *setting)
 {
     gboolean any = !setting || g_ascii_strcasecmp(setting, "auto") == 0;
     for (WayId way = 0; way < WAY_COUNT; way++) {
-        if (!ways[way])
-            continue;
         transport->gates[way].way = ways[way];
         if (ways[way]->shared_new)
             transport->gates[way].shared = ways[way]->shared_new(transport->loop);

@@ -1,0 +1,357 @@
+/* Agents as the tasks of one long-lived step of the job, started by its scheduler's launcher.
+ *
+ * The launcher, or a stand-in for it on PATH, is run as the scheduler's Fanout says. For Slurm:
+ *
+ *     srun --jobid=J --nodes=N --ntasks=N --nodelist=LIST ... /bin/sh -c SCRIPT AGENT --in-step
+ *
+ * Task I runs on the I-th host of LIST, which is in the job's own order. Each line that a task prints must
+ * come out as "I: TEXT", with or without spaces before it; the first that counts is the agent's greeting.
+ * TEXT of exactly Fanout.line_size bytes (1024) is a piece that the task's next line continues, so a line
+ * of just that size is followed by an empty one; longer lines may also come uncut. Input is requests, a line
+ * each, for all tasks to read. A "quit" request ends the task with that address. The step itself ends with
+ * the end of its input, and SIGTERM.
+ *
+ * A dead node keeps input from all tasks, and then aborts the step. So no host is ready until every task
+ * has greeted. If some have and the rest stay silent for a second, the step is ended and started again as
+ * two: one for each kind. A task that falls silent after its greeting costs the others nothing. */
+#include "backend/protocol/request.h"
+#include "backend/transport/bootstrap.h"
+#include "backend/transport/io/child.h"
+#include "backend/transport/link.h"
+#include "backend/transport/ways/launcher/labels.h"
+#include "rmgr/model/hostlist.h"
+
+enum {
+    /* Hosts on which SSH has failed come one by one, and should share a step. */
+    GATHER_MICROSECONDS = 30000,
+    MOST_GATHER_MICROSECONDS = 300000,
+};
+
+typedef struct Launchers Launchers;
+typedef struct AgentStep AgentStep;
+
+typedef enum {
+    PROGRESS_SILENT,
+    PROGRESS_SPOKE,
+    PROGRESS_GREETED,
+    PROGRESS_LEFT, /* its node lives, but its task has failed */
+    PROGRESS_COUNT,
+} Progress;
+
+/* One task. It outlives its link. */
+typedef struct {
+    AgentStep *step;
+    Link *link; /* NULL once closed */
+    Progress progress;
+    guint heard; /* the number of the last broadcast that was meant for it */
+} Member;
+
+struct AgentStep {
+    Launchers *launchers;
+    Task task;
+    Route route;
+    const char *agent;
+    gint64 created_at;
+    GPtrArray *members; /* Member; by task once the launcher runs */
+    guint links;        /* members that have one */
+    guint counts[PROGRESS_COUNT];
+    gint64 split_at;
+    gint64 patience;
+    Child *child; /* NULL while hosts gather */
+    Labels labels;
+    gboolean released; /* its links are no longer held */
+    char *end;         /* why the launcher has ended */
+    GBytes *broadcast; /* the latest */
+    guint broadcasts;
+    GPtrArray *leavers; /* addresses still to be told to quit */
+};
+
+struct Launchers {
+    Loop *loop;
+    GPtrArray *gathering; /* AgentStep */
+};
+
+static void run(gpointer data);
+
+static AgentStep *step_new(Launchers *launchers, const Link *link)
+{
+    AgentStep *step = g_new(AgentStep, 1);
+    *step = (AgentStep){
+        .launchers = launchers,
+        .route = *link->route,
+        .agent = link->agent,
+        .created_at = g_get_monotonic_time(),
+        .members = g_ptr_array_new_with_free_func(g_free),
+        .patience = link->patience / 2,
+        .leavers = g_ptr_array_new_with_free_func(g_free),
+    };
+    task_init(&step->task, launchers->loop, run, step);
+    return step;
+}
+
+static void step_free(AgentStep *step)
+{
+    g_ptr_array_remove(step->launchers->gathering, step);
+    task_clear(&step->task);
+    g_clear_pointer(&step->child, child_free);
+    g_ptr_array_unref(step->members);
+    g_ptr_array_unref(step->leavers);
+    g_bytes_unref(step->broadcast);
+    g_free(step->end);
+    g_free(step);
+}
+
+static void step_add(AgentStep *step, Link *link)
+{
+    Member *member = link->state = g_new(Member, 1);
+    *member = (Member){.step = step, .link = link};
+    g_ptr_array_add(step->members, member);
+    step->links++;
+    link->held = TRUE;
+    link->awaiting = "the node, through srun,";
+}
+
+static void note_progress(Member *member)
+{
+    AgentStep *step = member->step;
+    const Link *link = member->link;
+    Progress progress = !link || link->fault ? PROGRESS_LEFT
+                        : link->address      ? PROGRESS_GREETED
+                                             : PROGRESS_SPOKE;
+    if (progress == member->progress)
+        return;
+    step->counts[member->progress]--;
+    step->counts[member->progress = progress]++;
+    step->split_at = g_get_monotonic_time() + step->patience;
+    task_wake(&step->task);
+}
+
+static void take_task_output(guint index, const char *bytes, gsize length, gpointer data)
+{
+    AgentStep *step = data;
+    Member *member = index < step->members->len ? step->members->pdata[index] : NULL;
+    if (member && member->link)
+        link_receive(member->link, bytes, length);
+    if (member && !step->released)
+        note_progress(member);
+}
+
+static void take_output(const char *bytes, gsize length, gpointer data)
+{
+    labels_feed(&((AgentStep *)data)->labels, bytes, length);
+}
+
+static void ended(G_GNUC_UNUSED int status, const char *complaints, gpointer data)
+{
+    AgentStep *step = data;
+    g_autofree char *complaint = last_line(complaints);
+    step->end =
+        *complaint && !step->released ? g_steal_pointer(&complaint) : g_strdup("the agents' step has ended");
+    task_wake(&step->task);
+}
+
+/* Puts the members that the job has into its order, and returns their hosts. The others follow, failed. */
+static GPtrArray *order_members(AgentStep *step)
+{
+    g_autoptr(GHashTable) by_host = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) unordered = g_steal_pointer(&step->members);
+    for (guint i = 0; i < unordered->len; i++) {
+        const Member *member = unordered->pdata[i];
+        if (member->link)
+            g_hash_table_insert(by_host, host_key(member->link->host), &unordered->pdata[i]);
+    }
+    step->members = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *hosts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) nodes =
+        step->route.job->nodes ? hostlist_expand(step->route.job->nodes, NULL) : NULL;
+    for (guint i = 0; nodes && i < nodes->len; i++) {
+        g_autofree char *key = host_key(nodes->pdata[i]);
+        gpointer *slot = g_hash_table_lookup(by_host, key);
+        if (!slot || !*slot)
+            continue;
+        g_ptr_array_add(step->members, g_steal_pointer(slot));
+        g_ptr_array_add(hosts, g_strdup(nodes->pdata[i]));
+    }
+    for (guint i = 0; i < unordered->len; i++) {
+        const Member *member = unordered->pdata[i];
+        if (!member || !member->link)
+            continue;
+        link_fail(member->link, FAULT_OTHER, "it is not a node of job %s", step->route.job->id);
+        g_ptr_array_add(step->members, g_steal_pointer(&unordered->pdata[i]));
+    }
+    return hosts;
+}
+
+static void launch(AgentStep *step)
+{
+    static const ChildEvents events = {take_output, ended};
+    g_ptr_array_remove(step->launchers->gathering, step);
+    g_autoptr(GPtrArray) hosts = order_members(step);
+    if (hosts->len == 0)
+        return;
+    g_autoptr(Fanout) fanout = step->route.scheduler->fanout(step->route.job, hosts);
+    g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    for (char **word = fanout->argv; *word; word++)
+        g_ptr_array_add(argv, g_strdup(*word));
+    bootstrap_add_step_words(argv, step->agent);
+    g_ptr_array_add(argv, NULL);
+    GStrv environment = g_get_environ();
+    environment_drop(environment, (const char *const *)fanout->unset);
+
+    step->counts[PROGRESS_SILENT] = hosts->len;
+    step->labels = (Labels){.line_size = fanout->line_size, .emit = take_task_output, .data = step};
+    step->child =
+        child_start(step->launchers->loop, (const char *const *)argv->pdata, environment, &events, step);
+}
+
+static void split(AgentStep *step, Progress lead)
+{
+    AgentStep *halves[2] = {NULL};
+    for (guint i = 0; i < step->members->len; i++) {
+        const Member *member = step->members->pdata[i];
+        if (!member->link)
+            continue;
+        AgentStep **half = &halves[member->progress == lead];
+        if (!*half)
+            *half = step_new(step->launchers, member->link);
+        link_reset(member->link);
+        step_add(*half, member->link);
+        task_wake(&(*half)->task);
+    }
+    step_free(step);
+}
+
+static void release(AgentStep *step)
+{
+    step->released = TRUE;
+    for (guint i = 0; i < step->members->len; i++) {
+        Link *link = ((Member *)step->members->pdata[i])->link;
+        if (link) {
+            link->held = FALSE;
+            task_wake(link->owner);
+        }
+    }
+}
+
+/* Returns FALSE if the step is no more. */
+static gboolean watch_start(AgentStep *step)
+{
+    const guint *counts = step->counts;
+    guint behind = counts[PROGRESS_SILENT] + (counts[PROGRESS_GREETED] ? counts[PROGRESS_SPOKE] : 0);
+    Progress lead = counts[PROGRESS_GREETED] ? PROGRESS_GREETED : PROGRESS_SPOKE;
+    if (counts[PROGRESS_SILENT] + counts[PROGRESS_SPOKE] == 0) {
+        release(step);
+    } else if (counts[lead] && behind && (step->end || g_get_monotonic_time() >= step->split_at)) {
+        split(step, lead);
+        return FALSE;
+    } else if (counts[lead] && behind) {
+        task_wake_at(&step->task, step->split_at);
+    }
+    return TRUE;
+}
+
+static void dismiss_leavers(AgentStep *step)
+{
+    for (guint i = 0; i < step->leavers->len; i++) {
+        g_autoptr(Request) request = request_new(REQUEST_QUIT, step->leavers->pdata[i]);
+        g_autofree char *line = request_format(request);
+        g_autoptr(GBytes) bytes = g_string_free_to_bytes(g_string_append_c(g_string_new(line), '\n'));
+        child_send(step->child, bytes);
+    }
+    g_ptr_array_set_size(step->leavers, 0);
+}
+
+static void run(gpointer data)
+{
+    AgentStep *step = data;
+    if (!step->child) {
+        launch(step);
+        return;
+    }
+    if (!step->released && !watch_start(step))
+        return;
+    if (step->released)
+        dismiss_leavers(step);
+    for (guint i = 0; step->end && i < step->members->len; i++) {
+        Link *link = ((Member *)step->members->pdata[i])->link;
+        if (link)
+            link_fail(link, FAULT_OTHER, "%s", step->end);
+    }
+}
+
+static AgentStep *gathering_step(Launchers *launchers, const Link *link)
+{
+    for (guint i = 0; i < launchers->gathering->len; i++) {
+        AgentStep *step = launchers->gathering->pdata[i];
+        if (step->route.job == link->route->job && step->agent == link->agent)
+            return step;
+    }
+    AgentStep *step = step_new(launchers, link);
+    g_ptr_array_add(launchers->gathering, step);
+    return step;
+}
+
+static void open_link(Link *link)
+{
+    AgentStep *step = gathering_step(link->shared, link);
+    step_add(step, link);
+    if (link->first && link->agent)
+        task_wake(&step->task);
+    else
+        task_wake_at(&step->task, MIN(g_get_monotonic_time() + GATHER_MICROSECONDS,
+                                      step->created_at + MOST_GATHER_MICROSECONDS));
+}
+
+/* The same bytes for the same member are a repeat, such as a heartbeat, and go out again. */
+static void send_bytes(Link *link, GBytes *bytes)
+{
+    Member *member = link->state;
+    AgentStep *step = member->step;
+    if (member->heard == step->broadcasts ||
+        (bytes != step->broadcast && !g_bytes_equal(bytes, step->broadcast))) {
+        g_bytes_unref(step->broadcast);
+        step->broadcast = g_bytes_ref(bytes);
+        step->broadcasts++;
+        child_send(step->child, bytes);
+    }
+    member->heard = step->broadcasts;
+}
+
+static void close_link(Link *link)
+{
+    Member *member = g_steal_pointer(&link->state);
+    AgentStep *step = member->step;
+    member->link = NULL;
+    if (--step->links == 0) {
+        step_free(step);
+        return;
+    }
+    if (link->address) {
+        g_ptr_array_add(step->leavers, g_strdup(link->address));
+        task_wake(&step->task);
+    }
+    if (!step->released && member->progress != PROGRESS_SILENT)
+        note_progress(member);
+}
+
+static gpointer launchers_new(Loop *loop)
+{
+    Launchers *launchers = g_new(Launchers, 1);
+    *launchers = (Launchers){loop, g_ptr_array_new()};
+    return launchers;
+}
+
+static void launchers_free(gpointer shared)
+{
+    g_ptr_array_unref(((Launchers *)shared)->gathering);
+    g_free(shared);
+}
+
+const Way way_launcher = {
+    .name = "srun",
+    .shared_new = launchers_new,
+    .shared_free = launchers_free,
+    .open = open_link,
+    .send = send_bytes,
+    .close = close_link,
+};
