@@ -1,0 +1,269 @@
+/* Hashes a thread's variables. A Python loop keeps its counters on the heap, where the native stack's
+ * fingerprint does not see them. Numbers and strings count by value, since their addresses are reused. */
+#include "backend/unwind/python/interpreter.h"
+
+enum {
+    DEPTH = 3,            /* from a variable: enough for trainer.state.step */
+    OBJECT_LIMIT = 20000, /* for one thread */
+    ENTRY_LIMIT = 1024,   /* of one dictionary */
+    END_ITEMS = 4,        /* at each end of a list or tuple */
+    VALUE_BYTES = 128,    /* of a number, string, buffer or iterator */
+
+    FLAG_INLINE_VALUES = 1 << 2,
+    FLAG_MANAGED_DICT = 1 << 4,
+    FLAG_HEAP_TYPE = 1 << 9,
+    FLAG_INT = 1 << 24,
+    FLAG_LIST = 1 << 25,
+    FLAG_TUPLE = 1 << 26,
+    FLAG_BYTES = 1 << 27,
+    FLAG_STRING = 1 << 28,
+    FLAG_DICT = 1 << 29,
+    FLAG_TYPE_BIT = 31,
+};
+
+typedef struct {
+    Heap heap;
+    guint64 header;
+    guint64 hash;
+    GArray *queue; /* Pending; nearest first, so that the limit costs only the farthest objects */
+    GHashTable *seen_globals;
+} Hasher;
+
+typedef struct {
+    guint64 object;
+    guint depth;
+} Pending;
+
+/* They count down time-outs while nothing happens. */
+static const char *const waiting_files[] = {
+    "/threading.py",        "/queue.py",  "/selectors.py",
+    "/subprocess.py",       "/socket.py", "/multiprocessing/",
+    "/concurrent/futures/", "/asyncio/",  "/genericpath.py",
+    "<frozen genericpath>", "/pathlib",
+};
+
+static void mix(Hasher *hasher, guint64 value)
+{
+    hasher->hash = (hasher->hash ^ value) * 0x9e3779b97f4a7c15;
+    hasher->hash ^= hasher->hash >> 29;
+}
+
+static void mix_memory(Hasher *hasher, guint64 address, guint64 length)
+{
+    guint64 words[VALUE_BYTES / sizeof(guint64)] = {0};
+    heap_read(&hasher->heap, address, words, MIN(length, sizeof words));
+    for (gsize i = 0; i < G_N_ELEMENTS(words); i++)
+        mix(hasher, words[i]);
+}
+
+static guint64 word(Hasher *hasher, guint64 address)
+{
+    return heap_word(&hasher->heap, address);
+}
+
+static void enqueue(Hasher *hasher, guint64 reference, guint depth)
+{
+    const Pending pending = {heap_untag(reference), depth};
+    if (pending.object && depth <= DEPTH && hasher->queue->len < OBJECT_LIMIT)
+        g_array_append_val(hasher->queue, pending);
+}
+
+static void enqueue_array(Hasher *hasher, guint64 first, guint64 count, guint64 stride, guint depth)
+{
+    for (guint64 i = 0; depth <= DEPTH && i < MIN(count, ENTRY_LIMIT); i++)
+        enqueue(hasher, word(hasher, first + i * stride), depth);
+}
+
+static void add_items(Hasher *hasher, guint64 items, guint64 count, guint depth)
+{
+    mix(hasher, count);
+    const guint64 head = MIN(count, END_ITEMS);
+    const guint64 tail = MIN(count - head, END_ITEMS);
+    enqueue_array(hasher, items, head, WORD, depth);
+    enqueue_array(hasher, items + (count - tail) * WORD, tail, WORD, depth);
+}
+
+typedef struct {
+    guint64 first_value;
+    guint64 stride;
+    guint64 count;
+} Entries;
+
+/* A table of keys ends in its entries, after an index whose items grow with the table. */
+static Entries entries_of(Hasher *hasher, guint64 keys)
+{
+    if (hasher->heap.layout->minor < 11) {
+        const guint64 size = word(hasher, keys + WORD);
+        const guint64 width = size <= G_MAXUINT8 ? 1 : size <= G_MAXUINT16 ? 2 : 4;
+        return (Entries){keys + 5 * WORD + size * width + 2 * WORD, 3 * WORD, word(hasher, keys + 4 * WORD)};
+    }
+    const guint64 index_size = (guint64)1 << heap_byte(&hasher->heap, keys + WORD + 1) % 64;
+    const guint64 stride = heap_byte(&hasher->heap, keys + WORD + 2) ? 2 * WORD : 3 * WORD;
+    return (Entries){keys + 4 * WORD + index_size + stride - WORD, stride, word(hasher, keys + 3 * WORD)};
+}
+
+static void add_dict(Hasher *hasher, guint64 dict, guint depth)
+{
+    const guint64 body = dict + hasher->header;
+    const Entries entries = entries_of(hasher, word(hasher, body + 2 * WORD));
+    const guint64 values = word(hasher, body + 3 * WORD);
+    const guint64 skipped = entries.count - MIN(entries.count, ENTRY_LIMIT); /* the newest matter most */
+    mix(hasher, word(hasher, body));
+    if (values)
+        enqueue_array(hasher, values + (hasher->heap.layout->attributes == ATTRIBUTES_INLINE ? WORD : 0),
+                      entries.count, WORD, depth);
+    else
+        enqueue_array(hasher, entries.first_value + skipped * entries.stride, entries.count, entries.stride,
+                      depth);
+}
+
+/* Returns the object's dictionary, unless its attributes lie in an array; then it adds them. */
+static guint64 add_managed_attributes(Hasher *hasher, guint64 object, const ObjectType *type, guint depth)
+{
+    Heap *heap = &hasher->heap;
+    const guint64 dict = word(hasher, object - (heap->layout->free_threaded ? 1 : 3) * WORD);
+    if (heap->layout->attributes == ATTRIBUTES_INLINE) {
+        const guint64 values = object + type->basic_size;
+        if (dict || !(type->flags & FLAG_INLINE_VALUES))
+            return dict;
+        enqueue_array(hasher, values + WORD, heap_byte(heap, values + 1), WORD, depth);
+        return 0;
+    }
+    const guint64 tagged = dict % 2 ? dict + 1 : 0;
+    const guint64 values =
+        heap->layout->attributes == ATTRIBUTES_TAGGED ? tagged : word(hasher, object - 4 * WORD);
+    if (!values)
+        return dict;
+    enqueue_array(hasher, values, heap_byte(heap, values - 2), WORD, depth);
+    return 0;
+}
+
+static void add_attributes(Hasher *hasher, guint64 object, const ObjectType *type, guint depth)
+{
+    guint64 dict = 0;
+    if (hasher->heap.layout->attributes != ATTRIBUTES_DICT && (type->flags & FLAG_MANAGED_DICT))
+        dict = add_managed_attributes(hasher, object, type, depth);
+    else if (type->dict_offset > 0)
+        dict = word(hasher, object + (guint64)type->dict_offset);
+    else if ((type->flags & FLAG_HEAP_TYPE) && !strchr(type->name, '.')) /* a class with __slots__ */
+        enqueue_array(hasher, object + hasher->header, (type->basic_size - hasher->header) / WORD, WORD,
+                      depth);
+    if (dict)
+        add_dict(hasher, dict, depth);
+}
+
+static gboolean is_iterator(const ObjectType *type)
+{
+    return strstr(type->name, "iterator") || g_str_has_prefix(type->name, "itertools.") ||
+           g_str_equal(type->name, "enumerate");
+}
+
+static gboolean is_plain_value(const ObjectType *type)
+{
+    static const char *const names[] = {"float",         "complex",     "numpy.float32",
+                                        "numpy.float64", "numpy.int64", NULL};
+    return g_strv_contains(names, type->name) || is_iterator(type);
+}
+
+/* Objects whose size is followed by a pointer to their data; in an ndarray the pointer comes first. */
+static gboolean add_buffer(Hasher *hasher, guint64 body, const ObjectType *type)
+{
+    if (g_str_equal(type->name, "numpy.ndarray"))
+        mix_memory(hasher, word(hasher, body), WORD);
+    else if (g_str_equal(type->name, "array.array"))
+        mix_memory(hasher, word(hasher, body + WORD), MIN(word(hasher, body), 1) * WORD);
+    else if (g_str_equal(type->name, "bytearray"))
+        mix_memory(hasher, word(hasher, body + 3 * WORD), word(hasher, body));
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static void add_int(Hasher *hasher, guint64 body)
+{
+    const gint64 size = (gint64)word(hasher, body);
+    mix(hasher, (guint64)size);
+    if (hasher->heap.layout->minor < 12 ? size != 0 : size >> 3 != 0)
+        mix_memory(hasher, body + WORD, sizeof(guint32));
+}
+
+static gboolean add_value(Hasher *hasher, guint64 object, const ObjectType *type)
+{
+    const guint64 body = object + hasher->header;
+    if (type->flags & FLAG_INT) {
+        add_int(hasher, body);
+    } else if (type->flags & FLAG_STRING) {
+        g_autofree char *text = heap_string(&hasher->heap, object);
+        mix(hasher, text ? g_str_hash(text) : 0);
+    } else if (type->flags & FLAG_BYTES) {
+        mix_memory(hasher, body + 2 * WORD, word(hasher, body));
+    } else if (is_plain_value(type)) {
+        mix_memory(hasher, body, type->basic_size - hasher->header);
+    } else {
+        return add_buffer(hasher, body, type);
+    }
+    return TRUE;
+}
+
+static void add_object(Hasher *hasher, Pending pending)
+{
+    const guint64 object = pending.object;
+    const guint64 body = object + hasher->header;
+    const guint deeper = pending.depth + 1;
+    ObjectType type;
+    if (!heap_type(&hasher->heap, object, &type) || add_value(hasher, object, &type))
+        return;
+    if (g_str_equal(type.name, "cell")) {
+        enqueue(hasher, word(hasher, body), pending.depth);
+    } else if (type.flags & FLAG_LIST) {
+        add_items(hasher, word(hasher, body + WORD), word(hasher, body), deeper);
+    } else if (type.flags & FLAG_TUPLE) {
+        add_items(hasher, object + type.basic_size, word(hasher, body), deeper);
+    } else if (type.flags & FLAG_DICT) {
+        add_dict(hasher, object, deeper);
+    } else {
+        mix(hasher, object);
+        if (deeper <= DEPTH && !(type.flags >> FLAG_TYPE_BIT) && !g_str_equal(type.name, "module"))
+            add_attributes(hasher, object, &type, deeper);
+    }
+}
+
+static void add_frame(Hasher *hasher, const PythonFrame *frame)
+{
+    for (guint i = 0; i < frame->local_count + VALUE_STACK_SLOTS; i++) {
+        ObjectType type;
+        if (i < frame->local_count || (heap_type(&hasher->heap, heap_untag(frame->slots[i]), &type) &&
+                                       (is_iterator(&type) || g_str_equal(type.name, "cell"))))
+            enqueue(hasher, frame->slots[i], 0);
+    }
+    if (g_hash_table_add(hasher->seen_globals, GSIZE_TO_POINTER(frame->globals)))
+        add_dict(hasher, frame->globals, 0);
+}
+
+static gboolean only_waits(const PythonFrame *frame)
+{
+    const char *library =
+        g_str_has_prefix(frame->file, "<frozen ") ? frame->file : strstr(frame->file, "/python3");
+    for (gsize i = 0; library && !strstr(library, "-packages/") && i < G_N_ELEMENTS(waiting_files); i++)
+        if (strstr(library, waiting_files[i]))
+            return TRUE;
+    return FALSE;
+}
+
+guint64 python_fingerprint(const PythonThread *thread)
+{
+    if (!thread || thread->frames->len == 0)
+        return 0;
+    const Python *python = thread->python;
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(Pending));
+    g_autoptr(GHashTable) seen_globals = g_hash_table_new(NULL, NULL);
+    Hasher hasher = {.header = python->layout.at.object_size, .queue = queue, .seen_globals = seen_globals};
+    heap_init(&hasher.heap, python->target, &python->layout);
+    for (guint i = 0; i < thread->frames->len; i++)
+        if (!only_waits(&g_array_index(thread->frames, PythonFrame, i)))
+            add_frame(&hasher, &g_array_index(thread->frames, PythonFrame, i));
+    for (guint i = 0; i < queue->len; i++)
+        add_object(&hasher, g_array_index(queue, Pending, i));
+    heap_clear(&hasher.heap);
+    return hasher.hash | 1;
+}

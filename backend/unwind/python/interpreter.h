@@ -1,0 +1,41 @@
+/* What the files of this folder share. */
+#pragma once
+
+#include "backend/unwind/python/heap.h"
+#include "backend/unwind/python/python.h"
+
+enum {
+    INTERPRETER_LIMIT = 256,
+    /* A frame's value stack has no marked end while it runs. Its loops' iterators lie at its bottom. */
+    VALUE_STACK_SLOTS = 8,
+};
+
+struct Python {
+    Target *target;
+    guint64 runtime; /* the address of _PyRuntime */
+    Layout layout;
+    char *refusal;       /* why it cannot be read, or NULL */
+    GArray *gil_holders; /* guint64: thread states; an interpreter may have a GIL of its own */
+};
+
+typedef struct {
+    char *function;
+    char *file;
+    guint line;
+    guint64 anchor; /* an address inside the native frame that runs it; 0 where CPython keeps none */
+    guint64 globals;
+    guint64 *slots; /* its locals, then VALUE_STACK_SLOTS more */
+    guint local_count;
+} PythonFrame;
+
+struct PythonThread {
+    const Python *python;
+    GArray *frames;   /* PythonFrame, outermost first */
+    gboolean certain; /* its state was found by the thread's id, and not by where its stack lies */
+    gboolean cut;
+    gboolean torn;
+    gboolean holds_gil;
+};
+
+/* The addresses (guint64) of the interpreters, the main one last. */
+GArray *python_interpreters(const Python *python, Heap *heap);
