@@ -27,6 +27,7 @@ static void sort_in(Sorter *sorter, Stack *stack, const Rank *rank)
 {
     if (!stack)
         return;
+    const gboolean crashed = (rank->look.marks & MARK_CRASHED) && stack == rank->look.stack;
     stack = sorter->full ? stack : stack->class;
     Class *class = sorter->latest;
     if (!class || class->stack != stack)
@@ -38,7 +39,7 @@ static void sort_in(Sorter *sorter, Stack *stack, const Rank *rank)
         g_ptr_array_add(sorter->classes, class);
     }
     rankset_add(class->ranks, rank->number);
-    class->crashed |= (rank->look.marks & MARK_CRASHED) != 0;
+    class->crashed |= crashed;
     class->threads++;
     sorter->latest = class;
 }
@@ -124,7 +125,8 @@ GPtrArray *classes_missing(const Step *step, const RankSet *only)
     const Rank *previous = NULL;
     for (guint number = 0; number < step->size; number++) {
         const Rank *rank = step_rank(step, number);
-        if (has_current_stack(rank) || (only && !rankset_contains(only, number)))
+        if (has_current_stack(rank) || (only && !rankset_contains(only, number)) ||
+            (!rank && step->from_cores))
             continue;
         if (!missing || !same_reason(rank, previous)) {
             if (!rank && !unseen)

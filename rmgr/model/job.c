@@ -134,7 +134,7 @@ GPtrArray *job_current_steps(const Job *job)
     Step *last = NULL;
     for (guint i = 0; i < job->steps->len; i++) {
         Step *step = job->steps->pdata[i];
-        if (step_live_ranks(step))
+        if (step_live_ranks(step) || step->from_cores)
             g_ptr_array_add(current, step);
         else if (step->ranks->len)
             last = step;

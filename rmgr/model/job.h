@@ -70,6 +70,7 @@ struct Step {
     GPtrArray *disagreements;       /* char *: "MASTER_ADDR is a on n01 but b on n02" */
     guint counts[RANK_STATE_COUNT]; /* of the ranks seen, by state */
     gboolean launcher_gone;         /* the mpirun that started it was seen to end */
+    gboolean from_cores;            /* it has only the ranks that left a core file, and misses no other */
     Verdict *verdict;               /* NULL unless it is being judged */
     guint64 revision;               /* rises with every change to it or its ranks */
 };

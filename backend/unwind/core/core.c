@@ -60,7 +60,8 @@ static int open_mapped(Target *target, const Mapping *mapping)
     gpointer reason = NULL;
     if (mapping->path && g_hash_table_lookup_extended(core->unusable, mapping->path, &path, &reason))
         g_hash_table_insert(core->missed, path, reason);
-    return mapping->path && mapping->inode && !reason ? open_plainly(mapping->path) : -1;
+    const gboolean allowed = mapping->path && !reason && (mapping->inode || !mapping->end);
+    return allowed && g_file_test(mapping->path, G_FILE_TEST_IS_REGULAR) ? open_plainly(mapping->path) : -1;
 }
 
 /* Both return how many bytes they read: as many as lie in one place, or none. */

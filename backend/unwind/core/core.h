@@ -28,7 +28,8 @@ typedef struct {
     GArray *threads;    /* CoreThread; the one that took the signal is first */
     GBytes *auxv;       /* may be NULL */
     pid_t pid;
-    int signal; /* that ended it; 0 for a core taken from a living process */
+    int signal;           /* that ended it; 0 for a core taken from a living process */
+    gboolean signal_sent; /* by another process */
     char name[16];
     GHashTable *unusable; /* the path of a mapped file -> why that file must not be read */
     GHashTable *missed;   /* the part of `unusable` that someone tried to open; borrowed strings */

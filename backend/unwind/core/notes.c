@@ -51,6 +51,15 @@ static void read_thread(Core *core, const Note *note)
     g_array_append_val(core->threads, thread);
 }
 
+static void read_signal(Core *core, const Note *note)
+{
+    siginfo_t info;
+    if (note->size < sizeof info || core->threads->len != 1)
+        return;
+    memcpy(&info, note->data, sizeof info);
+    core->signal_sent = info.si_code <= 0 && info.si_pid != core->pid;
+}
+
 static void read_identity(Core *core, const Note *note)
 {
     struct elf_prpsinfo info;
@@ -94,6 +103,8 @@ void notes_read_process(Core *core, const guint8 *notes, gsize size)
             read_thread(core, &note);
         else if (note.type == NT_PRPSINFO)
             read_identity(core, &note);
+        else if (note.type == NT_SIGINFO)
+            read_signal(core, &note);
         else if (note.type == NT_FILE)
             read_files(core, &note);
         else if (note.type == NT_AUXV && !core->auxv)
