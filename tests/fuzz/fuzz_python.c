@@ -1,0 +1,39 @@
+/* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory. */
+#include "backend/unwind/python/interpreter.h"
+
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+typedef struct {
+    Target target;
+    const uint8_t *data;
+    size_t size;
+} Memory;
+
+/* Every page shows the same bytes, so that any pointer leads somewhere. */
+static gboolean read_memory(Target *target, guint64 address, void *buffer, gsize length)
+{
+    const Memory *memory = (Memory *)target;
+    memset(buffer, 0, length);
+    memcpy(buffer, memory->data, MIN(length, memory->size));
+    return address < G_MAXUINT32;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const Layout *layout = size ? layout_for(data[0] % 16) : NULL;
+    if (!layout)
+        return 0;
+    Memory memory = {{.read = read_memory}, data + 1, size - 1};
+    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(guint64));
+    Python python = {.target = &memory.target, .runtime = 4096, .layout = *layout, .gil_holders = holders};
+    guint64 table[LAYOUT_TABLE_WORDS];
+    read_memory(&memory.target, python.runtime, table, sizeof table);
+    if (layout->has_table && !layout_apply_table(&python.layout, table))
+        return 0;
+    python_begin_look(&python);
+    g_autoptr(PythonThread) thread = python_read_thread(&python, 1, TRUE, 0);
+    python_fingerprint(thread);
+    return 0;
+}

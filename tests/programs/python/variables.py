@@ -1,0 +1,82 @@
+"""Changes one variable for each line on stdin, and answers with what kind of change that was."""
+
+import array
+import os
+import queue
+import sys
+
+
+class State:
+    def __init__(self):
+        self.name = "state"
+        self.step = 1000
+
+
+class Trainer:
+    def __init__(self):
+        self.state = State()
+
+
+class Slotted:
+    __slots__ = ("step",)
+
+
+def turn(kind):
+    os.write(1, kind)
+    if not os.read(0, 1):
+        sys.exit()
+
+
+def twice(kind, change):
+    for _ in iter(int, 1):
+        turn(b"start\n")
+        break
+    change()
+    turn(kind)
+
+
+def run():
+    trainer, plain, slotted, table, losses = Trainer(), State(), Slotted(), {"a": 1, 2: 0.5}, [0.5] * 50
+    vars(plain)
+    slotted.step = 1000
+    buffer, doubles, shared, number = bytearray(8), array.array("d", [0]), 1000, 0.5
+
+    def bump():
+        global counter
+        counter += 1
+
+    def bump_shared():
+        nonlocal shared
+        shared += 1
+
+    def poll():
+        try:
+            queue.Queue().get(timeout=0.001)
+        except queue.Empty:
+            os.path.exists("absent")
+
+    def same_value():
+        plain.step = plain.step + 1 - 1
+
+    twice(b"moved global\n", bump)
+    twice(b"moved cell\n", bump_shared)
+    twice(b"moved attribute\n", lambda: setattr(trainer.state, "step", 1001))
+    twice(b"moved attribute in a dictionary\n", lambda: setattr(plain, "step", 1001))
+    twice(b"moved slot\n", lambda: setattr(slotted, "step", 1001))
+    twice(b"moved dictionary\n", lambda: table.update({2: 0.25}))
+    twice(b"moved list\n", lambda: losses.append(0.5))
+    twice(b"moved string\n", lambda: setattr(plain, "name", "other"))
+    twice(b"moved bytearray\n", lambda: buffer.__setitem__(3, 1))
+    twice(b"moved array\n", lambda: doubles.__setitem__(0, 1))
+    twice(b"still after a poll\n", poll)
+    twice(b"still with an equal number\n", same_value)
+    turn(b"start\n")
+    number *= 2
+    turn(b"moved local\n")
+    for _ in [None, None]:
+        turn(next(answers))
+
+
+counter = 1000
+answers = (answer for answer in (b"start\n", b"moved iterator\n"))
+run()
