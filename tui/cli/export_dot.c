@@ -1,0 +1,82 @@
+/* The tree as STAT draws it: a box for each frame, and on each edge the ranks that take it. */
+#include "tui/cli/exports.h"
+
+#include "rmgr/model/text.h"
+
+enum {
+    LABEL_LIMIT = 200, /* characters */
+    RANGES_SHOWN = 12,
+    COLOUR_COUNT = 12, /* in Graphviz's scheme set312 */
+};
+
+typedef struct {
+    GString *out;
+    gsize tree; /* tells its nodes from those of the document's other trees */
+    guint nodes;
+    guint colours;
+} Drawing;
+
+/* Graphviz expands backslashes and entities in a label. */
+static void append_text(GString *out, const char *raw)
+{
+    g_autofree char *text = text_printable(raw);
+    const gboolean is_long = g_utf8_strlen(text, -1) > LABEL_LIMIT;
+    const char *end = is_long ? g_utf8_offset_to_pointer(text, LABEL_LIMIT) : strchr(text, '\0');
+    for (const char *at = text; at < end; at++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at);
+        if (*at == '&')
+            g_string_append(out, "amp;");
+    }
+    g_string_append(out, is_long ? "..." : "");
+}
+
+static guint add_node(Drawing *drawing, const char *name, const char *place, guint colour, const char *extra)
+{
+    g_string_append_printf(drawing->out, "  n%zu_%u [label=\"", drawing->tree, drawing->nodes);
+    append_text(drawing->out, name);
+    g_string_append(drawing->out, *place ? "\\n" : "");
+    append_text(drawing->out, place);
+    g_string_append_printf(drawing->out, "\", fillcolor=%u%s];\n", colour % COLOUR_COUNT + 1, extra);
+    return drawing->nodes++;
+}
+
+static void add_edge(Drawing *drawing, guint from, guint to, const Branch *branch)
+{
+    g_autofree char *ranks = rankset_format_brief(branch->ranks, RANGES_SHOWN);
+    g_string_append_printf(drawing->out, "  n%zu_%u -> n%zu_%u [label=\" %u:[%s]\"%s];\n", drawing->tree, from,
+                           drawing->tree, to, rankset_count(branch->ranks), ranks,
+                           branch->cut ? ", style=dashed" : "");
+}
+
+/* The colour changes where the ranks part. */
+static void add_children(Drawing *drawing, const Branch *branch, guint node, guint colour)
+{
+    for (guint i = 0; i < branch->children->len; i++) {
+        const Branch *child = branch->children->pdata[i];
+        g_autofree char *place = frame_place(child->frame);
+        const guint own_colour = rankset_equal(child->ranks, branch->ranks) ? colour : ++drawing->colours;
+        const guint own = add_node(drawing, child->frame->function, place, own_colour, child->crashed ? ", penwidth=3" : "");
+        add_edge(drawing, node, own, child);
+        add_children(drawing, child, own, own_colour);
+    }
+}
+
+void export_dot_begin(GString *out)
+{
+    g_string_append(out, "digraph stacks {\n"
+                         "  node [shape=box, style=filled, colorscheme=set312, fontname=\"sans-serif\"];\n"
+                         "  edge [fontname=\"sans-serif\"];\n");
+}
+
+void export_dot_tree(const Branch *root, const char *title, GString *out)
+{
+    Drawing drawing = {.out = out, .tree = out->len};
+    add_children(&drawing, root, add_node(&drawing, title, "", 0, ", shape=ellipse"), 0);
+}
+
+void export_dot_end(GString *out)
+{
+    g_string_append(out, "}\n");
+}
