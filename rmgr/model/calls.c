@@ -213,7 +213,23 @@ static FrameRole python_role(const char *file)
         return ROLE_USER;
     if (g_str_has_prefix(file, "<frozen ") || contains_any(file, python_frameworks))
         return ROLE_SYSTEM;
-    return strstr(file, "/lib/python3") && !strstr(file, "-packages/") ? ROLE_SYSTEM : ROLE_USER;
+    const gboolean in_library = strstr(file, "/lib/python3") || strstr(file, "/lib64/python3");
+    return in_library && !strstr(file, "-packages/") ? ROLE_SYSTEM : ROLE_USER;
+}
+
+gboolean call_is_installed(const Frame *frame)
+{
+    if (frame->flags & FRAME_PYTHON)
+        return frame->file && (strstr(frame->file, "-packages/") || frame->file[0] == '<');
+    return !frame->file || (frame->module && strstr(frame->module, ".cpython-"));
+}
+
+gboolean call_is_own_python(const Frame *frame)
+{
+    /* The script that pip writes for an installed program has no suffix. */
+    return (frame->flags & FRAME_PYTHON) && frame->file && python_role(frame->file) == ROLE_USER &&
+           !call_is_installed(frame) &&
+           (g_str_has_suffix(frame->file, ".py") || !strstr(frame->file, "/bin/"));
 }
 
 static gboolean is_interpreter(const Frame *frame)

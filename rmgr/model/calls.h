@@ -25,3 +25,8 @@ CallKind call_kind(const Frame *frame);
 
 /* The role of a frame that lies outside every communication call. */
 FrameRole call_plain_role(const Frame *frame);
+
+/* In a stack with a Python frame of the user's own, installed code is not the user's: packages, generated
+ * code, extension modules and libraries without source lines. Without one, the installed program is. */
+gboolean call_is_own_python(const Frame *frame);
+gboolean call_is_installed(const Frame *frame);

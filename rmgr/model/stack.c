@@ -62,6 +62,9 @@ static const char *keep_text(char **space, const char *text)
 
 static void assign_roles(Stack *stack, Frame *frames)
 {
+    gboolean scripted = FALSE;
+    for (const Frame *frame = frames; !scripted && frame < frames + stack->depth; frame++)
+        scripted = call_is_own_python(frame);
     for (Frame *frame = frames; frame < frames + stack->depth; frame++) {
         if (stack->call) {
             frame->role = ROLE_INSIDE_CALL;
@@ -70,6 +73,8 @@ static void assign_roles(Stack *stack, Frame *frames)
             stack->call = frame;
         } else {
             frame->role = call_plain_role(frame);
+            if (scripted && frame->role == ROLE_USER && call_is_installed(frame))
+                frame->role = ROLE_SYSTEM;
             stack->user = frame->role == ROLE_USER ? frame : stack->user;
         }
     }

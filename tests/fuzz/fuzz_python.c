@@ -1,4 +1,5 @@
-/* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory. */
+/* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory.
+ */
 #include "backend/unwind/python/interpreter.h"
 
 #include <stdint.h>

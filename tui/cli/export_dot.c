@@ -45,8 +45,8 @@ static guint add_node(Drawing *drawing, const char *name, const char *place, gui
 static void add_edge(Drawing *drawing, guint from, guint to, const Branch *branch)
 {
     g_autofree char *ranks = rankset_format_brief(branch->ranks, RANGES_SHOWN);
-    g_string_append_printf(drawing->out, "  n%zu_%u -> n%zu_%u [label=\" %u:[%s]\"%s];\n", drawing->tree, from,
-                           drawing->tree, to, rankset_count(branch->ranks), ranks,
+    g_string_append_printf(drawing->out, "  n%zu_%u -> n%zu_%u [label=\" %u:[%s]\"%s];\n", drawing->tree,
+                           from, drawing->tree, to, rankset_count(branch->ranks), ranks,
                            branch->cut ? ", style=dashed" : "");
 }
 
@@ -57,7 +57,8 @@ static void add_children(Drawing *drawing, const Branch *branch, guint node, gui
         const Branch *child = branch->children->pdata[i];
         g_autofree char *place = frame_place(child->frame);
         const guint own_colour = rankset_equal(child->ranks, branch->ranks) ? colour : ++drawing->colours;
-        const guint own = add_node(drawing, child->frame->function, place, own_colour, child->crashed ? ", penwidth=3" : "");
+        const guint own = add_node(drawing, child->frame->function, place, own_colour,
+                                   child->crashed ? ", penwidth=3" : "");
         add_edge(drawing, node, own, child);
         add_children(drawing, child, own, own_colour);
     }

@@ -15,7 +15,8 @@ static void append_name(GString *out, const char *name)
 static void append_frame(GString *out, const Frame *frame)
 {
     g_autofree char *place = frame_place(frame);
-    g_autofree char *name = *place ? g_strdup_printf("%s (%s)", frame->function, place) : g_strdup(frame->function);
+    g_autofree char *name =
+        *place ? g_strdup_printf("%s (%s)", frame->function, place) : g_strdup(frame->function);
     append_name(out, name);
 }
 
