@@ -26,6 +26,7 @@ typedef struct {
     const Launcher *launcher;
     const Process *process;
     LauncherPart part;
+    char *outer_family; /* freed by place_daemon */
 } Daemon;
 
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
 typedef struct {
     const Claim *claims[LAUNCHER_COUNT];
     Task *task;
+    const char *family; /* of the outermost launch, to whose job those inside it belong */
     guint depth;
 } Heritage;
 
@@ -59,7 +61,7 @@ static void task_free(gpointer data)
 }
 
 /* A helper that left its parent, or a container's first process, joins the task that it came from. */
-static Task *task_for(Census *census, const Launcher *launcher, const Claim *claim)
+static Task *task_for(Census *census, const Launcher *launcher, const Claim *claim, const char *family)
 {
     char *name = g_strdup_printf("%s %u %s", launcher->name, claim->number, claim->key);
     Task *task = g_hash_table_lookup(census->task_index, name);
@@ -67,7 +69,7 @@ static Task *task_for(Census *census, const Launcher *launcher, const Claim *cla
         task = g_new0(Task, 1);
         *task = (Task){.launcher = launcher, .claim = *claim, .members = g_ptr_array_new()};
         task->claim.key = g_strdup(claim->key);
-        task->claim.family = g_strdup(claim->family);
+        task->claim.family = g_strdup(family);
         g_ptr_array_add(census->tasks, task);
     }
     g_hash_table_insert(census->task_index, name, task);
@@ -84,14 +86,17 @@ static void task_begin(Task *task, const Process *process, const Claim *claim)
     g_ptr_array_insert(task->members, leads ? 0 : -1, (gpointer)process);
 }
 
-static gboolean note_daemon(Census *census, const Process *process)
+static gboolean note_daemon(Census *census, const Process *process, const char *outer_family)
 {
     for (const Launcher *const *each = launchers_all(); *each; each++) {
         Daemon daemon = {*each, process, (*each)->part ? (*each)->part(process) : PART_NONE};
         if (daemon.part == PART_NONE)
             continue;
-        if (!process->gone && !process->foreign)
-            g_array_append_val(census->daemons, daemon);
+        if (process->gone || process->foreign)
+            return TRUE;
+        if (outer_family)
+            daemon = (Daemon){*each, process, PART_DAEMON, g_strdup(outer_family)};
+        g_array_append_val(census->daemons, daemon);
         return TRUE;
     }
     return FALSE;
@@ -122,7 +127,8 @@ static void visit(Census *census, const Process *process, Heritage heritage)
 {
     Claim claims[LAUNCHER_COUNT] = {0};
     int winner = read_claims(process, claims, &heritage);
-    gboolean daemon = note_daemon(census, process);
+    const char *family = heritage.family || winner < 0 ? heritage.family : claims[winner].family;
+    gboolean daemon = note_daemon(census, process, family);
     gboolean ranktop = winner != INDEX_OF_demo && program_is_ranktop(process);
     if (heritage.task && !process->gone) {
         heritage.task->holds_launcher |= daemon || winner >= 0;
@@ -132,12 +138,13 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     if (daemon || ranktop) {
         heritage.task = NULL;
     } else if (winner >= 0) {
-        heritage.task = task_for(census, launchers_all()[winner], &claims[winner]);
+        heritage.task = task_for(census, launchers_all()[winner], &claims[winner], family);
         task_begin(heritage.task, process, &claims[winner]);
     } else if (heritage.task) {
         g_ptr_array_add(heritage.task->members, (gpointer)process);
     }
 
+    heritage.family = family;
     heritage.depth++;
     for (guint i = 0; i < process->children->len && heritage.depth < ANCESTRY_LIMIT; i++)
         visit(census, process->children->pdata[i], heritage);
@@ -210,7 +217,9 @@ static void join_daemon(Sighting *sighting, const Daemon *daemon)
 
 static void place_daemon(Census *census, const Daemon *daemon)
 {
-    g_autofree char *family = daemon->launcher->family ? daemon->launcher->family(daemon->process) : NULL;
+    g_autofree char *family = daemon->outer_family;
+    if (!family && daemon->launcher->family)
+        family = daemon->launcher->family(daemon->process);
     if (!family)
         return;
     gboolean joined = FALSE;

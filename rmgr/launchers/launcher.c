@@ -47,3 +47,12 @@ char *launcher_key_in_job(const Process *process, const char *name)
         return NULL;
     return element ? g_strdup_printf("%s[%s]/%s", job, element, name) : g_strdup_printf("%s/%s", job, name);
 }
+
+void launcher_name_loosely(const Process *process, const char *name, Claim *claim)
+{
+    claim->key = launcher_key_in_job(process, name);
+    if (claim->key)
+        return;
+    claim->key = g_strdup(name);
+    claim->family = g_strdup(name);
+}

@@ -52,6 +52,9 @@ void claim_clear(Claim *claim);
  * NULL outside a job. The caller frees. */
 char *launcher_key_in_job(const Process *process, const char *name);
 
+/* Sets the claim's key from `name` as above; outside a job, `name` is both its key and its family. */
+void launcher_name_loosely(const Process *process, const char *name, Claim *claim);
+
 /* The value of `option` for the daemon, or else for the daemons that it starts. The caller frees. */
 char *launcher_daemon_option(const Process *daemon, const char *option);
 

@@ -42,24 +42,16 @@ static LauncherPart part(const Process *process)
     return process_runs(process, DAEMONS) ? PART_DAEMON : PART_NONE;
 }
 
-static char *family_of_local_ranks(const Process *daemon)
-{
-    g_autofree char *inherited = family_in_variables(daemon);
-    for (guint i = 0; i < daemon->children->len; i++) {
-        g_autofree char *found = family_in_variables(daemon->children->pdata[i]);
-        if (found && g_strcmp0(found, inherited) != 0)
-            return g_steal_pointer(&found);
-    }
-    return NULL;
-}
-
 static char *family(const Process *daemon)
 {
     char *contact = launcher_daemon_option(daemon, CONTACT_4);
     if (contact)
         return contact;
     g_autofree char *contact_5 = launcher_daemon_option(daemon, CONTACT_5);
-    return contact_5 ? namespace_family(contact_5) : family_of_local_ranks(daemon);
+    if (contact_5)
+        return namespace_family(contact_5);
+    const Process *rank = process_child_given(daemon, "PMIX_NAMESPACE");
+    return rank ? family_in_variables(rank) : NULL;
 }
 
 /* "login,n[2:1-4,7]@0(6)" becomes "login,n[01-04,07]". */

@@ -7,9 +7,7 @@ static gboolean claim_rank(const Process *process, Claim *claim)
         return FALSE;
     process_number(process, "PMI_SIZE OMPI_COMM_WORLD_SIZE", &claim->size);
     const char *name = process_first_variable(process, "PMI_JOBID PMI_KVSNAME PMIX_NAMESPACE");
-    char *key = launcher_key_in_job(process, name ? name : "pmi");
-    claim->key = key ? key : g_strdup(name ? name : "pmi");
-    claim->family = key ? NULL : g_strdup(claim->key);
+    launcher_name_loosely(process, name ? name : "pmi", claim);
     return TRUE;
 }
 

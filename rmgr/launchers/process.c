@@ -117,6 +117,16 @@ const Process *process_ancestor(const Process *process, const char *programs)
     return ancestor;
 }
 
+const Process *process_child_given(const Process *process, const char *name)
+{
+    for (guint i = 0; i < process->children->len; i++) {
+        const char *value = process_variable(process->children->pdata[i], name);
+        if (value && g_strcmp0(value, process_variable(process, name)) != 0)
+            return process->children->pdata[i];
+    }
+    return NULL;
+}
+
 static const char *script_of(char *const *arguments)
 {
     for (guint i = 1; arguments[i]; i++) {

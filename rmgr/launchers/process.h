@@ -53,6 +53,9 @@ gboolean process_runs(const Process *process, const char *programs);
 /* The nearest ancestor that runs one of `programs`, or NULL. */
 const Process *process_ancestor(const Process *process, const char *programs);
 
+/* A child that has the variable with a value that it did not inherit, or NULL. */
+const Process *process_child_given(const Process *process, const char *name);
+
 /* What people call it: the base name of its script, else of its program. The caller frees. */
 char *process_program(const Process *process);
 

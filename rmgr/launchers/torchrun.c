@@ -7,12 +7,7 @@
 
 static const Process *first_worker(const Process *process)
 {
-    if (process_variable(process, RUN_ID))
-        return NULL;
-    for (guint i = 0; i < process->children->len; i++)
-        if (process_variable(process->children->pdata[i], RUN_ID))
-            return process->children->pdata[i];
-    return NULL;
+    return process_child_given(process, RUN_ID);
 }
 
 static LauncherPart part(const Process *process)
