@@ -2,9 +2,11 @@
 
 #include "backend/agent/proc.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
+    FILE_SIZE_LIMIT = 16 << 20,
     CHECK_MICROSECONDS = 50 * 1000,
     CHECKS_UNTIL_BLOCKED = 4,
     CHECK_LIMIT = 100, /* on a node so busy that the readers hardly run */
@@ -13,7 +15,8 @@ enum {
 struct Fetch {
     pid_t pid;
     pid_t tid;
-    const char *name;
+    char *name; /* below /proc/PID; or else */
+    char *path;
     char *bytes;
     gsize length;
     int done;
@@ -27,9 +30,12 @@ static GThreadPool *readers;
 static GQueue awaited = G_QUEUE_INIT; /* Fetch that have neither ended nor been found blocked */
 static int blocked_readers;
 
-static void fetch_clear(gpointer fetch)
+static void fetch_clear(gpointer data)
 {
-    g_free(((Fetch *)fetch)->bytes);
+    Fetch *fetch = data;
+    g_free(fetch->name);
+    g_free(fetch->path);
+    g_free(fetch->bytes);
 }
 
 void fetch_free(Fetch *fetch)
@@ -38,11 +44,20 @@ void fetch_free(Fetch *fetch)
         g_atomic_rc_box_release_full(fetch, fetch_clear);
 }
 
+static void read_bytes(Fetch *fetch)
+{
+    struct stat about;
+    if (fetch->name)
+        fetch->bytes = proc_read(fetch->pid, fetch->tid, fetch->name, &fetch->length);
+    else if (stat(fetch->path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size <= FILE_SIZE_LIMIT)
+        g_file_get_contents(fetch->path, &fetch->bytes, &fetch->length, NULL);
+}
+
 static void run(gpointer data, gpointer unused G_GNUC_UNUSED)
 {
     g_autoptr(Fetch) fetch = data;
     g_atomic_int_set(&fetch->reader, gettid());
-    fetch->bytes = proc_read(fetch->pid, fetch->tid, fetch->name, &fetch->length);
+    read_bytes(fetch);
 
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     g_atomic_int_set(&fetch->done, TRUE);
@@ -52,16 +67,26 @@ static void run(gpointer data, gpointer unused G_GNUC_UNUSED)
         g_cond_broadcast(&all_done);
 }
 
-Fetch *fetch_start(pid_t pid, pid_t tid, const char *name)
+static Fetch *submit(Fetch order)
 {
-    Fetch *fetch = g_atomic_rc_box_new0(Fetch);
-    *fetch = (Fetch){.pid = pid, .tid = tid, .name = name};
+    Fetch *fetch = g_atomic_rc_box_dup(sizeof order, &order);
     g_autoptr(GMutexLocker) locked G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (!readers)
         readers = g_thread_pool_new(run, NULL, 1, FALSE, NULL);
     g_queue_push_tail(&awaited, fetch);
     g_thread_pool_push(readers, g_atomic_rc_box_acquire(fetch), NULL);
     return fetch;
+}
+
+Fetch *fetch_start(pid_t pid, pid_t tid, const char *name)
+{
+    return submit((Fetch){.pid = pid, .tid = tid, .name = g_strdup(name)});
+}
+
+Fetch *fetch_start_file(pid_t pid, const char *path)
+{
+    return submit(
+        (Fetch){.path = g_strdup_printf("/proc/%d/%s/%s", pid, path[0] == '/' ? "root" : "cwd", path)});
 }
 
 /* A reader that only waits for a core is not blocked. Returns whether any is asleep. */

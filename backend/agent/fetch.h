@@ -7,8 +7,11 @@
 
 typedef struct Fetch Fetch;
 
-/* Begins to read what proc_read would. `name` is static. */
+/* Begins to read what proc_read would. */
 Fetch *fetch_start(pid_t pid, pid_t tid, const char *name);
+
+/* The same for a small regular file, by the path that the process would use. */
+Fetch *fetch_start_file(pid_t pid, const char *path);
 
 /* Returns once every fetch has ended or is blocked in the kernel. */
 void fetch_settle(void);

@@ -1,5 +1,6 @@
 #include "backend/agent/process_table.h"
 
+#include "rmgr/launchers/census.h"
 #include "rmgr/launchers/program.h"
 
 #include <sys/stat.h>
@@ -16,6 +17,8 @@ struct ProcessTable {
     NodeView view;
     GHashTable *entries; /* pid -> Entry */
     GPtrArray *roots;
+    GHashTable *outputs; /* command -> what it printed in this scan */
+    const Process *unnumbered;
     guint64 scan;
     gint64 uid;
     double uptime;
@@ -42,6 +45,7 @@ static void entry_clear(gpointer data)
 {
     Entry *entry = data;
     drop_fetches(entry);
+    g_clear_pointer(&entry->files, g_hash_table_unref);
     if (entry->process.parent)
         entry_unref(entry_of(entry->process.parent));
     process_clear(&entry->process);
@@ -106,10 +110,42 @@ static gboolean communicates(const Process *process)
     return entry->communicates;
 }
 
+static const char *read_file(const Process *process, const char *path)
+{
+    Entry *entry = entry_of(process);
+    if (!entry->files)
+        entry->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)fetch_free);
+    Fetch *fetch = g_hash_table_lookup(entry->files, path);
+    if (!fetch || (fetch_done(fetch) && !fetch_bytes(fetch, NULL))) {
+        fetch = fetch_start_file(process->pid, path);
+        g_hash_table_insert(entry->files, g_strdup(path), fetch);
+        fetch_settle();
+    }
+    return fetch_bytes(fetch, NULL);
+}
+
+static const char *run(const Process *process, const char *const *command)
+{
+    const ProcessTable *table = (const ProcessTable *)process->node;
+    g_autofree char *line = g_strjoinv(" ", (GStrv)command);
+    if (!g_hash_table_contains(table->outputs, line)) {
+        g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+        g_strv_builder_add_many(words, "timeout", "--signal=KILL", "3", NULL);
+        g_strv_builder_addv(words, (const char **)command);
+        g_auto(GStrv) argv = g_strv_builder_end(words);
+        char *output = NULL;
+        g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output,
+                     NULL, NULL, NULL);
+        g_hash_table_insert(table->outputs, g_strdup(line), output);
+    }
+    return g_hash_table_lookup(table->outputs, line);
+}
+
 ProcessTable *process_table_new(void)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
-    table->view = (NodeView){.host = g_get_host_name(), .communicates = communicates};
+    table->view = (NodeView){g_get_host_name(), communicates, read_file, run};
+    table->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
     table->roots = g_ptr_array_new();
     return table;
@@ -119,6 +155,7 @@ void process_table_free(ProcessTable *table)
 {
     g_hash_table_unref(table->entries);
     g_ptr_array_unref(table->roots);
+    g_hash_table_unref(table->outputs);
     g_free(table);
 }
 
@@ -147,7 +184,11 @@ static void begin_reading(Entry *entry)
 
 static void finish_reading(Entry *entry)
 {
-    if (!entry->arguments || !fetch_done(entry->arguments) || !fetch_done(entry->environment))
+    if (!entry->arguments)
+        return;
+    gboolean done = fetch_done(entry->arguments) && fetch_done(entry->environment);
+    entry->process.hidden = !done || !fetch_bytes(entry->environment, NULL);
+    if (!done)
         return;
     g_strfreev(entry->process.arguments);
     entry->process.arguments = fetch_words(entry->arguments);
@@ -206,7 +247,7 @@ static Entry *refresh(ProcessTable *table, pid_t pid, gboolean whoever_owns_it)
         entry = add_entry(table, pid, &stat);
     gboolean stale = is_new || foreign != entry->process.foreign || runs_another_program(&entry->stat, &stat);
     entry->stat = stat;
-    entry->uid = uid;
+    entry->process.uid = uid;
     entry->seen_in = table->scan;
     entry->process.foreign = foreign;
     entry->process.forked = (stat.flags & PF_FORKNOEXEC) != 0;
@@ -234,6 +275,22 @@ static void link_to_parent(ProcessTable *table, Entry *entry)
     g_ptr_array_add(process->parent ? process->parent->children : table->roots, process);
 }
 
+static void infer_hidden(ProcessTable *table)
+{
+    table->unnumbered = NULL;
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, table->entries);
+    for (Entry *entry; g_hash_table_iter_next(&all, NULL, (gpointer *)&entry);)
+        if (entry->process.hidden && entry->stat.state != 'Z' && !census_infer(&entry->process))
+            table->unnumbered = &entry->process;
+    g_hash_table_remove_all(table->outputs);
+}
+
+const Process *process_table_unnumbered(const ProcessTable *table)
+{
+    return table->unnumbered;
+}
+
 const GPtrArray *process_table_scan(ProcessTable *table, gint64 uid, const GArray *also)
 {
     table->scan++;
@@ -255,5 +312,6 @@ const GPtrArray *process_table_scan(ProcessTable *table, gint64 uid, const GArra
             link_to_parent(table, entry);
         }
     }
+    infer_hidden(table);
     return table->roots;
 }

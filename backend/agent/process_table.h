@@ -11,10 +11,10 @@ typedef struct ProcessTable ProcessTable;
 typedef struct {
     Process process;
     ProcStat stat; /* as last seen */
-    uid_t uid;
 
     /* The table's own. */
     Fetch *arguments, *environment, *maps;
+    GHashTable *files; /* path -> Fetch; NULL until a launcher asks for one */
     gboolean communicates;
     double maps_due; /* the age at which to look at its libraries again */
     guint64 seen_in, linked_in;
@@ -26,6 +26,9 @@ void process_table_free(ProcessTable *table);
 /* Looks at the processes of `uid` (-1 for all), at `also` (pid_t) whoever owns them, and at their ancestors.
  * Returns those without a parent (Process), valid until the next scan. */
 const GPtrArray *process_table_scan(ProcessTable *table, gint64 uid, const GArray *also);
+
+/* A launcher's child from the last scan whose rank could not be told, or NULL. */
+const Process *process_table_unnumbered(const ProcessTable *table);
 
 /* NULL unless the last scan saw it. */
 Entry *process_table_find(const ProcessTable *table, pid_t pid);

@@ -143,7 +143,7 @@ static Launch *describe(Sighting *sighting, const Plan *plan)
     const Process *task = first ? first->task : sighting->daemon;
     const Process *program = first ? first->process : sighting->daemon;
     const Process *head = launch->head_pid ? sighting->daemon : NULL;
-    launch->uid = entry_of(program)->uid;
+    launch->uid = program->uid;
     launch->started_at = entry_started_at(entry_of(head ? head : task));
     launch->output_path = output_of(head);
     if (!launch->output_path)
@@ -268,8 +268,20 @@ static void report_seat(const Run *run, const Seat *seat, Reporter *reporter)
     reporter_rank(reporter, &sample);
 }
 
+static char *describe_unnumbered(const Process *process)
+{
+    g_autofree char *program = process_program(process);
+    return g_strdup_printf(
+        "pid %d (%s) is a rank whose number cannot be read: it is not dumpable, or its memory is "
+        "locked; start it from a wrapper script, which keeps the number in sight",
+        process->pid, program);
+}
+
 void roster_report(const Roster *roster, Reporter *reporter)
 {
+    const Process *unnumbered = process_table_unnumbered(roster->table);
+    g_autofree char *problem = unnumbered ? describe_unnumbered(unnumbered) : NULL;
+    reporter_problem(reporter, problem);
     for (guint i = 0; i < roster->runs->len; i++) {
         const Run *run = roster->runs->pdata[i];
         reporter_launch(reporter, run->launch);

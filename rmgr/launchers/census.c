@@ -286,3 +286,14 @@ void census_adopt(GPtrArray *sightings, const char *key, guint number, const Pro
     if (!sighting->launch->program)
         sighting->launch->program = process_program(process);
 }
+
+gboolean census_infer(Process *hidden)
+{
+    if (!hidden->parent || hidden->forked || g_hash_table_size(hidden->environment) > 0)
+        return TRUE;
+    for (const Launcher *const *each = launchers_all(); *each; each++)
+        if ((*each)->infer && (*each)->part(hidden->parent) != PART_NONE &&
+            (*each)->part(hidden) == PART_NONE)
+            return (*each)->infer(hidden);
+    return TRUE;
+}

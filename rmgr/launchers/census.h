@@ -20,5 +20,9 @@ typedef struct {
 /* `roots` (Process) are those without a parent. Returns an array of Sighting, which borrow the processes. */
 GPtrArray *census_take(const GPtrArray *roots);
 
+/* For a hidden process: gives it a rank's variables, if its parent is a launcher's daemon that can tell them.
+ * FALSE for what is surely a rank but stays without a number. */
+gboolean census_infer(Process *hidden);
+
 /* Adds a process as a rank of the "local" launch with that key. */
 void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process);

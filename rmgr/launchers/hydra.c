@@ -71,5 +71,11 @@ static void hosts(const Process *daemon, GPtrArray *found)
     launcher_remote_hosts(daemon, INTEL_CONTACT, found);
 }
 
+static gboolean infer(Process *hidden)
+{
+    static const SiblingVariables names = {"PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"};
+    return launcher_infer_from_siblings(hidden, &names);
+}
+
 const Launcher hydra_launcher = {
-    .name = "hydra", .claim = claim_rank, .part = part, .family = family, .hosts = hosts};
+    .name = "hydra", .claim = claim_rank, .part = part, .family = family, .hosts = hosts, .infer = infer};

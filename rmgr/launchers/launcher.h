@@ -35,7 +35,19 @@ typedef struct {
 
     /* For a head or daemon: appends other hosts (char *, owned) that the launch spans. */
     void (*hosts)(const Process *daemon, GPtrArray *hosts);
+
+    /* For a hidden child of one of its daemons: gives it the variables that it must have, if they can be
+     * told. */
+    gboolean (*infer)(Process *hidden);
 } Launcher;
+
+/* The names of a rank's variables. */
+typedef struct {
+    const char *number, *size;
+    const char *local_number, *local_size; /* on its node */
+    /* Whether a node's ranks are known to be consecutive. May be NULL. */
+    gboolean (*in_blocks)(const Process *rank);
+} SiblingVariables;
 
 /* Every launcher, NULL-terminated. Of two that first claim the same process, the earlier wins. */
 const Launcher *const *launchers_all(void);
@@ -60,3 +72,6 @@ char *launcher_daemon_option(const Process *daemon, const char *option);
 
 /* Appends the hosts on which `daemon` runs, through ssh or rsh, a command that has `option`. */
 void launcher_remote_hosts(const Process *daemon, const char *option, GPtrArray *hosts);
+
+/* An `infer` for daemons that start their ranks in order. */
+gboolean launcher_infer_from_siblings(Process *hidden, const SiblingVariables *names);

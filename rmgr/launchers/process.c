@@ -14,7 +14,7 @@ void process_init(Process *process, const NodeView *node, gint32 pid)
         .children = g_ptr_array_new(),
         .executable = g_strdup(""),
         .arguments = g_new0(char *, 1),
-        .environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .environment = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
 }
 
@@ -31,13 +31,25 @@ void process_set_environment(Process *process, char *const *assignments)
     g_hash_table_remove_all(process->environment);
     /* Backwards, since getenv finds the first of two that have one name. */
     for (guint i = g_strv_length((GStrv)assignments); i-- > 0;) {
-        if (!strchr(assignments[i], '='))
-            continue;
-        char *name = g_strdup(assignments[i]);
-        char *equals = strchr(name, '=');
-        *equals = '\0';
-        g_hash_table_replace(process->environment, name, equals + 1);
+        const char *equals = strchr(assignments[i], '=');
+        if (equals)
+            g_hash_table_insert(process->environment,
+                                g_strndup(assignments[i], (gsize)(equals - assignments[i])),
+                                g_strdup(equals + 1));
     }
+}
+
+void process_set_variable(Process *process, const char *name, const char *value)
+{
+    g_hash_table_insert(process->environment, g_strdup(name), g_strdup(value));
+}
+
+void process_copy_environment(Process *process, const Process *from)
+{
+    GHashTableIter all;
+    g_hash_table_iter_init(&all, from->environment);
+    for (gpointer name, value; g_hash_table_iter_next(&all, &name, &value);)
+        process_set_variable(process, name, value);
 }
 
 const char *process_variable(const Process *process, const char *name)

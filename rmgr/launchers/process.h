@@ -10,20 +10,26 @@ typedef struct {
     const char *host; /* this node's name */
     /* Whether it has a communication library mapped. */
     gboolean (*communicates)(const Process *process);
+    /* A file as the process would find it; NULL if it cannot be read just now. The view owns the text. */
+    const char *(*read_file)(const Process *process, const char *path);
+    /* The output of a quick command on this node, likewise. */
+    const char *(*run)(const Process *process, const char *const *command);
 } NodeView;
 
 /* Owns its strings and containers, of which none is NULL, but not its relatives. */
 struct Process {
     const NodeView *node;
     gint32 pid;
+    guint32 uid;
     Process *parent;     /* the first one seen, even if it has gone since; NULL if that was not visible */
     GPtrArray *children; /* Process */
     char *executable;    /* a base name */
     GStrv arguments;
-    GHashTable *environment; /* as at its exec; empty if it could not be read */
+    GHashTable *environment; /* as at its exec; for a hidden one, empty or inferred */
     double age;              /* seconds */
     guint64 cpu;             /* time used, in any one unit */
     gboolean forked;         /* still runs its parent's program */
+    gboolean hidden;         /* its environment cannot be read */
     gboolean foreign;        /* another user's: only a link in the ancestry */
     gboolean gone;           /* has ended, and is kept as the ancestor of some that have not */
 };
@@ -33,6 +39,9 @@ void process_clear(Process *process);
 
 /* Replaces the environment with `assignments`, "NAME=value". */
 void process_set_environment(Process *process, char *const *assignments);
+
+void process_set_variable(Process *process, const char *name, const char *value);
+void process_copy_environment(Process *process, const Process *from);
 
 /* NULL if it is unset or empty. */
 const char *process_variable(const Process *process, const char *name);

@@ -26,4 +26,31 @@ static LauncherPart part(const Process *process)
     return process_runs(process, "srun slurmstepd") ? PART_DAEMON : PART_NONE;
 }
 
-const Launcher srun_launcher = {.name = "srun", .claim = claim_task, .part = part};
+/* The columns are PID JOBID STEPID LOCALID GLOBALID. */
+static GStrv listed_task(const Process *process)
+{
+    const char *listing = process->node->run(process, (const char *[]){"scontrol", "listpids", NULL});
+    g_autofree char *start = g_strdup_printf("\n%d ", process->pid);
+    const char *row = listing ? strstr(listing, start) : NULL;
+    if (!row)
+        return NULL;
+    g_autofree char *line = g_strndup(row + 1, strcspn(row + 1, "\n"));
+    return g_regex_split_simple(" +", line, 0, 0);
+}
+
+static gboolean infer(Process *hidden)
+{
+    g_auto(GStrv) columns = listed_task(hidden);
+    if (!columns || g_strv_length(columns) < 5)
+        return FALSE;
+    process_set_variable(hidden, "SLURM_JOB_ID", columns[1]);
+    process_set_variable(hidden, "SLURM_STEP_ID", columns[2]);
+    /* A sibling also knows the step's size, and the leader of a heterogeneous job. */
+    const Process *sibling = process_child_given(hidden->parent, "SLURM_STEP_NUM_TASKS");
+    if (sibling)
+        process_copy_environment(hidden, sibling);
+    process_set_variable(hidden, "SLURM_PROCID", columns[4]);
+    return TRUE;
+}
+
+const Launcher srun_launcher = {.name = "srun", .claim = claim_task, .part = part, .infer = infer};

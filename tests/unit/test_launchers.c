@@ -16,7 +16,14 @@ static gboolean communicates(const Process *process)
     return g_str_has_prefix(process->executable, "mpi_");
 }
 
-static const NodeView node = {.host = "n03", .communicates = communicates};
+static const char *read_file(const Process *process G_GNUC_UNUSED, const char *path)
+{
+    if (g_str_equal(path, "/scratch/ompi.n03.0/pid.100/contact.txt"))
+        return "78118912.0;tcp://10.77.0.254:44837\n100\n";
+    return g_str_equal(path, "hosts") ? "n07 slots=2\n# n08\n" : NULL;
+}
+
+static const NodeView node = {.host = "n03", .communicates = communicates, .read_file = read_file};
 
 static void process_free(gpointer process)
 {
@@ -282,7 +289,7 @@ static void test_orphans(void)
     fork_of(app);
     start(app, "./helper", "");
     app->gone = TRUE;
-    g_assert_cmpuint(count_launches(), ==, 0);
+    g_assert_cmpuint(only_sighting()->ranks->len, ==, 0);
     start(NULL, "./helper", "OMPI_COMM_WORLD_RANK=6 " OMPI);
     expect_rank("mpirun", 4, start(daemon, "mpi_app", "OMPI_COMM_WORLD_RANK=4 " OMPI));
 }
@@ -312,6 +319,44 @@ static void test_heads_name_their_hosts(void)
     Process *script = start(start(NULL, "mpiexec.hydra", ""), "sh rsh.sh n02 proxy --control-port a:1", "");
     start(script, "ssh -x n02 \"proxy\" --control-port a:1", "");
     expect_hosts("n02");
+}
+
+static void test_a_head_whose_daemons_detached(void)
+{
+    start_afresh();
+    start(NULL, "orterun -H n01:2,n02 --hostfile hosts ./app", "TMPDIR=/scratch");
+    expect_hosts("n01 n02 n07");
+    g_assert_cmpstr(only_sighting()->launch->family, ==, "78118912.0;tcp://10.77.0.254:44837");
+}
+
+/* `numbers` are those of a proxy's ranks in a job of 12, with ? for the hidden one. */
+static char *infer_among(const char *numbers)
+{
+    start_afresh();
+    Process *proxy = start(NULL, "hydra_pmi_proxy --control-port a:1", "");
+    g_auto(GStrv) each = g_strsplit(numbers, " ", -1);
+    Process *hidden = NULL;
+    for (guint i = 0; each[i]; i++) {
+        g_autofree char *variables = g_strdup_printf(
+            "PMI_RANK=%s PMI_SIZE=12 MPI_LOCALRANKID=%u MPI_LOCALNRANKS=%u", each[i], i, g_strv_length(each));
+        gboolean hides = each[i][0] == '?';
+        Process *rank = start(proxy, "./app", hides ? "" : variables);
+        rank->hidden = hides;
+        hidden = hides ? rank : hidden;
+    }
+    return census_infer(hidden) ? g_strdup(process_variable(hidden, "PMI_RANK")) : NULL;
+}
+
+static void test_hidden_ranks_are_numbered_only_when_sure(void)
+{
+    const char *const cases[][2] = {
+        {"3 ? 5", "4"}, {"? 5 9", "1"},    {"6 ?", "7"},  {"0 ?", NULL},
+        {"1 ?", NULL},  {"0 1 ? 7", NULL}, {"? ?", NULL},
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *number = infer_among(cases[i][0]);
+        g_assert_cmpstr(number, ==, cases[i][1]);
+    }
 }
 
 static void test_intel_hydra(void)
@@ -372,6 +417,8 @@ int main(int argc, char **argv)
     g_test_add_func("/launchers/torchrun", test_torchrun_nodes_agree);
     g_test_add_func("/launchers/orphans", test_orphans);
     g_test_add_func("/launchers/hosts", test_heads_name_their_hosts);
+    g_test_add_func("/launchers/detached", test_a_head_whose_daemons_detached);
+    g_test_add_func("/launchers/hidden", test_hidden_ranks_are_numbered_only_when_sure);
     g_test_add_func("/launchers/intel", test_intel_hydra);
     g_test_add_func("/launchers/variables", test_launchers_known_by_their_variables);
     g_test_add_func("/launchers/libraries", test_libraries_that_communicate);
