@@ -1,1 +1,20 @@
 add_layer(backend rmgr PkgConfig::GIO PkgConfig::SSH2 PkgConfig::UNWIND ${IBERTY})
+
+file(GLOB capture_sources CONFIGURE_DEPENDS agent/capture*.c agent/capture/*.c)
+if(NOT capture_sources)
+    return()
+endif()
+
+# The agent takes from the layers' archives only what it calls, and none of the libraries that the rest needs.
+# It is static so that it can travel to a bare node; the sanitizers cannot be.
+add_executable(ranktop-agent agent/main.c)
+add_dependencies(ranktop-agent backend rmgr)
+set(agent_archives $<TARGET_FILE:backend> $<TARGET_FILE:rmgr>)
+target_include_directories(ranktop-agent PRIVATE ${GLIB_INCLUDE_DIRS})
+if(RANKTOP_SANITIZE)
+    target_link_libraries(ranktop-agent ${agent_archives} PkgConfig::GLIB PkgConfig::UNWIND ${IBERTY} m)
+else()
+    target_link_libraries(ranktop-agent -static -Wl,--gc-sections ${agent_archives} ${UNWIND_STATIC_LDFLAGS}
+                          ${GLIB_STATIC_LDFLAGS} ${IBERTY} lzma m)
+endif()
+place_program(ranktop-agent libexec/ranktop)

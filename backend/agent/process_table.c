@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum {
+    PF_EXITING = 0x4,
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
     MAPS_RECHECK_SECONDS = 30,
@@ -281,7 +282,7 @@ static void infer_hidden(ProcessTable *table)
     GHashTableIter all;
     g_hash_table_iter_init(&all, table->entries);
     for (Entry *entry; g_hash_table_iter_next(&all, NULL, (gpointer *)&entry);)
-        if (entry->process.hidden && entry->stat.state != 'Z' && !census_infer(&entry->process))
+        if (entry->process.hidden && !(entry->stat.flags & PF_EXITING) && !census_infer(&entry->process))
             table->unnumbered = &entry->process;
     g_hash_table_remove_all(table->outputs);
 }
