@@ -1,17 +1,31 @@
 add_subdirectory(unit)
+add_subdirectory(fuzz)
+
+# All of a layer, linked with only the layers below it: a call upward has nothing to link to.
+file(GENERATE OUTPUT empty_main.c CONTENT "int main(void) { return 0; }\n")
+foreach(layer rmgr backend)
+    add_executable(${layer}_alone ${CMAKE_CURRENT_BINARY_DIR}/empty_main.c)
+    target_link_libraries(${layer}_alone -Wl,--whole-archive ${layer} -Wl,--no-whole-archive)
+endforeach()
 
 set(RANKTOP_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that has pytest")
 
-# Each test_*.py in the folder is a test. One folder's tests run one at a time, since they see each other's jobs.
+# Each test_*.py in the folder is a test, with the given properties.
 function(add_pytest_folder folder)
     file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.py)
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)
         add_test(NAME ${folder}/${name} COMMAND ${RANKTOP_PYTHON} -m pytest -q ${source})
-        set_tests_properties(${folder}/${name} PROPERTIES LABELS ${folder} RESOURCE_LOCK ${folder} TIMEOUT 600
-                             ENVIRONMENT RANKTOP_BUILD=${PROJECT_BINARY_DIR})
+        set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 600
+                             ENVIRONMENT RANKTOP_BUILD=${PROJECT_BINARY_DIR} ${ARGN})
     endforeach()
 endfunction()
 
-add_pytest_folder(screen)
-add_pytest_folder(cluster)
+# Screen tests see each other's jobs, so they take turns. A cluster test gets one of two clusters to itself.
+add_pytest_folder(screen LABELS screen RESOURCE_LOCK this_machine COST 1)
+add_pytest_folder(cluster LABELS cluster RESOURCE_GROUPS clusters:1 COST 2)
+
+# `./run test` repeats these under the sanitizers, with the unit and fuzz tests.
+get_directory_property(sanitized TESTS)
+list(FILTER sanitized INCLUDE REGEX "^screen/")
+set_property(TEST ${sanitized} APPEND PROPERTY LABELS sanitize)

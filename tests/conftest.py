@@ -28,6 +28,16 @@ def fail_on_sanitizer_reports():
         pytest.fail("\n".join(findings), pytrace=False)
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI a cluster test may be left out only for want of something that the project cannot install."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true" and item.path.parent.name == "cluster":
+        if not any(excuse in str(report.longrepr) for excuse in ("micromamba", "public samples")):
+            report.outcome = "failed"
+            report.longrepr = f"skipped in CI: {report.longrepr}"
+
+
 @pytest.fixture(autouse=True)
 def no_sanitizer_reports():
     yield

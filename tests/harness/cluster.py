@@ -12,11 +12,17 @@ SCRIPT = SOURCE / "tests/cluster/cluster"
 UIDS = {"root": 0, "alice": 42001, "bob": 42002}
 
 
+def _default_name():
+    """ctest hands out two clusters; the second has "-2" after its name."""
+    second = os.environ.get("CTEST_RESOURCE_GROUP_0_CLUSTERS", "").startswith("id:2,")
+    return os.environ.get("LAB_NAME", "ranktop-lab") + "-2" * second
+
+
 class Cluster:
     """The instance that LAB_NAME names. Its `with` block holds it alone and leaves it up for the next."""
 
     def __init__(self, name=None, nodes=4):
-        self.name = name or os.environ.get("LAB_NAME", "ranktop-lab")
+        self.name = name or _default_name()
         self.state = Path("/var/tmp") / self.name
         self.nodes = [f"n{number:02}" for number in range(1, nodes + 1)]
         self.sanitizer_reports = self.state / "sanitizer"

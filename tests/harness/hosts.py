@@ -162,14 +162,14 @@ class Process:
         self.close()
 
 
-def kill_working_in(folder):
+def kill_working_in(folder, but=()):
     """Kills the processes, on any host, that work in a folder which a test made, and their launchers' daemons."""
 
     def sweep():
         doomed = set()
         for process in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if (process / "cwd").readlink().is_relative_to(folder) and _name(process) != "slurmstepd":
+                if (process / "cwd").readlink().is_relative_to(folder) and _name(process) not in ("slurmstepd", *but):
                     doomed.add(int(process.name))
                     doomed.update(_daemons_above(process))
         for pid in doomed:

@@ -89,11 +89,11 @@ class Job:
             return
         if ids := self._slurm_ids():
             self.host.run("scancel", *ids, status=None)
+            kill_working_in(self.folder, but=["srun"])  # Slurm would spend seconds trying to reach it
+            wait_until(lambda: not self._slurm_ids(), f"Slurm to end job {ids}")
         kill_working_in(self.folder)
         if self.launcher:
             self.launcher.close()
-        if ids:
-            wait_until(lambda: not self._slurm_ids(), f"Slurm to end job {ids}")
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _slurm_ids(self):
