@@ -67,8 +67,12 @@ class Terminal:
 
     def wait_exit(self, timeout=PATIENCE):
         """The command's exit code, or 128 plus the signal."""
-        wait_until(lambda: self.ask("pane_dead_status") or self.ask("pane_dead_signal"),
-                   lambda: f"the command to end; the screen is:\n{self.screen()}", timeout)
+
+        def ended():
+            self.tmux("run-shell", "true")  # tmux can miss a SIGCHLD; the next one makes up for it
+            return self.ask("pane_dead_status") or self.ask("pane_dead_signal")
+
+        wait_until(ended, lambda: f"the command to end; the screen is:\n{self.screen()}", timeout)
         return int(self.ask("pane_dead_status") or 128 + int(self.ask("pane_dead_signal")))
 
     def close(self):
