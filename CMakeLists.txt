@@ -29,7 +29,7 @@ pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(GIO REQUIRED IMPORTED_TARGET gio-2.0)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(SSH2 REQUIRED IMPORTED_TARGET libssh2 libcrypto)
-pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic libdw libelf)
+pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic libdw libelf zlib)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 find_library(IBERTY iberty REQUIRED)
 

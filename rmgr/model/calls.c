@@ -264,3 +264,8 @@ FrameRole call_plain_role(const Frame *frame)
                                                 is_listed(libc_functions, name, strlen(name)));
     return linked_in ? ROLE_SYSTEM : ROLE_USER;
 }
+
+gboolean call_is_system_module(const char *module)
+{
+    return is_system_library(module) || is_interpreter(&(Frame){.function = "", .file = "", .module = module});
+}

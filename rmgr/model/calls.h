@@ -30,3 +30,6 @@ FrameRole call_plain_role(const Frame *frame);
  * code, extension modules and libraries without source lines. Without one, the installed program is. */
 gboolean call_is_own_python(const Frame *frame);
 gboolean call_is_installed(const Frame *frame);
+
+/* Whether a program or library of this base name holds no code of the user's. */
+gboolean call_is_system_module(const char *module);

@@ -1,0 +1,353 @@
+/* A capture goes in rounds. Each takes the sleeping threads as they lie, interrupts the running ones
+ * together, and unwinds. A thread that changed from the one kind to the other just then waits for the next
+ * round. */
+#include "backend/agent/capture.h"
+
+#include "backend/agent/capture_obstacle.h"
+#include "backend/agent/capture_probe.h"
+#include "backend/agent/capture_target.h"
+#include "backend/agent/proc.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+enum {
+    THREAD_LIMIT = 4096,
+    EAGER_ROUNDS = 3,
+    ROUND_PAUSE = 500,  /* microseconds, after the eager rounds */
+    REFUSAL_LIMIT = 20, /* of refusals with no tracer to be seen */
+};
+
+struct Capturer {
+    Unwinder *unwinder;
+    guint generation; /* rises when traces could gain lines */
+    gint64 deadline;  /* of the capture under way; time spent unwinding moves it */
+};
+
+/* What the last capture of a thread found. */
+typedef struct {
+    ThreadCapture thread; /* owns its trace */
+    guint64 switches;
+    guint generation;
+    gboolean asleep;       /* it was taken as it lay, so it is good until the thread runs */
+    gboolean cut_for_good; /* even with all its registers */
+} Remembered;
+
+struct Tracee {
+    LiveTarget live;
+    guint64 start_time;
+    GHashTable *threads; /* tid -> Remembered */
+    MemoryProbe *probe;  /* one that hangs on this process, or NULL */
+};
+
+/* One thread in one capture. */
+typedef struct {
+    Sample sample;
+    Capture *capture;
+    Remembered *last; /* never NULL */
+    Trace *trace;
+    char first_state;
+    guint refusals;
+    gboolean settled;
+} Task;
+
+Capturer *capturer_new(void)
+{
+    Capturer *capturer = g_new0(Capturer, 1);
+    capturer->unwinder = unwinder_new();
+    unwinder_defer_lines(capturer->unwinder);
+    return capturer;
+}
+
+void capturer_free(Capturer *capturer)
+{
+    if (!capturer)
+        return;
+    unwinder_free(capturer->unwinder);
+    g_free(capturer);
+}
+
+gboolean capturer_lines_pending(const Capturer *capturer)
+{
+    return unwinder_lines_pending(capturer->unwinder);
+}
+
+void capturer_load_lines(Capturer *capturer)
+{
+    unwinder_load_lines(capturer->unwinder);
+    capturer->generation++;
+}
+
+static void thread_clear(gpointer thread)
+{
+    g_clear_pointer(&((ThreadCapture *)thread)->trace, trace_free);
+}
+
+static void remembered_free(gpointer data)
+{
+    thread_clear(&((Remembered *)data)->thread);
+    g_free(data);
+}
+
+static GHashTable *remembered_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, remembered_free);
+}
+
+Tracee *tracee_new(Capturer *capturer G_GNUC_UNUSED, pid_t pid, guint64 start_time)
+{
+    Tracee *tracee = g_new0(Tracee, 1);
+    live_target_init(&tracee->live, pid);
+    tracee->start_time = start_time;
+    tracee->threads = remembered_table_new();
+    return tracee;
+}
+
+void tracee_free(Tracee *tracee)
+{
+    if (!tracee)
+        return;
+    live_target_clear(&tracee->live);
+    g_hash_table_unref(tracee->threads);
+    g_clear_pointer(&tracee->probe, memory_probe_unref);
+    g_free(tracee);
+}
+
+Target *tracee_target(Tracee *tracee)
+{
+    return &tracee->live.target;
+}
+
+void capture_clear(Capture *capture)
+{
+    g_clear_pointer(&capture->threads, g_array_unref);
+    g_clear_pointer(&capture->obstacle, g_free);
+}
+
+static void find_locked_memory(Capture *captures, guint count, gint64 deadline)
+{
+    g_autofree pid_t *pids = g_new(pid_t, count);
+    for (guint i = 0; i < count; i++) {
+        Tracee *tracee = captures[i].tracee;
+        if (tracee->probe && !memory_probe_is_stuck(tracee->probe))
+            g_clear_pointer(&tracee->probe, memory_probe_unref);
+        pids[i] = tracee->probe ? 0 : tracee->live.pid;
+    }
+    for (guint done = 0; done < count; done++) {
+        MemoryProbe *stuck = NULL;
+        done += memory_probe_run(pids + done, count - done, deadline, &stuck);
+        if (stuck)
+            captures[done].tracee->probe = stuck;
+    }
+}
+
+/* The main thread first. Forgets the threads that have ended. */
+static GArray *list_threads(Capture *capture)
+{
+    Tracee *tracee = capture->tracee;
+    const pid_t pid = tracee->live.pid;
+    GArray *tids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), pid);
+    if (!capture->all_threads)
+        return tids;
+    g_autoptr(GArray) all = proc_list(pid, "task");
+    g_autoptr(GHashTable) before = g_steal_pointer(&tracee->threads);
+    tracee->threads = remembered_table_new();
+    for (guint i = 0; i < all->len; i++) {
+        const pid_t tid = g_array_index(all, pid_t, i);
+        gpointer last = NULL;
+        if (g_hash_table_steal_extended(before, GINT_TO_POINTER(tid), NULL, &last))
+            g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), last);
+        if (tid != pid && tids->len < THREAD_LIMIT)
+            g_array_append_val(tids, tid);
+    }
+    if (all->len > THREAD_LIMIT)
+        capture->obstacle =
+            g_strdup_printf("only the first %d of %u threads are shown", THREAD_LIMIT, all->len);
+    return tids;
+}
+
+static Task task_for(Capture *capture, pid_t tid)
+{
+    Tracee *tracee = capture->tracee;
+    Task task = {
+        .sample = {.pid = tracee->live.pid, .tid = tid, .target = &tracee->live.target, .syscall = -1},
+        .capture = capture,
+        .last = g_hash_table_lookup(tracee->threads, GINT_TO_POINTER(tid)),
+    };
+    if (!task.last) {
+        task.last = g_new0(Remembered, 1);
+        g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), task.last);
+    }
+    task.settled = !sample_read_status(&task.sample) || tracee->probe;
+    return task;
+}
+
+static void add_tasks(GArray *tasks, Capture *capture)
+{
+    Tracee *tracee = capture->tracee;
+    capture->obstacle = NULL;
+    capture->threads = g_array_new(FALSE, FALSE, sizeof(ThreadCapture));
+    g_array_set_clear_func(capture->threads, thread_clear);
+    ProcStat stat;
+    if (!proc_stat(tracee->live.pid, tracee->live.pid, &stat) || stat.start_time != tracee->start_time) {
+        capture->obstacle = obstacle_to_sample(&(Sample){.result = SAMPLE_GONE});
+        return;
+    }
+    g_autoptr(GArray) tids = list_threads(capture);
+    gboolean begun = FALSE;
+    for (guint i = 0; i < tids->len; i++) {
+        const Task task = task_for(capture, g_array_index(tids, pid_t, i));
+        if (!task.settled && !begun)
+            live_target_begin(&tracee->live, &task.sample);
+        begun |= !task.settled;
+        g_array_append_val(tasks, task);
+    }
+}
+
+static gboolean recall(const Capturer *capturer, Task *task)
+{
+    const Remembered *last = task->last;
+    Sample *sample = &task->sample;
+    if (!last->asleep || sample->state == 'R' || sample->switches != last->switches ||
+        last->generation != capturer->generation)
+        return FALSE;
+    sample->result = SAMPLE_TAKEN;
+    sample->syscall = last->thread.syscall;
+    memcpy(sample->args, last->thread.args, sizeof sample->args);
+    task->trace = trace_copy(last->thread.trace);
+    return TRUE;
+}
+
+static void unwind(Capturer *capturer, Task *task)
+{
+    const gint64 start = g_get_monotonic_time();
+    trace_free(task->trace);
+    task->trace = live_target_unwind(&task->capture->tracee->live, capturer->unwinder, &task->sample);
+    g_clear_pointer(&task->sample.copy, g_bytes_unref);
+    capturer->deadline += g_get_monotonic_time() - start;
+}
+
+/* Does what can be done without interrupting the thread, and returns whether that must follow. */
+static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
+{
+    Sample *sample = &task->sample;
+    task->settled = round > 0 && !sample_read_status(sample);
+    if (task->settled || (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT))
+        return FALSE;
+    if (!task->first_state)
+        task->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
+    task->settled = recall(capturer, task);
+    if (task->settled)
+        return FALSE;
+
+    sample_take_asleep(sample);
+    if (sample->result == SAMPLE_AGAIN || sample->result == SAMPLE_RUNNING)
+        return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS;
+    if (sample->result == SAMPLE_TAKEN)
+        unwind(capturer, task);
+    task->settled = !task->trace || !task->trace->stack->cut || task->last->cut_for_good || sample->tracer ||
+                    !sample_may_interrupt(sample);
+    return !task->settled;
+}
+
+/* Another agent's hold ends in a moment, and may have ended already. */
+static gboolean is_brief_refusal(Task *task)
+{
+    Sample *sample = &task->sample;
+    return sample->error == EPERM && sample_read_status(sample) && tracer_is_brief(sample->tracer) &&
+           (sample->tracer || ++task->refusals < REFUSAL_LIMIT);
+}
+
+static void finish_held(Capturer *capturer, Task *task)
+{
+    const Sample *sample = &task->sample;
+    if (sample->held) {
+        unwind(capturer, task);
+        task->last->cut_for_good = task->trace->stack->cut;
+    }
+    const gboolean again =
+        sample->result == SAMPLE_AGAIN || (sample->result == SAMPLE_REFUSED && is_brief_refusal(task));
+    task->sample.result = again ? SAMPLE_AGAIN : sample->result;
+    task->settled = !again;
+}
+
+/* Returns whether all are settled. */
+static gboolean run_round(Capturer *capturer, GArray *tasks, guint round)
+{
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
+    for (guint i = 0; i < tasks->len; i++) {
+        Task *task = &g_array_index(tasks, Task, i);
+        if (!task->settled && try_asleep(capturer, task, round))
+            g_ptr_array_add(running, &task->sample);
+    }
+    samples_take_held(running, capturer->deadline);
+    for (guint i = 0; i < running->len; i++)
+        finish_held(capturer, running->pdata[i]); /* a Task starts with its Sample */
+    gboolean settled = TRUE;
+    for (guint i = 0; i < tasks->len; i++)
+        settled &= g_array_index(tasks, Task, i).settled;
+    return settled;
+}
+
+static char *find_obstacle(const Task *task)
+{
+    const Sample *sample = &task->sample;
+    if (task->capture->tracee->probe)
+        return g_strdup(
+            "a thread in an uninterruptible wait (D state) has locked the process's memory; look at "
+            "the file system or device that it waits for");
+    if (!task->trace)
+        return obstacle_to_sample(sample);
+    return task->trace->stack->cut && !sample->held ? obstacle_to_whole_stack(sample) : NULL;
+}
+
+static void remember(const Capturer *capturer, const Task *task, const ThreadCapture *thread)
+{
+    Remembered *last = task->last;
+    thread_clear(&last->thread);
+    last->thread = *thread;
+    last->asleep = thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN;
+    last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
+    last->switches = task->sample.switches;
+    last->generation = capturer->generation;
+}
+
+static void deliver(Capturer *capturer, Task *task)
+{
+    Sample *sample = &task->sample;
+    Capture *capture = task->capture;
+    g_bytes_unref(sample->copy);
+    if (!task->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
+        return;
+    const gboolean restarted = sample->syscall == SYS_restart_syscall && task->last->thread.syscall > 0;
+    ThreadCapture thread = {
+        .tid = sample->tid,
+        .state = task->first_state ? task->first_state : sample->state,
+        .syscall = restarted ? task->last->thread.syscall : sample->syscall,
+        .trace = task->trace,
+    };
+    memcpy(thread.name, sample->name, sizeof thread.name);
+    memcpy(thread.args, sample->args, sizeof thread.args);
+    remember(capturer, task, &thread);
+    g_array_append_val(capture->threads, thread);
+    if (!capture->obstacle)
+        capture->obstacle = find_obstacle(task);
+}
+
+void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout)
+{
+    const gint64 allowed = (gint64)(timeout * G_USEC_PER_SEC);
+    const gint64 start = g_get_monotonic_time();
+    find_locked_memory(captures, count, start + allowed / 2);
+    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    for (guint i = 0; i < count; i++)
+        add_tasks(tasks, &captures[i]);
+
+    capturer->deadline = start + allowed;
+    for (guint round = 0; !run_round(capturer, tasks, round) && g_get_monotonic_time() < capturer->deadline;
+         round++)
+        if (round >= EAGER_ROUNDS)
+            g_usleep(ROUND_PAUSE);
+    for (guint i = 0; i < tasks->len; i++)
+        deliver(capturer, &g_array_index(tasks, Task, i));
+}

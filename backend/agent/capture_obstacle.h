@@ -1,0 +1,10 @@
+/* Why a stack could not be taken, and the cure. */
+#pragma once
+
+#include "backend/agent/capture_sample.h"
+
+/* For a thread without a stack. The caller frees. */
+char *obstacle_to_sample(const Sample *sample);
+
+/* For one whose stack is cut for want of registers; NULL if there is nothing to add to the mark. */
+char *obstacle_to_whole_stack(const Sample *sample);

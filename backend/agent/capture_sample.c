@@ -1,0 +1,122 @@
+#include "backend/agent/capture_sample.h"
+
+#include "backend/agent/proc.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+enum {
+    COPY_LIMIT = 256 * 1024, /* the outer frames of a deeper stack change slowly, and are read in place */
+};
+
+/* The kernel resumes these with what is left of their timeouts, and they have no partial result. */
+static const glong resumable_calls[] = {
+    SYS_nanosleep, SYS_clock_nanosleep, SYS_restart_syscall, SYS_futex, SYS_ppoll,
+    SYS_pselect6,  SYS_wait4,           SYS_waitid,          SYS_flock, SYS_rt_sigsuspend,
+#ifdef SYS_poll
+    SYS_poll,      SYS_select,          SYS_pause,
+#endif
+};
+
+/* /proc/PID/task/TID/syscall of a thread that is off the processor. */
+typedef struct {
+    glong number; /* -1 outside a call */
+    guint64 args[SYSCALL_ARGUMENT_COUNT];
+    guint64 sp;
+    guint64 pc;
+} Blocked;
+
+static const char *field(const char *status, const char *label)
+{
+    const char *found = strstr(status, label);
+    return found ? found + strlen(label) : "";
+}
+
+static guint64 number_field(const char *status, const char *label)
+{
+    return g_ascii_strtoull(field(status, label), NULL, 10);
+}
+
+gboolean sample_read_status(Sample *sample)
+{
+    g_autofree char *status = proc_read(sample->pid, sample->tid, "status", NULL);
+    if (status) {
+        const char *name = field(status, "Name:\t");
+        g_strlcpy(sample->name, name, MIN(sizeof sample->name, strcspn(name, "\n") + 1));
+        sample->state = *field(status, "\nState:\t");
+        sample->tracer = (pid_t)number_field(status, "\nTracerPid:");
+        sample->code_size = number_field(status, "\nVmLib:");
+        const char *counts = field(status, "\nvoluntary_ctxt_switches:");
+        sample->switches =
+            g_ascii_strtoull(counts, NULL, 10) + number_field(counts, "\nnonvoluntary_ctxt_switches:");
+    }
+    const gboolean alive = status && sample->state != 'Z' && sample->state != 'X';
+    sample->result = alive ? sample->result : SAMPLE_GONE;
+    return alive;
+}
+
+static SampleResult read_blocked(const Sample *sample, Blocked *blocked)
+{
+    g_autofree char *text = proc_read(sample->pid, sample->tid, "syscall", NULL);
+    if (!text)
+        return errno == ESRCH || errno == ENOENT ? SAMPLE_GONE : SAMPLE_REFUSED;
+    if (g_str_has_prefix(text, "running"))
+        return SAMPLE_RUNNING;
+    char *rest = text;
+    *blocked = (Blocked){.number = g_ascii_strtoll(rest, &rest, 10)};
+    for (guint i = 0; blocked->number >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++)
+        blocked->args[i] = g_ascii_strtoull(rest, &rest, 16);
+    blocked->sp = g_ascii_strtoull(rest, &rest, 16);
+    blocked->pc = g_ascii_strtoull(rest, &rest, 16);
+    return blocked->sp ? SAMPLE_TAKEN : SAMPLE_GONE;
+}
+
+void sample_copy_stack(Sample *sample)
+{
+    const guint64 sp = sample->registers.values[REGISTER_SP];
+    const Mapping *stack = target_mapping_at(sample->target, sp);
+    sample->copy_address = sp - RED_ZONE_SIZE;
+    const gsize size = stack ? MIN(stack->end - sample->copy_address, COPY_LIMIT) : COPY_LIMIT;
+    const struct iovec local = {g_malloc(size), size};
+    const struct iovec remote = {GSIZE_TO_POINTER(sample->copy_address), size};
+    const ssize_t count = process_vm_readv(sample->tid, &local, 1, &remote, 1, 0);
+    g_bytes_unref(sample->copy);
+    sample->copy = g_bytes_new_take(local.iov_base, (gsize)MAX(count, 0));
+}
+
+void sample_take_asleep(Sample *sample)
+{
+    Blocked blocked;
+    sample->result = read_blocked(sample, &blocked);
+    sample->error = errno;
+    if (sample->result != SAMPLE_TAKEN)
+        return;
+    sample->syscall = blocked.number;
+    memcpy(sample->args, blocked.args, sizeof sample->args);
+    sample->registers = (Registers){0};
+    if (blocked.number >= 0)
+        registers_set_arguments(&sample->registers, blocked.args);
+    registers_set(&sample->registers, REGISTER_SP, blocked.sp);
+    registers_set(&sample->registers, REGISTER_PC, blocked.pc);
+    sample_copy_stack(sample);
+
+    /* A thread that ran meanwhile is still running, or has left the processor once more. */
+    const guint64 switches = sample->switches;
+    if (sample_read_status(sample) && (sample->state == 'R' || sample->switches != switches))
+        sample->result = SAMPLE_AGAIN;
+}
+
+gboolean sample_may_interrupt(const Sample *sample)
+{
+    Blocked blocked;
+    const SampleResult result = read_blocked(sample, &blocked);
+    if (result != SAMPLE_TAKEN)
+        return result == SAMPLE_RUNNING;
+    if (sample->state == 'D')
+        return FALSE;
+    for (gsize i = 0; i < G_N_ELEMENTS(resumable_calls); i++)
+        if (blocked.number == resumable_calls[i])
+            return TRUE;
+    return blocked.number < 0;
+}

@@ -1,0 +1,54 @@
+/* A copy of one thread's registers and stack, and the two ways to take it. */
+#pragma once
+
+#include "backend/unwind/processor.h"
+
+typedef enum {
+    SAMPLE_AGAIN,   /* not taken yet: the thread moved, or another agent held it */
+    SAMPLE_RUNNING, /* to be taken with samples_take_held */
+    SAMPLE_TAKEN,
+    SAMPLE_GONE,
+    SAMPLE_REFUSED, /* see `error` */
+} SampleResult;
+
+typedef struct {
+    pid_t pid;
+    pid_t tid;
+    const Target *target; /* its mappings bound the copy; they may be out of date */
+    SampleResult result;
+    int error;
+
+    char name[16];
+    char state;
+    pid_t tracer;
+    guint64 switches;  /* how often it has left a processor */
+    guint64 code_size; /* of the process; it changes when a library is loaded */
+
+    glong syscall;
+    guint64 args[SYSCALL_ARGUMENT_COUNT];
+    gboolean held; /* it was interrupted, so all its registers are known */
+    Registers registers;
+    guint64 vector_hash;
+    guint64 copy_address;
+    GBytes *copy;
+} Sample;
+
+/* Reads the name, state, tracer and counts. FALSE, with the result set, if the thread has ended. */
+gboolean sample_read_status(Sample *sample);
+
+/* Takes a thread that is off the processor without touching it. Call sample_read_status just before. */
+void sample_take_asleep(Sample *sample);
+
+/* Whether, right now, an interrupt would go unnoticed: the thread runs, or is in a call that resumes exactly.
+ */
+gboolean sample_may_interrupt(const Sample *sample);
+
+/* Copies the stack that `registers` point to. */
+void sample_copy_stack(Sample *sample);
+
+/* Interrupts these Samples' threads all at once, and releases each as soon as it is copied. One that has not
+ * stopped by `deadline`, on the monotonic clock, is released and keeps its result. */
+void samples_take_held(GPtrArray *samples, gint64 deadline);
+
+/* Whether this tracer is, or was, an agent in samples_take_held. */
+gboolean tracer_is_brief(pid_t tracer);

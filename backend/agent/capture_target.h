@@ -1,0 +1,26 @@
+/* A live process as a Target. Its mappings are kept between captures, and read again when they prove stale.
+ */
+#pragma once
+
+#include "backend/agent/capture_sample.h"
+#include "backend/unwind/unwinder.h"
+
+typedef struct {
+    Target target;
+    pid_t pid;
+    pid_t reader;      /* a living thread, through which memory and files are reached */
+    guint64 code_size; /* when the mappings were read */
+    gboolean checked;  /* in this capture: the mappings were compared with memory */
+    gboolean fresh;    /* in this capture: they were read anew */
+} LiveTarget;
+
+void live_target_init(LiveTarget *live, pid_t pid);
+void live_target_clear(LiveTarget *live);
+
+/* Starts a capture, given the status of a living thread. */
+void live_target_begin(LiveTarget *live, const Sample *sample);
+
+Trace *live_target_unwind(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
+
+/* An array of Mapping from the text of /proc/PID/maps. */
+GArray *mappings_parse(const char *text);
