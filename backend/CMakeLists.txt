@@ -18,3 +18,11 @@ else()
                           ${GLIB_STATIC_LDFLAGS} ${IBERTY} lzma m)
 endif()
 place_program(ranktop-agent libexec/ranktop)
+
+# It is loaded into users' programs, so it takes none of this build's sanitizers.
+add_library(ranktop-allow MODULE allow/main.c)
+target_compile_options(ranktop-allow PRIVATE -fno-sanitize=all)
+target_link_options(ranktop-allow PRIVATE -fno-sanitize=all)
+set_target_properties(ranktop-allow PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ranktop)
+install(TARGETS ranktop-allow LIBRARY DESTINATION libexec/ranktop)
+add_dependencies(ranktop-agent ranktop-allow)

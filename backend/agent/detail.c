@@ -18,8 +18,8 @@ enum {
 
 /* Settings whose names hold one of these carry credentials, or copies of commands and other variables. */
 static const char *const secret_marks[] = {
-    "KEY",  "TOKEN",        "COOKIE", "SECRET", "PASS", "JWT",      "AUTH",    "CRED",    "VNI",
-    "CERT", "PRECONDITION", "EXPORT", "ENV",    "ARGV", "CMD_LINE", "CMDLINE", "COMMAND", "SPANK",
+    "KEY",          "TOKEN", "COOKIE", "SECRET", "PASS", "JWT",      "AUTH",    "CRED",    "VNI",   "CERT",
+    "PRECONDITION", "UUID",  "EXPORT", "ENV",    "ARGV", "CMD_LINE", "CMDLINE", "COMMAND", "SPANK",
 };
 
 static gboolean is_public(const char *name)

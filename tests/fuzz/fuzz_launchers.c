@@ -1,0 +1,73 @@
+/* A tree of processes with any arguments and variables. A line is "PARENT FLAGS ARGUMENT...|NAME=value...",
+ * where PARENT is a digit that counts lines back. */
+#include "rmgr/launchers/census.h"
+
+#include <stdint.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+enum {
+    PROCESS_LIMIT = 32,
+};
+
+static gboolean communicates(const Process *process)
+{
+    return process->executable[0] == 'm';
+}
+
+static const char *read_file(const Process *process, const char *path G_GNUC_UNUSED)
+{
+    return process_variable(process, "TEXT");
+}
+
+static const char *run(const Process *process, const char *const *command G_GNUC_UNUSED)
+{
+    return process->parent->arguments[0] ? process->parent->arguments[1] : NULL;
+}
+
+static void describe(Process *process, const char *line)
+{
+    g_auto(GStrv) halves = g_strsplit(line + 4, "|", 2);
+    process->forked = line[2] == 'f';
+    process->gone = line[2] == 'g';
+    process->hidden = line[2] == 'h';
+    process->foreign = line[2] == 'r';
+    g_strfreev(process->arguments);
+    process->arguments = g_strsplit(halves[0], " ", -1);
+    for (char **argument = process->arguments; *argument; argument++)
+        g_strdelimit(g_strdelimit(*argument, "~", ' '), "^", '\n');
+    g_auto(GStrv) assignments = g_strsplit(halves[1] ? halves[1] : "", " ", -1);
+    process_set_environment(process, assignments);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const NodeView node = {"n01", communicates, read_file, run};
+    g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", PROCESS_LIMIT);
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
+    Process processes[PROCESS_LIMIT];
+    int count = 0;
+    for (char **line = lines; *line && strlen(*line) > 4; line++, count++) {
+        int back = g_ascii_digit_value(**line);
+        Process *process = &processes[count];
+        process_init(process, &node, count + 1);
+        describe(process, *line);
+        process->parent = back > 0 && back <= count ? process - back : NULL;
+        g_ptr_array_add(process->parent ? process->parent->children : roots, process);
+    }
+    for (int i = 0; i < count; i++)
+        if (processes[i].hidden)
+            census_infer(&processes[i]);
+
+    g_autoptr(GPtrArray) sightings = census_take(roots);
+    for (guint i = 0; i < sightings->len; i++) {
+        const Sighting *sighting = sightings->pdata[i];
+        g_assert_true(sighting->ranks->len > 0 || sighting->daemon);
+        for (guint j = 0; j < sighting->ranks->len; j++)
+            g_assert_false(g_array_index(sighting->ranks, SightedRank, j).process->gone);
+    }
+    for (int i = 0; i < count; i++)
+        process_clear(&processes[i]);
+    return 0;
+}
