@@ -1,10 +1,5 @@
 add_layer(backend rmgr PkgConfig::GIO PkgConfig::SSH2 PkgConfig::UNWIND ${IBERTY})
 
-file(GLOB capture_sources CONFIGURE_DEPENDS agent/capture*.c agent/capture/*.c)
-if(NOT capture_sources)
-    return()
-endif()
-
 # The agent takes from the layers' archives only what it calls, and none of the libraries that the rest needs.
 # It is static so that it can travel to a bare node; the sanitizers cannot be.
 add_executable(ranktop-agent agent/main.c)

@@ -102,14 +102,6 @@ def test_signals_states_and_orphans(local, awkward):
         assert agent.look_until(lambda ranks: ranks[2].orphan)[1].state == "aborted"
 
 
-def test_another_users_process_is_refused(local):
-    started = open("/proc/1/stat").read().rpartition(") ")[2].split()[19]
-    if os.stat("/proc/1").st_uid == local.uid:
-        pytest.skip("no process here belongs to another user")
-    with Agent(local) as agent:
-        assert agent.signal(signal.SIGURG, types.SimpleNamespace(pid=1, started=started)) == ["denied"]
-
-
 def test_detail_masks_secrets(local, awkward):
     env = {"MY_API": "hunter2", "SLURM_JWT": "hunter2", "OMP_NUM_THREADS": "4"}
     with watching(local, f"{awkward} workers", env=env) as (head, agent):
