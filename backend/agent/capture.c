@@ -46,6 +46,7 @@ typedef struct {
     Capture *capture;
     Remembered *last; /* never NULL */
     Trace *trace;
+    const char *python_note;
     char first_state;
     guint refusals;
     gboolean settled;
@@ -182,7 +183,7 @@ static Task task_for(Capture *capture, pid_t tid)
     return task;
 }
 
-static void add_tasks(GArray *tasks, Capture *capture)
+static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
 {
     Tracee *tracee = capture->tracee;
     capture->obstacle = NULL;
@@ -196,10 +197,11 @@ static void add_tasks(GArray *tasks, Capture *capture)
     g_autoptr(GArray) tids = list_threads(capture);
     gboolean begun = FALSE;
     for (guint i = 0; i < tids->len; i++) {
-        const Task task = task_for(capture, g_array_index(tids, pid_t, i));
+        Task task = task_for(capture, g_array_index(tids, pid_t, i));
         if (!task.settled && !begun)
-            live_target_begin(&tracee->live, &task.sample);
+            live_target_begin(&tracee->live, capturer->unwinder, &task.sample);
         begun |= !task.settled;
+        task.sample.python = tracee->live.python;
         g_array_append_val(tasks, task);
     }
 }
@@ -223,6 +225,7 @@ static void unwind(Capturer *capturer, Task *task)
     const gint64 start = g_get_monotonic_time();
     trace_free(task->trace);
     task->trace = live_target_unwind(&task->capture->tracee->live, capturer->unwinder, &task->sample);
+    task->python_note = python_weave(task->sample.python_frames, task->trace);
     g_clear_pointer(&task->sample.copy, g_bytes_unref);
     capturer->deadline += g_get_monotonic_time() - start;
 }
@@ -298,7 +301,8 @@ static char *find_obstacle(const Task *task)
             "the file system or device that it waits for");
     if (!task->trace)
         return obstacle_to_sample(sample);
-    return task->trace->stack->cut && !sample->held ? obstacle_to_whole_stack(sample) : NULL;
+    return task->trace->stack->cut && !sample->held ? obstacle_to_whole_stack(sample)
+                                                    : g_strdup(task->python_note);
 }
 
 static void remember(const Capturer *capturer, const Task *task, const ThreadCapture *thread)
@@ -306,7 +310,8 @@ static void remember(const Capturer *capturer, const Task *task, const ThreadCap
     Remembered *last = task->last;
     thread_clear(&last->thread);
     last->thread = *thread;
-    last->asleep = thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN;
+    last->asleep =
+        thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN && !task->python_note;
     last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
     last->switches = task->sample.switches;
     last->generation = capturer->generation;
@@ -317,6 +322,7 @@ static void deliver(Capturer *capturer, Task *task)
     Sample *sample = &task->sample;
     Capture *capture = task->capture;
     g_bytes_unref(sample->copy);
+    python_thread_unref(sample->python_frames);
     if (!task->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
         return;
     const gboolean restarted = sample->syscall == SYS_restart_syscall && task->last->thread.syscall > 0;
@@ -324,6 +330,7 @@ static void deliver(Capturer *capturer, Task *task)
         .tid = sample->tid,
         .state = task->first_state ? task->first_state : sample->state,
         .syscall = restarted ? task->last->thread.syscall : sample->syscall,
+        .holds_gil = python_holds_gil(sample->python, task->trace),
         .trace = task->trace,
     };
     memcpy(thread.name, sample->name, sizeof thread.name);
@@ -341,7 +348,7 @@ void capture_run(Capturer *capturer, Capture *captures, guint count, double time
     find_locked_memory(captures, count, start + allowed / 2);
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
     for (guint i = 0; i < count; i++)
-        add_tasks(tasks, &captures[i]);
+        add_tasks(capturer, tasks, &captures[i]);
 
     capturer->deadline = start + allowed;
     for (guint round = 0; !run_round(capturer, tasks, round) && g_get_monotonic_time() < capturer->deadline;

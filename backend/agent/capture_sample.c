@@ -83,6 +83,8 @@ void sample_copy_stack(Sample *sample)
     const ssize_t count = process_vm_readv(sample->tid, &local, 1, &remote, 1, 0);
     g_bytes_unref(sample->copy);
     sample->copy = g_bytes_new_take(local.iov_base, (gsize)MAX(count, 0));
+    python_thread_unref(sample->python_frames);
+    sample->python_frames = python_read_thread(sample->python, sample->tid, sample->tid == sample->pid, sp);
 }
 
 void sample_take_asleep(Sample *sample)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/unwind/processor.h"
+#include "backend/unwind/python/python.h"
 
 typedef enum {
     SAMPLE_AGAIN,   /* not taken yet: the thread moved, or another agent held it */
@@ -15,6 +16,7 @@ typedef struct {
     pid_t pid;
     pid_t tid;
     const Target *target; /* its mappings bound the copy; they may be out of date */
+    Python *python;       /* its interpreter, or NULL */
     SampleResult result;
     int error;
 
@@ -31,6 +33,7 @@ typedef struct {
     guint64 vector_hash;
     guint64 copy_address;
     GBytes *copy;
+    PythonThread *python_frames;
 } Sample;
 
 /* Reads the name, state, tracer and counts. FALSE, with the result set, if the thread has ended. */
@@ -43,7 +46,7 @@ void sample_take_asleep(Sample *sample);
  */
 gboolean sample_may_interrupt(const Sample *sample);
 
-/* Copies the stack that `registers` point to. */
+/* Copies the stack that `registers` point to, and the Python frames. */
 void sample_copy_stack(Sample *sample);
 
 /* Interrupts these Samples' threads all at once, and releases each as soon as it is copied. One that has not

@@ -100,6 +100,7 @@ void live_target_init(LiveTarget *live, pid_t pid)
 void live_target_clear(LiveTarget *live)
 {
     g_array_unref(live->target.mappings);
+    python_unref(live->python);
 }
 
 static gboolean is_still_loaded(Target *target, const Mapping *first)
@@ -110,6 +111,7 @@ static gboolean is_still_loaded(Target *target, const Mapping *first)
 static void refresh(LiveTarget *live)
 {
     live->fresh = live->checked = TRUE;
+    live->searched = FALSE;
     g_autofree char *text = proc_read(live->reader, 0, "maps", NULL);
     if (!text)
         return;
@@ -123,13 +125,19 @@ static void refresh(LiveTarget *live)
     }
 }
 
-void live_target_begin(LiveTarget *live, const Sample *sample)
+void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sample)
 {
     live->reader = sample->tid;
     live->fresh = live->checked = FALSE;
     if (live->target.mappings->len == 0 || live->code_size != sample->code_size)
         refresh(live);
     live->code_size = sample->code_size;
+    if (!live->searched) {
+        python_unref(live->python);
+        live->python = python_find(unwinder, &live->target);
+        live->searched = TRUE;
+    }
+    python_begin_look(live->python);
 }
 
 /* After exec, or dlclose and dlopen, another file may lie at the very same address. */

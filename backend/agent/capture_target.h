@@ -12,13 +12,15 @@ typedef struct {
     guint64 code_size; /* when the mappings were read */
     gboolean checked;  /* in this capture: the mappings were compared with memory */
     gboolean fresh;    /* in this capture: they were read anew */
+    gboolean searched; /* for an interpreter, since they were */
+    Python *python;
 } LiveTarget;
 
 void live_target_init(LiveTarget *live, pid_t pid);
 void live_target_clear(LiveTarget *live);
 
 /* Starts a capture, given the status of a living thread. */
-void live_target_begin(LiveTarget *live, const Sample *sample);
+void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
 
 Trace *live_target_unwind(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
 

@@ -1,5 +1,7 @@
 #include "backend/unwind/trace.h"
 
+#include "backend/unwind/python/python.h"
+
 void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites, guint depth, gboolean cut)
 {
     const guint excess = depth > STACK_DEPTH_LIMIT ? depth - STACK_DEPTH_LIMIT : 0;
@@ -17,6 +19,7 @@ Trace *trace_copy(const Trace *trace)
     copy->stack = stack_ref(trace->stack);
     copy->sites = g_memdup2(trace->sites, trace->stack->depth * sizeof *trace->sites);
     copy->copy = g_bytes_ref(trace->copy);
+    copy->python = python_thread_ref(trace->python);
     return copy;
 }
 
@@ -27,5 +30,6 @@ void trace_free(Trace *trace)
     stack_unref(trace->stack);
     g_free(trace->sites);
     g_bytes_unref(trace->copy);
+    python_thread_unref(trace->python);
     g_free(trace);
 }

@@ -21,6 +21,9 @@ typedef struct {
     guint64 saved_hash; /* of the callee-saved registers as restored in it; 0 if some are unknown */
 } FrameSite;
 
+/* One thread's Python frames at one moment; see python/python.h. */
+typedef struct PythonThread PythonThread;
+
 typedef struct {
     Stack *stack;
     FrameSite *sites;     /* one for each of stack->frames */
@@ -28,6 +31,7 @@ typedef struct {
     guint64 vector_hash;  /* of its floating-point registers; 0 if they were not read */
     guint64 copy_address; /* where `copy` was in the process */
     GBytes *copy;         /* the live part of the stack */
+    PythonThread *python; /* NULL outside an interpreter */
 } Trace;
 
 /* Replaces the stack and the sites with copies of these, which may point into the old ones. Outermost first;

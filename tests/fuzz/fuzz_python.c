@@ -27,14 +27,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!layout)
         return 0;
     Memory memory = {{.read = read_memory}, data + 1, size - 1};
-    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(guint64));
-    Python python = {.target = &memory.target, .runtime = 4096, .layout = *layout, .gil_holders = holders};
+    g_autoptr(Python) python = g_atomic_rc_box_new0(Python);
+    *python = (Python){.target = &memory.target,
+                       .runtime = 4096,
+                       .layout = *layout,
+                       .gil_holders = g_array_new(FALSE, FALSE, sizeof(guint64))};
     guint64 table[LAYOUT_TABLE_WORDS];
-    read_memory(&memory.target, python.runtime, table, sizeof table);
-    if (layout->has_table && !layout_apply_table(&python.layout, table))
+    read_memory(&memory.target, python->runtime, table, sizeof table);
+    if (layout->has_table && !layout_apply_table(&python->layout, table))
         return 0;
-    python_begin_look(&python);
-    g_autoptr(PythonThread) thread = python_read_thread(&python, 1, TRUE, 0);
-    python_fingerprint(thread);
+    python_begin_look(python);
+    g_autoptr(PythonThread) thread = python_read_thread(python, 1, TRUE, 0);
+    python_fingerprint(&(Trace){.python = thread});
     return 0;
 }

@@ -119,8 +119,7 @@ static void place_rank(Reader *reader, const Core *core, CoreRecord *record)
 }
 
 /* Returns a note on the Python frames, or NULL. */
-static const char *add_thread(Reader *reader, Core *core, const Python *python, const CoreThread *from,
-                              Rank *rank)
+static const char *add_thread(Reader *reader, Core *core, Python *python, const CoreThread *from, Rank *rank)
 {
     const gboolean is_main = from->tid == core->pid;
     g_autoptr(Trace) trace = unwinder_trace(reader->unwinder, &core->target, &from->registers, 0, NULL);
@@ -129,7 +128,7 @@ static const char *add_thread(Reader *reader, Core *core, const Python *python, 
     const char *note = python_weave(frames, trace);
     Thread thread = {.tid = from->tid,
                      .state = 'X',
-                     .holds_gil = python_holds_gil(frames),
+                     .holds_gil = python_holds_gil(python, trace),
                      .stack = stack_ref(trace->stack)};
     g_strlcpy(thread.name, core->name, sizeof thread.name);
     g_array_insert_val(rank->threads, is_main ? 0 : rank->threads->len, thread);

@@ -8,6 +8,7 @@ enum {
     ENTRY_LIMIT = 1024,   /* of one dictionary */
     END_ITEMS = 4,        /* at each end of a list or tuple */
     VALUE_BYTES = 128,    /* of a number, string, buffer or iterator */
+    TAGGED_INDEX = 3,     /* from 3.15, a loop over a list keeps its index in a slot, with these low bits */
 
     FLAG_INLINE_VALUES = 1 << 2,
     FLAG_MANAGED_DICT = 1 << 4,
@@ -228,14 +229,25 @@ static void add_object(Hasher *hasher, Pending pending)
     }
 }
 
+static void add_loops(Hasher *hasher, const guint64 *slots)
+{
+    for (guint i = 0; i < VALUE_STACK_SLOTS; i++) {
+        ObjectType type;
+        if (!heap_type(&hasher->heap, heap_untag(slots[i]), &type))
+            continue;
+        if (is_iterator(&type))
+            enqueue(hasher, slots[i], 0);
+        else if (i + 1 < VALUE_STACK_SLOTS && slots[i + 1] % 4 == TAGGED_INDEX &&
+                 (type.flags & (FLAG_LIST | FLAG_TUPLE)))
+            mix(hasher, slots[i + 1]);
+    }
+}
+
 static void add_frame(Hasher *hasher, const PythonFrame *frame)
 {
-    for (guint i = 0; i < frame->local_count + VALUE_STACK_SLOTS; i++) {
-        ObjectType type;
-        if (i < frame->local_count || (heap_type(&hasher->heap, heap_untag(frame->slots[i]), &type) &&
-                                       (is_iterator(&type) || g_str_equal(type.name, "cell"))))
-            enqueue(hasher, frame->slots[i], 0);
-    }
+    for (guint i = 0; i < frame->local_count; i++)
+        enqueue(hasher, frame->slots[i], 0);
+    add_loops(hasher, frame->slots + frame->local_count);
     if (g_hash_table_add(hasher->seen_globals, GSIZE_TO_POINTER(frame->globals)))
         add_dict(hasher, frame->globals, 0);
 }
@@ -250,8 +262,9 @@ static gboolean only_waits(const PythonFrame *frame)
     return FALSE;
 }
 
-guint64 python_fingerprint(const PythonThread *thread)
+guint64 python_fingerprint(const Trace *trace)
 {
+    const PythonThread *thread = trace->python;
     if (!thread || thread->frames->len == 0)
         return 0;
     const Python *python = thread->python;

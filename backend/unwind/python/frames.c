@@ -53,7 +53,11 @@ static void read_variables(const Walk *walk, guint64 address, guint64 code, Pyth
     const Offsets *at = &walk->layout->at;
     const gboolean had_failed = heap->failed;
     frame->globals = heap_word(heap, address + walk->layout->frame_globals);
-    frame->local_count = MIN(heap_length(heap, heap_word(heap, code + at->code_local_names)), LOCALS_LIMIT);
+    guint64 count = 0;
+    /* Frame objects count their locals, free variables and cells in three tuples, one after another. */
+    for (guint i = 0; i < (walk->layout->chain == CHAIN_OBJECTS ? 3 : 1); i++)
+        count += heap_length(heap, heap_word(heap, code + at->code_local_names + i * WORD));
+    frame->local_count = MIN(count, LOCALS_LIMIT);
     frame->slots = g_new(guint64, frame->local_count + VALUE_STACK_SLOTS);
     heap_read(heap, address + at->frame_locals, frame->slots,
               (frame->local_count + VALUE_STACK_SLOTS) * WORD);
@@ -171,25 +175,16 @@ static guint64 find_pthread(const GArray *states, pid_t tid, gboolean is_main, g
     return nearest;
 }
 
-static gboolean holds_gil(const Python *python, guint64 state)
-{
-    for (guint i = 0; i < python->gil_holders->len; i++)
-        if (g_array_index(python->gil_holders, guint64, i) == state)
-            return TRUE;
-    return FALSE;
-}
-
 /* A thread has a state in each interpreter that it has entered, and the newest interpreter comes first. */
-static void read_states(PythonThread *thread, Heap *heap, const GArray *states, guint64 pthread)
+static void read_states(PythonThread *thread, Heap *heap, const GArray *states)
 {
     Walk walk = {heap, heap->layout, thread->frames};
     for (guint i = 0; i < states->len; i++) {
         const ThreadState *state = &g_array_index(states, ThreadState, i);
-        if (state->pthread != pthread)
+        if (state->pthread != thread->pthread)
             continue;
         heap->failed = FALSE;
         thread->torn |= !walk_chain(&walk, state->address);
-        thread->holds_gil |= holds_gil(thread->python, state->address);
     }
     thread->cut = walk.cut;
 }
@@ -203,12 +198,12 @@ static void reverse(GArray *frames)
     }
 }
 
-PythonThread *python_read_thread(const Python *python, pid_t tid, gboolean is_main, guint64 sp)
+PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp)
 {
     if (!python)
         return NULL;
-    PythonThread *thread = g_new0(PythonThread, 1);
-    thread->python = python;
+    PythonThread *thread = g_atomic_rc_box_new0(PythonThread);
+    thread->python = g_atomic_rc_box_acquire(python);
     thread->frames = g_array_new(FALSE, FALSE, sizeof(PythonFrame));
     g_array_set_clear_func(thread->frames, frame_clear);
     if (python->refusal)
@@ -217,22 +212,27 @@ PythonThread *python_read_thread(const Python *python, pid_t tid, gboolean is_ma
     g_auto(Heap) heap;
     heap_init(&heap, python->target, &python->layout);
     g_autoptr(GArray) states = list_states(python, &heap);
-    const guint64 pthread = find_pthread(states, tid, is_main, sp, &thread->certain);
-    if (pthread)
-        read_states(thread, &heap, states, pthread);
+    thread->pthread = find_pthread(states, tid, is_main, sp, &thread->certain);
+    if (thread->pthread)
+        read_states(thread, &heap, states);
     reverse(thread->frames);
     return thread;
 }
 
-void python_thread_free(PythonThread *thread)
+PythonThread *python_thread_ref(PythonThread *thread)
 {
-    if (!thread)
-        return;
-    g_array_unref(thread->frames);
-    g_free(thread);
+    return thread ? g_atomic_rc_box_acquire(thread) : NULL;
 }
 
-gboolean python_holds_gil(const PythonThread *thread)
+static void thread_clear(gpointer data)
 {
-    return thread && thread->holds_gil;
+    PythonThread *thread = data;
+    g_array_unref(thread->frames);
+    python_unref(thread->python);
+}
+
+void python_thread_unref(PythonThread *thread)
+{
+    if (thread)
+        g_atomic_rc_box_release_full(thread, thread_clear);
 }

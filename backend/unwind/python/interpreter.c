@@ -52,7 +52,7 @@ static Python *python_in(const Module *module)
 {
     if (!address_of(module, "Py_GetVersion"))
         return NULL;
-    Python *python = g_new0(Python, 1);
+    Python *python = g_atomic_rc_box_new0(Python);
     python->target = module->target;
     python->runtime = address_of(module, "_PyRuntime");
     python->gil_holders = g_array_new(FALSE, FALSE, sizeof(guint64));
@@ -82,13 +82,17 @@ Python *python_find(Unwinder *unwinder, Target *target)
     return NULL;
 }
 
-void python_free(Python *python)
+static void python_clear(gpointer data)
 {
-    if (!python)
-        return;
+    Python *python = data;
     g_array_unref(python->gil_holders);
     g_free(python->refusal);
-    g_free(python);
+}
+
+void python_unref(Python *python)
+{
+    if (python)
+        g_atomic_rc_box_release_full(python, python_clear);
 }
 
 GArray *python_interpreters(const Python *python, Heap *heap)
@@ -114,8 +118,18 @@ void python_begin_look(Python *python)
         const guint64 interpreter = g_array_index(interpreters, guint64, i);
         const guint64 gil = at->runtime_gil ? python->runtime + at->runtime_gil
                                             : heap_word(&heap, interpreter + at->interpreter_gil);
-        const guint64 holder = heap_word(&heap, gil + at->gil_holder - at->gil_base);
+        const guint64 state = heap_word(&heap, gil + at->gil_holder - at->gil_base);
+        const guint64 holder = heap_word(&heap, state + at->thread_pthread);
         if (heap_int(&heap, gil + at->gil_locked - at->gil_base) == 1)
             g_array_append_val(python->gil_holders, holder);
     }
+}
+
+gboolean python_holds_gil(const Python *python, const Trace *trace)
+{
+    const guint64 pthread = python && trace && trace->python ? trace->python->pthread : 0;
+    for (guint i = 0; pthread && i < python->gil_holders->len; i++)
+        if (g_array_index(python->gil_holders, guint64, i) == pthread)
+            return TRUE;
+    return FALSE;
 }

@@ -15,7 +15,7 @@ struct Python {
     guint64 runtime; /* the address of _PyRuntime */
     Layout layout;
     char *refusal;       /* why it cannot be read, or NULL */
-    GArray *gil_holders; /* guint64: thread states; an interpreter may have a GIL of its own */
+    GArray *gil_holders; /* guint64: pthread_t values; an interpreter may have a GIL of its own */
 };
 
 typedef struct {
@@ -29,12 +29,12 @@ typedef struct {
 } PythonFrame;
 
 struct PythonThread {
-    const Python *python;
+    Python *python;
+    guint64 pthread;  /* 0 if the interpreter does not know the thread */
     GArray *frames;   /* PythonFrame, outermost first */
     gboolean certain; /* its state was found by the thread's id, and not by where its stack lies */
     gboolean cut;
     gboolean torn;
-    gboolean holds_gil;
 };
 
 /* The addresses (guint64) of the interpreters, the main one last. */

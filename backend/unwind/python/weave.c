@@ -137,6 +137,7 @@ const char *python_weave(PythonThread *thread, Trace *trace)
 {
     if (!thread)
         return NULL;
+    trace->python = python_thread_ref(thread);
     if (thread->python->refusal)
         return thread->python->refusal;
     g_autoptr(GArray) evaluators = find_evaluators(trace);
@@ -149,6 +150,6 @@ const char *python_weave(PythonThread *thread, Trace *trace)
     const gboolean lost =
         evaluators->len > 0 || (thread->certain && (thread->torn || thread->frames->len > 0));
     g_array_set_size(thread->frames, 0);
-    thread->holds_gil &= thread->certain;
+    thread->pthread = thread->certain ? thread->pthread : 0;
     return lost ? torn_note : NULL;
 }

@@ -1,4 +1,4 @@
-"""Changes one variable for each line on stdin, and answers with what kind of change that was."""
+"""Says each kind of change twice, and waits for a byte on stdin each time: before the change, and after it."""
 
 import array
 import os
@@ -28,9 +28,7 @@ def turn(kind):
 
 
 def twice(kind, change):
-    for _ in iter(int, 1):
-        turn(b"start\n")
-        break
+    turn(kind)
     change()
     turn(kind)
 
@@ -70,13 +68,12 @@ def run():
     twice(b"moved array\n", lambda: doubles.__setitem__(0, 1))
     twice(b"still after a poll\n", poll)
     twice(b"still with an equal number\n", same_value)
-    turn(b"start\n")
+    turn(b"moved local\n")
     number *= 2
     turn(b"moved local\n")
     for _ in [None, None]:
-        turn(next(answers))
+        turn(b"moved iterator\n")
 
 
 counter = 1000
-answers = (answer for answer in (b"start\n", b"moved iterator\n"))
 run()
