@@ -187,6 +187,8 @@ static void read_states(PythonThread *thread, Heap *heap, const GArray *states)
         thread->torn |= !walk_chain(&walk, state->address);
     }
     thread->cut = walk.cut;
+    if (thread->torn)
+        g_array_set_size(thread->frames, 0);
 }
 
 static void reverse(GArray *frames)

@@ -142,8 +142,7 @@ const char *python_weave(PythonThread *thread, Trace *trace)
         return thread->python->refusal;
     g_autoptr(GArray) evaluators = find_evaluators(trace);
     g_autofree guint *places = g_new0(guint, thread->frames->len);
-    if (!thread->torn && thread->frames->len && trace->stack->depth &&
-        place(thread, trace, evaluators, places)) {
+    if (thread->frames->len && trace->stack->depth && place(thread, trace, evaluators, places)) {
         merge(thread, trace, places);
         return NULL;
     }
