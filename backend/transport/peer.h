@@ -26,7 +26,6 @@ struct Transport {
     guint allowed;          /* WAY_BIT of the ways to other hosts */
     gint64 timeout;         /* in microseconds */
     gint64 patience;        /* after which the next way starts too */
-    char *here;             /* this machine's host_key */
     char *agent;            /* its path on the nodes */
     GHashTable *peers;      /* host -> Peer */
     GHashTable *large_jobs; /* JobInfo whose launcher goes first */

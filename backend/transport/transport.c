@@ -7,7 +7,6 @@
 
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 enum {
     LAUNCHER_FIRST_NODES = 128,
@@ -119,15 +118,6 @@ static void admit(gpointer data)
     }
 }
 
-static char *agent_path(const char *setting)
-{
-    if (!setting)
-        return install_agent_path();
-    if (g_str_has_prefix(setting, "~/"))
-        return g_build_filename(g_get_home_dir(), setting + 1, NULL);
-    return g_canonicalize_filename(setting, NULL);
-}
-
 static void set_up_gates(Transport *transport, const char *setting)
 {
     gboolean any = !setting || g_ascii_strcasecmp(setting, "auto") == 0;
@@ -142,8 +132,6 @@ static void set_up_gates(Transport *transport, const char *setting)
 
 Transport *transport_new(const Settings *settings, const TransportEvents *events, gpointer data)
 {
-    struct utsname here;
-    uname(&here);
     gint64 timeout = (gint64)(settings->timeout * G_USEC_PER_SEC);
     Transport *transport = g_new(Transport, 1);
     *transport = (Transport){
@@ -152,8 +140,7 @@ Transport *transport_new(const Settings *settings, const TransportEvents *events
         .loop = loop_new(),
         .timeout = timeout,
         .patience = MIN(timeout / 4, MOST_PATIENCE_MICROSECONDS),
-        .here = host_key(here.nodename),
-        .agent = agent_path(settings->agent),
+        .agent = settings->agent ? g_canonicalize_filename(settings->agent, NULL) : install_agent_path(),
         .peers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)peer_free),
         .large_jobs = g_hash_table_new(NULL, NULL),
     };
@@ -176,14 +163,14 @@ void transport_free(Transport *transport)
     lore_clear(&transport->lore);
     g_hash_table_unref(transport->large_jobs);
     g_free(transport->agent);
-    g_free(transport->here);
     g_free(transport);
 }
 
-gboolean transport_is_here(const Transport *transport, const char *host)
+gboolean transport_is_here(const char *host)
 {
+    g_autofree char *here = host_key(g_get_host_name());
     g_autofree char *key = host_key(host);
-    return g_str_equal(key, transport->here) || g_str_equal(key, "localhost");
+    return g_str_equal(key, here) || g_str_equal(key, "localhost");
 }
 
 static Prospects remote_prospects(Transport *transport, guint host_count, const Route *route)
@@ -208,7 +195,7 @@ void transport_open(Transport *transport, const GPtrArray *hosts, const Route *r
         const char *host = hosts->pdata[i];
         if (g_hash_table_contains(transport->peers, host))
             continue;
-        Peer *peer = peer_new(transport, host, route, transport_is_here(transport, host) ? local : remote);
+        Peer *peer = peer_new(transport, host, route, transport_is_here(host) ? local : remote);
         g_hash_table_insert(transport->peers, (gpointer)peer_host(peer), peer);
     }
 }

@@ -47,4 +47,4 @@ void transport_close(Transport *transport, const char *host);
 gboolean transport_agent_travelled(const Transport *transport, const char *host);
 
 /* Whether `host` is this machine. */
-gboolean transport_is_here(const Transport *transport, const char *host);
+gboolean transport_is_here(const char *host);

@@ -13,7 +13,6 @@
 enum {
     READ_SIZE = 32 << 10,
     COMPLAINTS_KEPT = 4 << 10,
-    GRACE_SECONDS = 2,
     EXIT_POLL_MICROSECONDS = 2000,
     EXIT_POLLS = 250,
 };
@@ -25,13 +24,14 @@ typedef struct {
     pid_t pid; /* 0 unless it runs */
     int fds[CHILD_FILES];
     int error;
+    guint grace_seconds;
 } Process;
 
 struct Child {
     Task task;
     Errand *start;
     Process *process; /* once started */
-    const ChildEvents *events;
+    const ChildKind *kind;
     gpointer data;
     Outbox outbox;
     GString *complaints;
@@ -97,7 +97,7 @@ static void process_free(gpointer data)
     if (process->pid > 0) {
         kill(process->pid, SIGTERM);
         kill(process->pid, SIGCONT);
-        g_timeout_add_seconds(GRACE_SECONDS, reap, GINT_TO_POINTER(process->pid));
+        g_timeout_add_seconds(process->grace_seconds, reap, GINT_TO_POINTER(process->pid));
     }
     g_strfreev(process->argv);
     g_strfreev(process->environment);
@@ -107,7 +107,7 @@ static void process_free(gpointer data)
 static void end(Child *child, int status)
 {
     child->ended = TRUE;
-    child->events->ended(status, child->complaints->str, child->data);
+    child->kind->ended(status, child->complaints->str, child->data);
 }
 
 static void write_input(Child *child)
@@ -135,7 +135,7 @@ static gboolean read_from(Child *child, int stream)
         return FALSE;
     }
     if (stream == STDOUT_FILENO) {
-        child->events->output(bytes, (gsize)length, child->data);
+        child->kind->output(bytes, (gsize)length, child->data);
         return TRUE;
     }
     g_string_append_len(child->complaints, bytes, length);
@@ -187,7 +187,7 @@ static void run(gpointer data)
         task_wake(&child->task);
 }
 
-Child *child_start(Loop *loop, const char *const *argv, GStrv environment, const ChildEvents *events,
+Child *child_start(Loop *loop, const char *const *argv, GStrv environment, const ChildKind *kind,
                    gpointer data)
 {
     Process *process = g_new(Process, 1);
@@ -195,9 +195,10 @@ Child *child_start(Loop *loop, const char *const *argv, GStrv environment, const
         .argv = g_strdupv((GStrv)argv),
         .environment = environment ? environment : g_get_environ(),
         .fds = {-1, -1, -1},
+        .grace_seconds = kind->grace_seconds,
     };
     Child *child = g_new(Child, 1);
-    *child = (Child){.events = events, .data = data, .complaints = g_string_new(NULL)};
+    *child = (Child){.kind = kind, .data = data, .complaints = g_string_new(NULL)};
     task_init(&child->task, loop, run, child);
     child->start = errand_start(LANE_PROGRAMS, &child->task, spawn, process, process_free);
     return child;

@@ -4,7 +4,7 @@
 #include "backend/transport/io/child.h"
 #include "backend/transport/link.h"
 
-/* For ChildEvents, with the link as data. */
+/* For ChildKind, with the link as data. */
 void command_output(const char *bytes, gsize length, gpointer link);
 
 void command_send(Link *link, GBytes *bytes);

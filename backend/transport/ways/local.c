@@ -9,11 +9,11 @@ static void ended(int status, const char *complaints, gpointer link)
 
 static void open_link(Link *link)
 {
-    static const ChildEvents events = {command_output, ended};
+    static const ChildKind kind = {command_output, ended, CHILD_GRACE_SECONDS};
     /* Here, the agent that would travel is the installed one. */
     g_autofree char *installed = install_agent_path();
     const char *argv[] = {link->agent ? link->agent : installed, NULL};
-    link->state = child_start(link->owner->loop, argv, NULL, &events, link);
+    link->state = child_start(link->owner->loop, argv, NULL, &kind, link);
 }
 
 const Way way_local = {

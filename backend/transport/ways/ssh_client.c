@@ -79,7 +79,7 @@ static gboolean is_plain_name(const char *host)
 
 static void open_link(Link *link)
 {
-    static const ChildEvents events = {command_output, ended};
+    static const ChildKind kind = {command_output, ended, CHILD_GRACE_SECONDS};
     if (!is_plain_name(link->host)) {
         link_fail(link, FAULT_OTHER, "that is not a host name");
         return;
@@ -96,7 +96,7 @@ static void open_link(Link *link)
     /* Batch mode does not reach the ssh that is started for a jump host. */
     GStrv environment = g_environ_setenv(g_get_environ(), "SSH_ASKPASS_REQUIRE", "never", TRUE);
     link->awaiting = "the node";
-    link->state = child_start(link->owner->loop, (const char *const *)argv, environment, &events, link);
+    link->state = child_start(link->owner->loop, (const char *const *)argv, environment, &kind, link);
 }
 
 const Way way_ssh_client = {

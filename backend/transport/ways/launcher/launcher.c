@@ -25,6 +25,8 @@ enum {
     /* Hosts on which SSH has failed come one by one, and should share a step. */
     GATHER_MICROSECONDS = 30000,
     MOST_GATHER_MICROSECONDS = 300000,
+    /* With a dead node srun takes long to end, and if killed it leaves its step listed for good. */
+    GRACE_SECONDS = 120,
 };
 
 typedef struct Launchers Launchers;
@@ -108,7 +110,7 @@ static void step_add(AgentStep *step, Link *link)
     g_ptr_array_add(step->members, member);
     step->links++;
     link->held = TRUE;
-    link->awaiting = "the node, through srun,";
+    link->awaiting = "the node";
 }
 
 static void note_progress(Member *member)
@@ -184,7 +186,7 @@ static GPtrArray *order_members(AgentStep *step)
 
 static void launch(AgentStep *step)
 {
-    static const ChildEvents events = {take_output, ended};
+    static const ChildKind kind = {take_output, ended, GRACE_SECONDS};
     g_ptr_array_remove(step->launchers->gathering, step);
     g_autoptr(GPtrArray) hosts = order_members(step);
     if (hosts->len == 0)
@@ -201,7 +203,7 @@ static void launch(AgentStep *step)
     step->counts[PROGRESS_SILENT] = hosts->len;
     step->labels = (Labels){.line_size = fanout->line_size, .emit = take_task_output, .data = step};
     step->child =
-        child_start(step->launchers->loop, (const char *const *)argv->pdata, environment, &events, step);
+        child_start(step->launchers->loop, (const char *const *)argv->pdata, environment, &kind, step);
 }
 
 static void split(AgentStep *step, Progress lead)
