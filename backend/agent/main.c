@@ -27,6 +27,9 @@ static void ignore_job_signals(void)
 int main(int argc, char **argv)
 {
     prctl(PR_SET_NAME, "ranktop-agent");
+    /* GLib sets up its number parsers on first use. Among threads that can set errno, and the number is
+     * refused. */
+    g_ascii_strtoll("0", NULL, 10);
     set_limits();
     (void)signal(SIGPIPE, SIG_IGN);
     /* A session of its own gets a fair share of the processors against spinning ranks. A step has one
