@@ -4,7 +4,6 @@
 #include "backend/agent/capture.h"
 
 #include "backend/agent/capture_obstacle.h"
-#include "backend/agent/capture_probe.h"
 #include "backend/agent/capture_target.h"
 #include "backend/agent/proc.h"
 
@@ -37,7 +36,6 @@ struct Tracee {
     LiveTarget live;
     guint64 start_time;
     GHashTable *threads; /* tid -> Remembered */
-    MemoryProbe *probe;  /* one that hangs on this process, or NULL */
 };
 
 /* One thread in one capture. */
@@ -110,7 +108,6 @@ void tracee_free(Tracee *tracee)
         return;
     live_target_clear(&tracee->live);
     g_hash_table_unref(tracee->threads);
-    g_clear_pointer(&tracee->probe, memory_probe_unref);
     g_free(tracee);
 }
 
@@ -123,23 +120,6 @@ void capture_clear(Capture *capture)
 {
     g_clear_pointer(&capture->threads, g_array_unref);
     g_clear_pointer(&capture->obstacle, g_free);
-}
-
-static void find_locked_memory(Capture *captures, guint count, gint64 deadline)
-{
-    g_autofree pid_t *pids = g_new(pid_t, count);
-    for (guint i = 0; i < count; i++) {
-        Tracee *tracee = captures[i].tracee;
-        if (tracee->probe && !memory_probe_is_stuck(tracee->probe))
-            g_clear_pointer(&tracee->probe, memory_probe_unref);
-        pids[i] = tracee->probe ? 0 : tracee->live.pid;
-    }
-    for (guint done = 0; done < count; done++) {
-        MemoryProbe *stuck = NULL;
-        done += memory_probe_run(pids + done, count - done, deadline, &stuck);
-        if (stuck)
-            captures[done].tracee->probe = stuck;
-    }
 }
 
 /* The main thread first. Forgets the threads that have ended. */
@@ -179,7 +159,7 @@ static Task task_for(Capture *capture, pid_t tid)
         task.last = g_new0(Remembered, 1);
         g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), task.last);
     }
-    task.settled = !sample_read_status(&task.sample) || tracee->probe;
+    task.settled = !sample_read_status(&task.sample);
     return task;
 }
 
@@ -295,10 +275,6 @@ static gboolean run_round(Capturer *capturer, GArray *tasks, guint round)
 static char *find_obstacle(const Task *task)
 {
     const Sample *sample = &task->sample;
-    if (task->capture->tracee->probe)
-        return g_strdup(
-            "a thread in an uninterruptible wait (D state) has locked the process's memory; look at "
-            "the file system or device that it waits for");
     if (!task->trace)
         return obstacle_to_sample(sample);
     return task->trace->stack->cut && !sample->held ? obstacle_to_whole_stack(sample)
@@ -343,14 +319,11 @@ static void deliver(Capturer *capturer, Task *task)
 
 void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout)
 {
-    const gint64 allowed = (gint64)(timeout * G_USEC_PER_SEC);
-    const gint64 start = g_get_monotonic_time();
-    find_locked_memory(captures, count, start + allowed / 2);
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
     for (guint i = 0; i < count; i++)
         add_tasks(capturer, tasks, &captures[i]);
 
-    capturer->deadline = start + allowed;
+    capturer->deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC);
     for (guint round = 0; !run_round(capturer, tasks, round) && g_get_monotonic_time() < capturer->deadline;
          round++)
         if (round >= EAGER_ROUNDS)

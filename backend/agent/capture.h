@@ -38,7 +38,8 @@ void tracee_free(Tracee *tracee);
 Target *tracee_target(Tracee *tracee);
 
 /* Captures all at once: interrupts every running thread, and releases each as soon as it is copied.
- * Returns within `timeout` seconds plus the unwinding, even for a process in D state. */
+ * Returns within `timeout` seconds plus the unwinding, even for a process in D state, provided that
+ * /proc/PID/maps can be read without blocking. */
 void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout);
 
 /* Frees the outputs. */
