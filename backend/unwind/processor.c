@@ -10,6 +10,7 @@
 enum {
     CALLEE_SAVED = 1 << 3 | 1 << REGISTER_FP | 0xf << 12,
     PROLOGUE_SIZE = 96,
+    INSTRUCTION_LIMIT = 16,
     FRAME_SEARCH_LIMIT = 256 * 1024,
     /* The kernel's own codes for a call that it will restart. */
     RESTART_FIRST = 512,
@@ -56,32 +57,79 @@ static gboolean skip(const guint8 **code, const char *instruction)
     return found;
 }
 
-static gboolean skip_push(const guint8 **code)
+static gboolean is_among(guint8 byte, const char *bytes)
 {
-    const guint8 *opcode = *code + (**code == 0x41);
-    const gboolean found = (*opcode & 0xf8) == 0x50;
-    *code = found ? opcode + 1 : *code;
-    return found;
+    return byte != 0 && strchr(bytes, byte) != NULL;
+}
+
+/* The length of a ModRM byte with the index and displacement that it calls for. */
+static gsize operand_length(const guint8 *operand)
+{
+    const guint mode = operand[0] >> 6;
+    const gboolean indexed = mode != 3 && (operand[0] & 7) == 4;
+    const gboolean absolute = mode == 0 && (operand[indexed] & 7) == 5;
+    return 1 + (gsize)indexed + (mode == 1) + (mode == 2 || absolute ? 4 : 0);
+}
+
+/* Passes one of the moves and sums that compilers schedule into a prologue. */
+static gboolean skip_ordinary(const guint8 **code)
+{
+    const guint8 *opcode = *code + is_among(**code, "\x66\xf2\xf3");
+    const gboolean wide = (*opcode & 0xf8) == 0x48;
+    opcode += (*opcode & 0xf0) == 0x40;
+    if ((*opcode & 0xf8) == 0xb8)
+        *code = opcode + 1 + (wide ? 8 : 4);
+    else if (*opcode == 0x0f && is_among(opcode[1], "\x10\x11\x28\x29\x57\x6e\x6f\x7e\xb6\xb7\xbe\xbf\xef"))
+        *code = opcode + 2 + operand_length(opcode + 2);
+    else if (is_among(*opcode, "\x01\x03\x29\x2b\x31\x33\x63\x85\x89\x8b\x8d"))
+        *code = opcode + 1 + operand_length(opcode + 1);
+    else if (is_among(*opcode, "\x83\xc1\x81\xc7"))
+        *code = opcode + 1 + operand_length(opcode + 1) + (is_among(*opcode, "\x83\xc1") ? 1 : 4);
+    else
+        return FALSE;
+    return TRUE;
+}
+
+static gboolean skip_to(const guint8 **code, const guint8 *end, const char *instruction)
+{
+    while (*code < end && !skip(code, instruction))
+        if (!skip_ordinary(code))
+            return FALSE;
+    return *code < end;
+}
+
+/* push %rbx, or one of %r12 to %r15 */
+static gboolean skip_save(const guint8 **code)
+{
+    return skip(code, "\x53") || skip(code, "\x41\x54") || skip(code, "\x41\x55") || skip(code, "\x41\x56") ||
+           skip(code, "\x41\x57");
 }
 
 /* The least distance from the stack pointer up to the frame pointer, or -1 without a frame pointer. */
 static gint64 fixed_frame_size(Target *target, guint64 function)
 {
-    guint8 prologue[PROLOGUE_SIZE];
+    guint8 prologue[PROLOGUE_SIZE + INSTRUCTION_LIMIT];
+    const guint8 *code = prologue;
+    const guint8 *end = prologue + PROLOGUE_SIZE;
     if (!target->read(target, function, prologue, sizeof prologue))
         return -1;
-    const guint8 *code = prologue;
-    skip(&code, "\xf3\x0f\x1e\xfa");      /* endbr64 */
-    if (!skip(&code, "\x55\x48\x89\xe5")) /* push %rbp; mov %rsp,%rbp */
+    skip(&code, "\xf3\x0f\x1e\xfa");                                          /* endbr64 */
+    if (!skip_to(&code, end, "\x55") || !skip_to(&code, end, "\x48\x89\xe5")) /* push %rbp; mov %rsp,%rbp */
         return -1;
     gint64 size = 0;
-    while (code < prologue + PROLOGUE_SIZE / 2 && skip_push(&code))
-        size += 8;
-    if (skip(&code, "\x48\x83\xec")) /* sub $byte,%rsp */
-        return size + (*code & 0x7f);
-    if (skip(&code, "\x48\x81\xec")) /* sub $long,%rsp */
-        return size + (gint64)(displacement(code) & G_MAXINT32);
-    return size + (skip(&code, "\x48\x83\xc4\x80") ? 128 : 0); /* add $-128,%rsp */
+    while (code < end) {
+        if (skip(&code, "\x48\x83\xec")) /* sub $byte,%rsp */
+            return size + (*code & 0x7f);
+        if (skip(&code, "\x48\x81\xec")) /* sub $long,%rsp */
+            return size + (gint64)(displacement(code) & G_MAXINT32);
+        if (skip(&code, "\x48\x83\xc4\x80")) /* add $-128,%rsp */
+            return size + 128;
+        if (skip_save(&code))
+            size += 8;
+        else if (!skip_ordinary(&code))
+            break;
+    }
+    return size;
 }
 
 gboolean processor_keeps_frame_pointer(Target *target, guint64 function)
@@ -129,7 +177,10 @@ static CallEvidence call_evidence(Target *target, guint64 fp, guint64 function)
     for (guint i = 0; i + 1 < sizeof code; i++)
         if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10) /* call *operand */
             return CALLS_SOMETHING;
-    return CALLS_NOTHING;
+    guint8 next[SIGNAL_RETURN_SIZE];
+    const gboolean is_handler =
+        target->read(target, address, next, sizeof next) && processor_is_signal_return(next);
+    return is_handler ? CALLS_SOMETHING : CALLS_NOTHING;
 }
 
 /* Whether `fp` holds what could be the caller's frame pointer. */

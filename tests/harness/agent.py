@@ -1,104 +1,85 @@
-"""Speaks the protocol to one agent, as the dashboard would."""
+"""One agent, driven through its protocol: for looks in quick succession, and for what it keeps between them."""
 
+import collections
 import json
 import subprocess
-import types
+import time
 
 from .places import installed_prefix
-from .waiting import PATIENCE, wait_until
 
-STATES = "unknown init launched running stopped finalized terminated aborted".split()
-DELIVERIES = "sent gone denied".split()
-RANKS, STACKS, LIFE = 1, 2, 3
+Frame = collections.namedtuple("Frame", "function file module line flags")
+Thread = collections.namedtuple("Thread", "tid name state cut frames")  # frames: outermost first
+Look = collections.namedtuple("Look", "threads obstacle")
 
-
-def _numbers(ranges):
-    for part in ranges.split(","):
-        first, _, last = part.partition("-")
-        yield from range(int(first), int(last or first) + 1)
+INLINED = 1
+DEPTH_STACKS = 2
 
 
 class Agent:
-    """`launches` and `ranks` hold what its reports have added up to."""
+    """Watches the given processes as the ranks of one launch."""
 
-    def __init__(self, host, *arguments):
-        self.host = host
-        self.launches, self.slots, self.stacks, self.problem = {}, {}, {}, None
-        self.serial = 0
-        path = installed_prefix() / "libexec/ranktop/ranktop-agent"
-        self.process = subprocess.Popen(
-            host.argv("timeout", "--foreground", "--signal=KILL", 3 * PATIENCE, "sh", "-c", 'echo $$; exec "$@"', "sh",
-                      path, *arguments),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.pid = int(self.process.stdout.readline())
-        assert self.process.stdout.readline() == "\n"
-        name, _, _, self.address = self.process.stdout.readline().split()
-        assert name == "ranktop-agent"
+    def __init__(self, host, pids):
+        self.process = subprocess.Popen(host.argv(installed_prefix() / "libexec/ranktop/ranktop-agent"),
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.lines_pending = False
+        self._uid, self._pids, self._serial = host.uid, list(pids), 0
+        self._slots, self._stacks, self._threads, self._obstacles = {}, {0: (False, [])}, {}, {}
+        while not self.process.stdout.readline().startswith("ranktop-agent "):
+            assert self.process.poll() is None
+        self._send("adopt", *(word for rank, pid in enumerate(self._pids) for word in ("test", rank, pid)))
+
+    def ask(self):
+        self._serial += 1
+        self._send("plan", self._serial, self._uid, 0, "", "test", DEPTH_STACKS, 1)
+
+    def receive(self):
+        """Waits for the next report. Returns a Look for each process."""
+        while (report := json.loads(self.process.stdout.readline()))["type"] != "report":
+            continue
+        self._absorb(report)
+        return [Look(self._threads.get(self._slots.get(pid), []), self._obstacles.get(self._slots.get(pid)))
+                for pid in self._pids]
+
+    def look(self):
+        """A new Look for each process, with its lines."""
+        self.ask()
+        looks = self.receive()
+        while self.lines_pending:
+            looks = self.receive()
+        return looks
 
     @property
-    def ranks(self):
-        return {rank.number: rank for rank in self.slots.values()}
+    def cpu_seconds(self):
+        return time.clock_gettime(~self.process.pid << 3 | 2)  # as clock_getcpuclockid numbers it
 
-    def send(self, *words, address=None):
-        print(json.dumps([address or self.address, *map(str, words)]), file=self.process.stdin, flush=True)
+    def _send(self, *words):
+        print(json.dumps(["*", *map(str, words)]), file=self.process.stdin, flush=True)
 
-    def plan(self, depth=RANKS, interval=0):
-        """Watches all the launches that it has reported."""
-        self.serial += 1
-        keys = [launch["key"] for launch in self.launches.values() if launch.get("key")]
-        watches = [word for key in keys for word in (key, depth, 0)]
-        self.send("plan", self.serial, self.host.uid, interval, "MASTER_ADDR", *watches)
-
-    def look(self, depth=RANKS):
-        """Returns the ranks after a new report."""
-        self.plan(depth)
-        while (report := self.expect("report"))["serial"] != self.serial or report.get("more"):
-            pass
-        return self.ranks
-
-    def look_until(self, condition, depth=RANKS):
-        wait_until(lambda: condition(self.look(depth)), lambda: f"other ranks than {self.ranks}")
-        return self.ranks
-
-    def signal(self, number, *ranks):
-        self.send("signal", 1, int(number), *(word for rank in ranks for word in (rank.pid, rank.started)))
-        return [DELIVERIES[int(code)] for code in self.expect("signalled")["deliveries"].split()[1::2]]
-
-    def detail(self, rank, reveal=False):
-        self.send("detail", 1, int(reveal), rank.pid, rank.started)
-        return self.expect("detail")
-
-    def expect(self, kind):
-        for line in self.process.stdout:
-            message = json.loads(line)
-            self._absorb(message)
-            if message["type"] == kind:
-                return message
-        raise AssertionError(f"the agent ended before a {kind}")
-
-    def _absorb(self, message):
-        if message["type"] == "problem":
-            self.problem = message.get("message")
-        for number, _, frames in message.get("stacks", []):
-            self.stacks[number] = [frame[0] for frame in frames]
-        self.launches.update({launch["id"]: launch for launch in message.get("launches", [])})
-        for identity, program, _ in message.get("ranks", []):
-            slot, launch, number, pid, started = map(int, identity.split())
-            rank = self.slots.setdefault(slot, types.SimpleNamespace())
-            vars(rank).update(launch=launch, number=number, pid=pid, started=started, program=program)
-        for slots, state, stack, _, _, marks, _, _, obstacle in message.get("looks", []):
-            for slot in _numbers(slots):
-                vars(self.slots[slot]).update(state=STATES[state], stack=self.stacks.get(stack), obstacle=obstacle,
-                                              orphan=bool(marks & 4))
-        for slot in message.get("gone", "").split():
-            del self.slots[int(slot)]
-        for launch in message.get("ended", "").split():
-            del self.launches[int(launch)]
+    def _absorb(self, report):
+        self.lines_pending = report.get("more", False)
+        for numbers, *_ in report.get("ranks", []):
+            slot, _, _, pid, _ = map(int, numbers.split())
+            self._slots[pid] = slot
+        for number, cut, frames in report.get("stacks", []):
+            self._stacks[number] = bool(cut), [Frame(*frame) for frame in frames]
+        for slot, threads in report.get("threads", []):
+            self._threads[slot] = [Thread(tid, name, state, *self._stacks[stack])
+                                   for tid, name, state, _, stack in threads]
+        for slots, *_, obstacle in report.get("looks", []):
+            for first, _, last in (part.partition("-") for part in slots.split(",")):
+                self._obstacles.update(dict.fromkeys(range(int(first), int(last or first) + 1), obstacle))
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.stdin.close()
-        self.process.wait(PATIENCE)
-        self.process.stdout.close()
+        self.process.communicate()
+
+
+def look_once(host, pid):
+    with Agent(host, [pid]) as agent:
+        return agent.look()[0]
+
+
+def functions(thread):
+    return [frame.function for frame in thread.frames]

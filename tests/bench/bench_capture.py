@@ -1,0 +1,73 @@
+"""One agent against `eu-stack -s -i`: the CPU time for every thread of 32 Open MPI ranks, and the hold of a rank."""
+
+import re
+import statistics
+import time
+
+from harness import LocalHost, compile_program, line_of, wait_until
+from harness.agent import Agent, functions
+from harness.jobs import MPI_ENVIRONMENT
+from harness.stacks import build, started
+from peers import EuStack, compare, peak_megabytes
+
+RANKS = 32
+TURNS = 5
+LATER_CAPTURES = 20
+HOLDS = 40
+CALL_LINE = line_of("hang.c", "MPI_Allreduce(&")
+
+
+def check(looks):
+    assert not any(thread.cut for thread in (look.threads[0] for look in looks))
+    places = [(frame.function, frame.line) for look in looks for frame in look.threads[0].frames]
+    assert places.count(("residual", CALL_LINE)) == RANKS - 1 and "await_halo" in dict(places)
+
+
+def agent_turn(host, pids):
+    """The CPU time from the agent's start to its first report, that of each later one, and its memory."""
+    with Agent(host, pids) as agent:
+        check(agent.look())
+        first = agent.cpu_seconds
+        for _ in range(LATER_CAPTURES):
+            time.sleep(0.02)  # so that every waiting rank has polled since the last look
+            check(agent.look())
+        return first * 1000, (agent.cpu_seconds - first) / LATER_CAPTURES * 1000, peak_megabytes(agent.process.pid)
+
+
+def peer_turn(host, pids):
+    peer = EuStack(host, pids)
+    assert peer.output.count(f"hang.c:{CALL_LINE}") == RANKS - 1 and "await_halo" in peer.output
+    return peer.cpu_seconds * 1000, peer.megabytes
+
+
+def measure_cpu(host):
+    command = ("mpirun.openmpi", "--oversubscribe", "--bind-to", "none", "-n", RANKS,
+               compile_program("hang.c", "openmpi", ("-g", "-O2")))
+    with host.spawn(*command, env=MPI_ENVIRONMENT) as job:
+        wait_until(lambda: job.stdout.count("\n") == RANKS, lambda: job.stderr, timeout=300)
+        pids = [int(pid) for pid in re.findall(r"pid (\d+)", job.stdout)]
+        turns = [(*agent_turn(host, pids), *peer_turn(host, pids)) for _ in range(TURNS)]
+    first, later, megabytes, peer, peer_megabytes = zip(*turns)
+    compare(f"CPU time of the first capture of {RANKS} ranks", "ms", first, peer, "1/25")
+    compare("CPU time of each later capture", "ms", later, peer, "1/200")
+    compare("Peak memory", "MB", megabytes, peer_megabytes, "under 40 MB")
+
+
+def holds_during(process, look):
+    seen = len(process.stdout)
+    for _ in range(HOLDS):
+        assert "watch_clock" in look()
+        time.sleep(0.002)
+    return statistics.median(int(line) for line in process.stdout[seen:].split())
+
+
+def measure_hold(host):
+    with started(host, build("held.c", "-g", "-O2")) as process, Agent(host, [process.pid]) as agent:
+        turns = [(holds_during(process, lambda: functions(agent.look()[0].threads[0])),
+                  holds_during(process, lambda: EuStack(host, [process.pid]).output)) for _ in range(3)]
+    compare("Time that a running process is held, by its own clock", "us", *zip(*turns), "1/4")
+
+
+with LocalHost() as local:
+    measure_cpu(local)
+    measure_hold(local)
