@@ -161,7 +161,10 @@ static gint64 slow_at(const Peer *peer, const Try *try)
 {
     if (try->slow || try->link.address)
         return G_MAXINT64;
-    return MAX(try->started_at, peer->transport->lore.ways[try->way].worked_at) + peer->transport->patience;
+    const Transport *transport = peer->transport;
+    /* A launcher is rightly slow on a large job, where SSH beside it would be a storm. */
+    gint64 patience = try->way == WAY_LAUNCHER ? transport->timeout / 2 : transport->patience;
+    return MAX(try->started_at, transport->lore.ways[try->way].worked_at) + patience;
 }
 
 static void advance_try(Peer *peer, Try *try, gint64 now)

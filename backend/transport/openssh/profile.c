@@ -153,10 +153,11 @@ SshHost *profile_resolve(Profile *profile, const char *host)
 static gpointer cached(Profile *profile, GHashTable *cache, const char *path,
                        gpointer (*load)(const char *path))
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&profile->lock);
+    g_mutex_lock(&profile->lock);
     gpointer value = g_hash_table_lookup(cache, path);
     if (!value)
         g_hash_table_insert(cache, g_strdup(path), value = load(path));
+    g_mutex_unlock(&profile->lock);
     return value;
 }
 

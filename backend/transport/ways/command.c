@@ -1,10 +1,5 @@
 #include "backend/transport/ways/command.h"
 
-void command_output(const char *bytes, gsize length, gpointer link)
-{
-    link_receive(link, bytes, length);
-}
-
 void command_send(Link *link, GBytes *bytes)
 {
     child_send(link->state, bytes);

@@ -4,8 +4,5 @@
 #include "backend/transport/io/child.h"
 #include "backend/transport/link.h"
 
-/* For ChildKind, with the link as data. */
-void command_output(const char *bytes, gsize length, gpointer link);
-
 void command_send(Link *link, GBytes *bytes);
 void command_close(Link *link);

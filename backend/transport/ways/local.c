@@ -2,6 +2,11 @@
 #include "backend/system/install.h"
 #include "backend/transport/ways/command.h"
 
+static void output(const char *bytes, gsize length, gpointer link)
+{
+    link_receive(link, bytes, length);
+}
+
 static void ended(int status, const char *complaints, gpointer link)
 {
     link_fail_ended(link, status, complaints);
@@ -9,7 +14,7 @@ static void ended(int status, const char *complaints, gpointer link)
 
 static void open_link(Link *link)
 {
-    static const ChildKind kind = {command_output, ended, CHILD_GRACE_SECONDS};
+    static const ChildKind kind = {output, ended, CHILD_GRACE_SECONDS};
     /* Here, the agent that would travel is the installed one. */
     g_autofree char *installed = install_agent_path();
     const char *argv[] = {link->agent ? link->agent : installed, NULL};

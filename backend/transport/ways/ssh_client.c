@@ -45,14 +45,30 @@ static const struct {
     {"", FAULT_OTHER},
 };
 
-static void explain(Link *link, const char *complaints)
+static gsize find_sign(const char *complaints)
 {
     gsize i = 0;
     while (!strstr(complaints, signs[i].words))
         i++;
+    return i;
+}
+
+static void explain(Link *link, const char *complaints)
+{
+    gsize i = find_sign(complaints);
     g_autofree char *line = last_line(complaints);
     const char *own = g_str_has_prefix(line, "ssh: ") ? line + strlen("ssh: ") : line;
     link_fail(link, signs[i].fault, "%s", signs[i].reason ? signs[i].reason : *own ? own : "ssh failed");
+}
+
+/* The options do not reach the ssh for a jump host, which may only warn of a changed key. */
+static void output(const char *bytes, gsize length, gpointer data)
+{
+    Link *link = data;
+    const char *complaints = child_complaints(link->state);
+    if (!link->address && signs[find_sign(complaints)].fault == FAULT_HOST_KEY)
+        explain(link, complaints);
+    link_receive(link, bytes, length);
 }
 
 static void ended(int status, const char *complaints, gpointer data)
@@ -79,7 +95,7 @@ static gboolean is_plain_name(const char *host)
 
 static void open_link(Link *link)
 {
-    static const ChildKind kind = {command_output, ended, CHILD_GRACE_SECONDS};
+    static const ChildKind kind = {output, ended, CHILD_GRACE_SECONDS};
     if (!is_plain_name(link->host)) {
         link_fail(link, FAULT_OTHER, "that is not a host name");
         return;

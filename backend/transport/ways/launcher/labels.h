@@ -16,7 +16,8 @@ typedef enum {
 
 /* Set the first three, and zero the rest. */
 typedef struct {
-    gsize line_size; /* a line of just this many bytes is a piece: its newline is the launcher's. 0 for none */
+    gsize
+        line_size; /* a line of just this many bytes is a piece: its newline is the launcher's. 0 for none */
     LabelledBytes emit;
     gpointer data;
     LabelState state;

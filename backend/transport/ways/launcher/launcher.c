@@ -43,7 +43,8 @@ typedef enum {
 /* One task. It outlives its link. */
 typedef struct {
     AgentStep *step;
-    Link *link; /* NULL once closed */
+    Link *link;  /* NULL once closed */
+    Link *stray; /* listens for the address of an agent whose link closed before it greeted */
     Progress progress;
     guint heard; /* the number of the last broadcast that was meant for it */
 } Member;
@@ -75,6 +76,19 @@ struct Launchers {
 
 static void run(gpointer data);
 
+static void stray_free(Link *stray)
+{
+    link_reset(stray);
+    g_free(stray);
+}
+
+static void member_free(gpointer member)
+{
+    if (member)
+        g_clear_pointer(&((Member *)member)->stray, stray_free);
+    g_free(member);
+}
+
 static AgentStep *step_new(Launchers *launchers, const Link *link)
 {
     AgentStep *step = g_new(AgentStep, 1);
@@ -83,7 +97,7 @@ static AgentStep *step_new(Launchers *launchers, const Link *link)
         .route = *link->route,
         .agent = link->agent,
         .created_at = g_get_monotonic_time(),
-        .members = g_ptr_array_new_with_free_func(g_free),
+        .members = g_ptr_array_new_with_free_func(member_free),
         .patience = link->patience / 2,
         .leavers = g_ptr_array_new_with_free_func(g_free),
     };
@@ -128,13 +142,32 @@ static void note_progress(Member *member)
     task_wake(&step->task);
 }
 
+static void dismiss(AgentStep *step, const char *address)
+{
+    g_ptr_array_add(step->leavers, g_strdup(address));
+    task_wake(&step->task);
+}
+
+static void hear_stray(Member *member, const char *bytes, gsize length)
+{
+    link_receive(member->stray, bytes, length);
+    if (!member->stray->address)
+        return;
+    dismiss(member->step, member->stray->address);
+    g_clear_pointer(&member->stray, stray_free);
+}
+
 static void take_task_output(guint index, const char *bytes, gsize length, gpointer data)
 {
     AgentStep *step = data;
-    Member *member = index < step->members->len ? step->members->pdata[index] : NULL;
-    if (member && member->link)
+    if (index >= step->members->len)
+        return;
+    Member *member = step->members->pdata[index];
+    if (member->link)
         link_receive(member->link, bytes, length);
-    if (member && !step->released)
+    else if (member->stray)
+        hear_stray(member, bytes, length);
+    if (!step->released)
         note_progress(member);
 }
 
@@ -162,7 +195,7 @@ static GPtrArray *order_members(AgentStep *step)
         if (member->link)
             g_hash_table_insert(by_host, host_key(member->link->host), &unordered->pdata[i]);
     }
-    step->members = g_ptr_array_new_with_free_func(g_free);
+    step->members = g_ptr_array_new_with_free_func(member_free);
     GPtrArray *hosts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) nodes =
         step->route.job->nodes ? hostlist_expand(step->route.job->nodes, NULL) : NULL;
@@ -216,6 +249,7 @@ static void split(AgentStep *step, Progress lead)
         AgentStep **half = &halves[member->progress == lead];
         if (!*half)
             *half = step_new(step->launchers, member->link);
+        (*half)->patience = 2 * step->patience; /* or a launcher that is merely uneven would never finish */
         link_reset(member->link);
         step_add(*half, member->link);
         task_wake(&(*half)->task);
@@ -329,8 +363,10 @@ static void close_link(Link *link)
         return;
     }
     if (link->address) {
-        g_ptr_array_add(step->leavers, g_strdup(link->address));
-        task_wake(&step->task);
+        dismiss(step, link->address);
+    } else if (!link->fault) {
+        member->stray = g_new0(Link, 1);
+        member->stray->owner = &step->task;
     }
     if (!step->released && member->progress != PROGRESS_SILENT)
         note_progress(member);
