@@ -15,7 +15,7 @@ enum {
 };
 
 struct ProcessTable {
-    NodeView view;
+    ProcessSource view;
     GHashTable *entries; /* pid -> Entry */
     GPtrArray *roots;
     GHashTable *outputs; /* command -> what it printed in this scan */
@@ -145,7 +145,7 @@ static const char *run(const Process *process, const char *const *command)
 ProcessTable *process_table_new(void)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
-    table->view = (NodeView){g_get_host_name(), communicates, read_file, run};
+    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run};
     table->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
     table->roots = g_ptr_array_new();

@@ -136,10 +136,10 @@ static char *output_of(const Process *process)
     return file ? g_steal_pointer(&path) : NULL;
 }
 
-static Launch *describe(Sighting *sighting, const Plan *plan)
+static Launch *describe(FoundLaunch *sighting, const Plan *plan)
 {
     Launch *launch = g_steal_pointer(&sighting->launch);
-    const SightedRank *first = sighting->ranks->len ? &g_array_index(sighting->ranks, SightedRank, 0) : NULL;
+    const FoundRank *first = sighting->ranks->len ? &g_array_index(sighting->ranks, FoundRank, 0) : NULL;
     const Process *task = first ? first->task : sighting->daemon;
     const Process *program = first ? first->process : sighting->daemon;
     const Process *head = launch->head_pid ? sighting->daemon : NULL;
@@ -176,13 +176,13 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
     return subject_ref(subject);
 }
 
-static void add_run(Roster *roster, GHashTable *before, Sighting *sighting, const Plan *plan)
+static void add_run(Roster *roster, GHashTable *before, FoundLaunch *sighting, const Plan *plan)
 {
     Run *run = run_new(describe(sighting, plan));
     const Watch *watch = run->launch->key ? plan_watch(plan, run->launch->key) : NULL;
     run->threads = watch && watch->threads;
     for (guint i = 0; i < sighting->ranks->len; i++) {
-        const SightedRank *rank = &g_array_index(sighting->ranks, SightedRank, i);
+        const FoundRank *rank = &g_array_index(sighting->ranks, FoundRank, i);
         Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan};
         g_array_append_val(run->seats, seat);
     }

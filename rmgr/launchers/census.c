@@ -46,7 +46,7 @@ typedef struct {
 
 static void sighting_free(gpointer data)
 {
-    Sighting *sighting = data;
+    FoundLaunch *sighting = data;
     launch_free(sighting->launch);
     g_array_unref(sighting->ranks);
     g_free(sighting);
@@ -152,21 +152,23 @@ static void visit(Census *census, const Process *process, Heritage heritage)
         claim_clear(&claims[i]);
 }
 
-static Sighting *add_sighting(GPtrArray *sightings, const char *launcher, const char *key, const char *family)
+static FoundLaunch *add_sighting(GPtrArray *sightings, const char *launcher, const char *key,
+                                 const char *family)
 {
-    Sighting *sighting = g_new0(Sighting, 1);
+    FoundLaunch *sighting = g_new0(FoundLaunch, 1);
     sighting->launch = launch_new(launcher);
     sighting->launch->key = g_strdup(key);
     sighting->launch->family = g_strdup(family);
-    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(SightedRank));
+    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(FoundRank));
     g_ptr_array_add(sightings, sighting);
     return sighting;
 }
 
-static Sighting *sighting_for(GPtrArray *sightings, const char *launcher, const char *key, const char *family)
+static FoundLaunch *sighting_for(GPtrArray *sightings, const char *launcher, const char *key,
+                                 const char *family)
 {
     for (guint i = sightings->len; i-- > 0;) {
-        Sighting *sighting = sightings->pdata[i];
+        FoundLaunch *sighting = sightings->pdata[i];
         if (g_strcmp0(sighting->launch->key, key) == 0 && g_str_equal(sighting->launch->launcher, launcher))
             return sighting;
     }
@@ -179,9 +181,9 @@ static void place_task(Census *census, const Task *task)
     if (!process || (task->holds_ranktop && program_is_wrapper(process)) ||
         (task->holds_launcher && !process->node->communicates(process)))
         return;
-    Sighting *sighting =
+    FoundLaunch *sighting =
         sighting_for(census->sightings, task->launcher->name, task->claim.key, task->claim.family);
-    SightedRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
+    FoundRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
     g_array_append_val(sighting->ranks, rank);
     sighting->launch->size = MAX(sighting->launch->size, task->claim.size);
 }
@@ -205,7 +207,7 @@ static void add_hosts(Launch *launch, const Daemon *daemon)
     launch->hosts = g_hash_table_size(seen) > 1 ? g_strv_builder_end(others) : NULL;
 }
 
-static void join_daemon(Sighting *sighting, const Daemon *daemon)
+static void join_daemon(FoundLaunch *sighting, const Daemon *daemon)
 {
     gboolean head = daemon->part == PART_HEAD && !sighting->launch->head_pid;
     if (head)
@@ -224,7 +226,7 @@ static void place_daemon(Census *census, const Daemon *daemon)
         return;
     gboolean joined = FALSE;
     for (guint i = 0; i < census->sightings->len; i++) {
-        Sighting *sighting = census->sightings->pdata[i];
+        FoundLaunch *sighting = census->sightings->pdata[i];
         if (g_strcmp0(sighting->launch->family, family) == 0) {
             join_daemon(sighting, daemon);
             joined = TRUE;
@@ -239,9 +241,9 @@ static void drop_strays(GArray *ranks)
 {
     gboolean attended = FALSE;
     for (guint i = 0; i < ranks->len; i++)
-        attended |= !g_array_index(ranks, SightedRank, i).orphan;
+        attended |= !g_array_index(ranks, FoundRank, i).orphan;
     for (guint i = ranks->len; attended && i-- > 0;) {
-        const SightedRank *rank = &g_array_index(ranks, SightedRank, i);
+        const FoundRank *rank = &g_array_index(ranks, FoundRank, i);
         if (rank->orphan && !rank->process->node->communicates(rank->process))
             g_array_remove_index(ranks, i);
     }
@@ -249,16 +251,16 @@ static void drop_strays(GArray *ranks)
 
 static int compare_numbers(gconstpointer a, gconstpointer b)
 {
-    return (int)((const SightedRank *)a)->number - (int)((const SightedRank *)b)->number;
+    return (int)((const FoundRank *)a)->number - (int)((const FoundRank *)b)->number;
 }
 
 static void finish_sighting(gpointer data, gpointer unused G_GNUC_UNUSED)
 {
-    Sighting *sighting = data;
+    FoundLaunch *sighting = data;
     drop_strays(sighting->ranks);
     g_array_sort(sighting->ranks, compare_numbers);
     if (sighting->ranks->len)
-        sighting->launch->program = process_program(g_array_index(sighting->ranks, SightedRank, 0).process);
+        sighting->launch->program = process_program(g_array_index(sighting->ranks, FoundRank, 0).process);
 }
 
 GPtrArray *census_take(const GPtrArray *roots)
@@ -280,8 +282,8 @@ GPtrArray *census_take(const GPtrArray *roots)
 
 void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process)
 {
-    Sighting *sighting = sighting_for(sightings, "local", key, NULL);
-    SightedRank rank = {number, process, process, FALSE};
+    FoundLaunch *sighting = sighting_for(sightings, "local", key, NULL);
+    FoundRank rank = {number, process, process, FALSE};
     g_array_append_val(sighting->ranks, rank);
     if (!sighting->launch->program)
         sighting->launch->program = process_program(process);

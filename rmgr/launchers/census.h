@@ -9,15 +9,16 @@ typedef struct {
     const Process *process;
     const Process *task; /* what the launcher started: the process, or its outermost wrapper */
     gboolean orphan;
-} SightedRank;
+} FoundRank;
 
 typedef struct {
     Launch *launch;        /* without what a view does not show: started_at, uid, output_path, variables */
     const Process *daemon; /* its head, else a daemon, else NULL */
-    GArray *ranks;         /* SightedRank, by rising number */
-} Sighting;
+    GArray *ranks;         /* FoundRank, by rising number */
+} FoundLaunch;
 
-/* `roots` (Process) are those without a parent. Returns an array of Sighting, which borrow the processes. */
+/* `roots` (Process) are those without a parent. Returns an array of FoundLaunch, which borrow the processes.
+ */
 GPtrArray *census_take(const GPtrArray *roots);
 
 /* For a hidden process: gives it a rank's variables, if its parent is a launcher's daemon that can tell them.

@@ -6,7 +6,7 @@ enum {
     VARIABLE_NAME_SIZE = 64,
 };
 
-void process_init(Process *process, const NodeView *node, gint32 pid)
+void process_init(Process *process, const ProcessSource *node, gint32 pid)
 {
     *process = (Process){
         .node = node,

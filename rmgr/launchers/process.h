@@ -14,11 +14,11 @@ typedef struct {
     const char *(*read_file)(const Process *process, const char *path);
     /* The output of a quick command on this node, likewise. */
     const char *(*run)(const Process *process, const char *const *command);
-} NodeView;
+} ProcessSource;
 
 /* Owns its strings and containers, of which none is NULL, but not its relatives. */
 struct Process {
-    const NodeView *node;
+    const ProcessSource *node;
     gint32 pid;
     guint32 uid;
     Process *parent;     /* the first one seen, even if it has gone since; NULL if that was not visible */
@@ -34,7 +34,7 @@ struct Process {
     gboolean gone;           /* has ended, and is kept as the ancestor of some that have not */
 };
 
-void process_init(Process *process, const NodeView *node, gint32 pid);
+void process_init(Process *process, const ProcessSource *node, gint32 pid);
 void process_clear(Process *process);
 
 /* Replaces the environment with `assignments`, "NAME=value". */

@@ -42,7 +42,7 @@ static void describe(Process *process, const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const NodeView node = {"n01", communicates, read_file, run};
+    static const ProcessSource node = {"n01", communicates, read_file, run};
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_auto(GStrv) lines = g_strsplit(text, "\n", PROCESS_LIMIT);
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
@@ -62,10 +62,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     g_autoptr(GPtrArray) sightings = census_take(roots);
     for (guint i = 0; i < sightings->len; i++) {
-        const Sighting *sighting = sightings->pdata[i];
+        const FoundLaunch *sighting = sightings->pdata[i];
         g_assert_true(sighting->ranks->len > 0 || sighting->daemon);
         for (guint j = 0; j < sighting->ranks->len; j++)
-            g_assert_false(g_array_index(sighting->ranks, SightedRank, j).process->gone);
+            g_assert_false(g_array_index(sighting->ranks, FoundRank, j).process->gone);
     }
     for (int i = 0; i < count; i++)
         process_clear(&processes[i]);

@@ -23,7 +23,7 @@ static const char *read_file(const Process *process G_GNUC_UNUSED, const char *p
     return g_str_equal(path, "hosts") ? "n07 slots=2\n# n08\n" : NULL;
 }
 
-static const NodeView node = {.host = "n03", .communicates = communicates, .read_file = read_file};
+static const ProcessSource node = {.host = "n03", .communicates = communicates, .read_file = read_file};
 
 static void process_free(gpointer process)
 {
@@ -76,23 +76,23 @@ static guint count_launches(void)
     return sightings->len;
 }
 
-static const Sighting *only_sighting(void)
+static const FoundLaunch *only_sighting(void)
 {
     g_assert_cmpuint(count_launches(), ==, 1);
     return sightings->pdata[0];
 }
 
-static const SightedRank *only_rank(void)
+static const FoundRank *only_rank(void)
 {
-    const Sighting *sighting = only_sighting();
+    const FoundLaunch *sighting = only_sighting();
     g_assert_cmpuint(sighting->ranks->len, ==, 1);
-    return &g_array_index(sighting->ranks, SightedRank, 0);
+    return &g_array_index(sighting->ranks, FoundRank, 0);
 }
 
 static void expect_rank(const char *launcher, guint number, const Process *process)
 {
-    const SightedRank *rank = only_rank();
-    g_assert_cmpstr(((Sighting *)sightings->pdata[0])->launch->launcher, ==, launcher);
+    const FoundRank *rank = only_rank();
+    g_assert_cmpstr(((FoundLaunch *)sightings->pdata[0])->launch->launcher, ==, launcher);
     g_assert_cmpuint(rank->number, ==, number);
     g_assert_cmpint(rank->process->pid, ==, process->pid);
 }
