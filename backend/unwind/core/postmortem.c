@@ -98,7 +98,7 @@ static void place_rank(Reader *reader, const Core *core, CoreRecord *record)
 {
     g_auto(GStrv) environment = core_environment(core);
     Process process;
-    process_init(&process, &(NodeView){.host = "unknown"}, core->pid);
+    process_init(&process, &(ProcessSource){.host = "unknown"}, core->pid);
     process_set_environment(&process, environment);
     Claim claim = {0};
     const Launcher *launcher = find_claim(&process, &claim);
