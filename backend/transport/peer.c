@@ -1,5 +1,7 @@
 #include "backend/transport/peer.h"
 
+#include <string.h>
+
 enum {
     NUDGE_MICROSECONDS = 250000,
     RETRY_MICROSECONDS = 30000,
@@ -109,8 +111,11 @@ static void note_fault(Peer *peer, WayId way, Fault fault, const char *reason, g
 
 static void keep_reason(Peer *peer, const Try *try)
 {
+    /* A program's complaint starts with its name, which explain_failure adds anyway. */
+    g_autofree char *own_name = g_strconcat(try->link.way->name, ": ", NULL);
+    const char *reason = try->link.reason;
     g_free(peer->reasons[try->way]);
-    peer->reasons[try->way] = g_strdup(try->link.reason);
+    peer->reasons[try->way] = g_strdup(reason + (g_str_has_prefix(reason, own_name) ? strlen(own_name) : 0));
 }
 
 static void handle_fault(Peer *peer, Try *try, gint64 now)

@@ -57,8 +57,7 @@ static void explain(Link *link, const char *complaints)
 {
     gsize i = find_sign(complaints);
     g_autofree char *line = last_line(complaints);
-    const char *own = g_str_has_prefix(line, "ssh: ") ? line + strlen("ssh: ") : line;
-    link_fail(link, signs[i].fault, "%s", signs[i].reason ? signs[i].reason : *own ? own : "ssh failed");
+    link_fail(link, signs[i].fault, "%s", signs[i].reason ? signs[i].reason : *line ? line : "ssh failed");
 }
 
 /* The options do not reach the ssh for a jump host, which may only warn of a changed key. */

@@ -43,10 +43,10 @@ static void stage_record_key(Connection *connection)
     connection->stage = stage_log_in;
 }
 
-static GStrv host_key_algorithms(LIBSSH2_SESSION *session)
+static GStrv supported_algorithms(LIBSSH2_SESSION *session, int method)
 {
     const char **names = NULL;
-    int count = libssh2_session_supported_algs(session, LIBSSH2_METHOD_HOSTKEY, &names);
+    int count = libssh2_session_supported_algs(session, method, &names);
     GStrv list = g_new0(char *, MAX(count, 0) + 1);
     for (int i = 0; i < count; i++)
         list[i] = g_strdup(names[i]);
@@ -59,7 +59,7 @@ static void stage_check_key(Connection *connection)
     size_t length = 0;
     const char *bytes = libssh2_session_hostkey(connection->session, &length, NULL);
     g_autoptr(GBytes) key = g_bytes_new(bytes, length);
-    g_auto(GStrv) algorithms = host_key_algorithms(connection->session);
+    g_auto(GStrv) algorithms = supported_algorithms(connection->session, LIBSSH2_METHOD_HOSTKEY);
     Trust trust = destination_judge_key(connection->destination, key, (const char *const *)algorithms,
                                         connection->link);
     if (trust == TRUST_KNOWN)
@@ -87,6 +87,18 @@ static void stage_shake_hands(Connection *connection)
                   connection_error(connection));
 }
 
+/* libssh2 1.10 would drop the names that it lacks by itself, but with a memcpy whose ends overlap. */
+static gboolean prefer(LIBSSH2_SESSION *session, int method, const char *names)
+{
+    g_auto(GStrv) supported = supported_algorithms(session, method);
+    g_auto(GStrv) wanted = g_strsplit(names, ",", -1);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (char **name = wanted; *name; name++)
+        if (g_strv_contains((const char *const *)supported, *name))
+            g_string_append_printf(list, "%s%s", list->len ? "," : "", *name);
+    return libssh2_session_method_pref(session, method, list->str) == 0;
+}
+
 static LIBSSH2_SESSION *session_for(const Destination *destination)
 {
     g_autofree char *host_keys = destination_key_algorithms(destination);
@@ -102,7 +114,7 @@ static LIBSSH2_SESSION *session_for(const Destination *destination)
     if (session)
         libssh2_session_set_blocking(session, FALSE);
     for (gsize i = 0; session && i < G_N_ELEMENTS(preferences); i++)
-        if (libssh2_session_method_pref(session, preferences[i].method, preferences[i].names) != 0)
+        if (!prefer(session, preferences[i].method, preferences[i].names))
             g_clear_pointer(&session, libssh2_session_free);
     return session;
 }
