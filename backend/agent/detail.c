@@ -89,6 +89,29 @@ static GStrv list_children(pid_t pid)
     return children;
 }
 
+/* The lines of `status`, and a few more in their form. */
+static GStrv read_status(pid_t pid)
+{
+    enum {
+        STATE = 1,
+        PROCESSOR = 37
+    }; /* of the words of `stat`, counted from the ')' */
+    g_autofree char *status = proc_read(pid, 0, "status", NULL);
+    g_autofree char *stat = proc_read(pid, 0, "stat", NULL);
+    g_autofree char *program = proc_link(pid, "exe");
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    g_auto(GStrv) words = g_strsplit(name_end ? name_end : "", " ", -1);
+    g_autoptr(GString) text = g_string_new(status);
+    double load = 0;
+    if (program)
+        g_string_append_printf(text, "exe: %s\n", g_strdelimit(program, "\n", '?'));
+    if (g_strv_length(words) > PROCESSOR)
+        g_string_append_printf(text, "stat.state: %s\nstat.processor: %s\n", words[STATE], words[PROCESSOR]);
+    if (getloadavg(&load, 1) == 1)
+        g_string_append_printf(text, "load1: %.2f\n", load);
+    return g_strsplit(g_strchomp(g_strdelimit(text->str, "\t", ' ')), "\n", -1);
+}
+
 RankDetail *detail_read(pid_t pid, gboolean readable, gboolean reveal)
 {
     RankDetail *detail = g_new0(RankDetail, 1);
@@ -97,6 +120,7 @@ RankDetail *detail_read(pid_t pid, gboolean readable, gboolean reveal)
     detail->revealed = reveal;
     detail->files = list_files(pid);
     detail->children = list_children(pid);
+    detail->status = read_status(pid);
     char *directory = proc_link(pid, "cwd");
     detail->directory = directory ? directory : g_strdup("");
     return detail;

@@ -152,6 +152,8 @@ RankDetail *decode_detail(Decoder *decoder, const cJSON *object)
     detail->revealed = cJSON_IsTrue(json_member(object, "revealed"));
     detail->files = decode_texts(decoder, json_member(object, "files"));
     detail->children = decode_texts(decoder, json_member(object, "children"));
+    const cJSON *status = json_member(object, "status");
+    detail->status = status ? decode_texts(decoder, status) : g_new0(char *, 1);
     const char *directory = decode_optional_text(decoder, json_member(object, "directory"));
     detail->directory = g_strdup(directory ? directory : "");
     return detail;

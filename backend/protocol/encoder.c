@@ -109,5 +109,7 @@ void encode_detail(JsonWriter *json, const RankDetail *detail)
     json_boolean(json, "revealed", detail->revealed);
     json_strings(json, "files", (const char *const *)detail->files);
     json_strings(json, "children", (const char *const *)detail->children);
+    if (detail->status)
+        json_strings(json, "status", (const char *const *)detail->status);
     json_string(json, "directory", detail->directory);
 }

@@ -24,6 +24,7 @@ void rank_detail_free(RankDetail *detail)
     g_strfreev(detail->environment);
     g_strfreev(detail->files);
     g_strfreev(detail->children);
+    g_strfreev(detail->status);
     g_free(detail->directory);
     g_free(detail);
 }

@@ -37,6 +37,7 @@ typedef struct {
     gboolean revealed;
     GStrv files;    /* "3 /path" */
     GStrv children; /* "78 python" */
+    GStrv status;   /* "VmSize: 2048 kB", as the node's /proc has them */
     char *directory;
 } RankDetail;
 
