@@ -251,6 +251,25 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
     return result != NULL;
 }
 
+/* The task map of the job that ranktop is a task of, with lines such as "node01: 0-1". */
+static GArray *allocation(Io *io, GError **error)
+{
+    const char *id = io->variable(io, "FLUX_JOB_ID");
+    g_autofree char *job = id ? spell(id, "f") : NULL;
+    g_autoptr(CommandResult) map =
+        job ? run_on_job(io, job, WORDS("job", "taskmap", "--to=hosts"), NULL, error) : NULL;
+    GArray *nodes = map ? node_infos_new() : NULL;
+    for (char *text = map ? map->out->str : NULL, *line; text && (line = next_line(&text));) {
+        const char *colon = strchr(line, ':');
+        g_autoptr(RankSet) ranks = colon ? rankset_parse(colon + 1, NULL) : NULL;
+        if (!ranks)
+            continue;
+        const NodeInfo node = {.name = g_strndup(line, (gsize)(colon - line)), .slots = rankset_count(ranks)};
+        g_array_append_val(nodes, node);
+    }
+    return nodes;
+}
+
 const Scheduler flux_scheduler = {
     .name = "flux",
     .summary = "Flux, with its nested instances",
@@ -258,6 +277,7 @@ const Scheduler flux_scheduler = {
     .list = list,
     .variables = WORDS("FLUX_JOB_ID", "FLUX_JOB_ID_PATH"),
     .job_of = job_of,
+    .allocation = allocation,
     .actions = 1 << ACTION_CANCEL | 1 << ACTION_HOLD | 1 << ACTION_RELEASE,
     .act = act,
 };

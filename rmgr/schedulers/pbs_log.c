@@ -35,8 +35,8 @@ static const Message messages[] = {
     {"Job Rerun at request of", JOB_PENDING, "Q"},
     {"job signaled with suspend ", JOB_SUSPENDED, "S"},
     {"job signaled with resume ", JOB_RUNNING, "R"},
-    {"job signaled with ", JOB_UNKNOWN, NULL},
-    {DELETE_SIGNAL, JOB_UNKNOWN, NULL},
+    {"job signaled with ", JOB_UNKNOWN, "signalled"},
+    {DELETE_SIGNAL, JOB_UNKNOWN, "signalled"},
     {"Job to be deleted at request of", JOB_ABORTED, "F"},
     {"Job deleted ", JOB_ABORTED, "F"},
     {"Exit_status=", JOB_TERMINATED, "F"},
@@ -104,11 +104,11 @@ static void add_record(GArray *records, const char *line)
     const Message *message = find_message(g_strchomp(parts[PART_MESSAGE]));
     if (!message || !g_ascii_isdigit(*job) || strstr(job, "[]"))
         return;
-    LogRecord record = {.job = g_strdup(job)};
-    if (message->state != JOB_ABORTED || !was_just_signalled(records, job)) {
-        record.state = message->state;
-        record.native_state = g_strdup(message->word);
-    }
+    const gboolean runs_on = message->state == JOB_ABORTED && was_just_signalled(records, job);
+    LogRecord record = {.job = g_strdup(job),
+                        .alias = g_strndup(job, strcspn(job, ".")),
+                        .state = runs_on ? JOB_UNKNOWN : message->state,
+                        .native_state = g_strdup(runs_on ? "deleted" : message->word)};
     read_details(&record, parts[PART_MESSAGE]);
     g_array_append_val(records, record);
 }

@@ -33,6 +33,7 @@ static void log_record_clear(gpointer data)
 {
     LogRecord *record = data;
     g_free(record->job);
+    g_free(record->alias);
     g_free(record->native_state);
     g_free(record->user);
     g_free(record->nodes);

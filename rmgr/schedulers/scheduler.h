@@ -27,6 +27,7 @@ typedef enum {
 /* A job's state as the scheduler's log tells it between two listings. */
 typedef struct {
     char *job;
+    char *alias;    /* what job_of gives for it */
     JobState state; /* JOB_UNKNOWN if the record changes none, as for a signal */
     char *native_state;
     char *user;  /* may be NULL */
