@@ -130,17 +130,17 @@ static gboolean read_lines(Reader *reader, const char *at, const char *origin, G
 
 GArray *hostfile_parse(const char *text, const char *origin, GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff")) {
         fail(error, RANKTOP_ERROR_USAGE, "%s is UTF-16: save it as UTF-8", origin);
         return NULL;
     }
-    if (g_str_has_prefix(text, byte_order_mark))
-        text += strlen(byte_order_mark);
+    /* Text pasted from a web page brings no-break spaces, and joined files a mark at the start of each. */
+    g_autoptr(GRegex) invisible = g_regex_new("\xc2\xa0|\xef\xbb\xbf", G_REGEX_RAW, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(invisible, text, -1, 0, " ", 0, NULL);
     g_autoptr(GArray) nodes = node_infos_new();
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Reader reader = {.nodes = nodes, .places = places};
-    const gboolean valid = read_lines(&reader, text, origin, error);
+    const gboolean valid = read_lines(&reader, plain, origin, error);
     g_clear_pointer(&reader.named, g_ptr_array_unref);
     return valid ? g_steal_pointer(&nodes) : NULL;
 }

@@ -91,8 +91,10 @@ static char *read_wait(const JobInfo *job, const PbsRecord *record)
     const char *holds = pbs_value(record, "Hold_Types");
     if (job->state == JOB_HELD && g_strcmp0(holds, "u") == 0)
         return g_strdup("held by its owner");
-    /* A job that was put back in the queue keeps the comment of its last run. */
-    if (comment && !g_str_has_prefix(comment, "Job run at") && !g_str_has_prefix(comment, "Job started on"))
+    /* A job that was put back in the queue keeps the comment of its last run, and a subjob has its array's.
+     */
+    if (comment && !g_str_has_prefix(comment, "Job run at") && !g_str_has_prefix(comment, "Job started on") &&
+        !g_str_has_prefix(comment, "Job Array Began"))
         return g_strdup(comment);
     if (depend && job->state == JOB_HELD)
         return g_strconcat("depends on ", depend, NULL);
