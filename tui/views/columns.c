@@ -3,6 +3,13 @@
 #include "rmgr/model/hostlist.h"
 #include "rmgr/model/text.h"
 
+const Column *column_named(const Column *columns, const char *name)
+{
+    while (columns->name && strcmp(columns->name, name) != 0)
+        columns++;
+    return columns->name ? columns : NULL;
+}
+
 void column_text(const Column *column, gconstpointer row, const ColumnContext *context, GString *out)
 {
     g_string_truncate(out, 0);

@@ -49,6 +49,9 @@ extern const Column job_columns[];
 extern const Column node_columns[];
 extern const Column rank_columns[];
 
+/* NULL if there is no such column. */
+const Column *column_named(const Column *columns, const char *name);
+
 /* Replaces `out` with the cell's printable text. */
 void column_text(const Column *column, gconstpointer row, const ColumnContext *context, GString *out);
 

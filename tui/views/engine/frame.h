@@ -1,0 +1,10 @@
+/* What surrounds every view: the title, the breadcrumb, problems, the panel and the key bar. */
+#pragma once
+
+#include "tui/views/engine/view.h"
+
+/* Paints the whole screen, with the top view in it. */
+void frame_paint(Dashboard *dashboard, Area screen);
+
+/* The binding at that place of the key bar, or NULL. */
+const Binding *frame_binding_at(const Dashboard *dashboard, Area screen, int x, int y);

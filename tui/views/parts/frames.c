@@ -1,0 +1,31 @@
+#include "tui/views/parts/frames.h"
+
+Style frame_style(const Frame *frame)
+{
+    if (frame->flags & FRAME_SIGNAL)
+        return TONE_BAD;
+    if (frame->role == ROLE_CALL)
+        return TONE_CALL | STYLE_BOLD;
+    return frame->role == ROLE_USER ? TONE_STRONG : TONE_FAINT;
+}
+
+void frame_put(Pen *pen, const Frame *frame, int width)
+{
+    g_autofree char *place = frame_place(frame);
+    pen_field(pen, frame_style(frame), frame->function, width, FALSE);
+    pen->x += 2;
+    pen_put(pen, frame->role == ROLE_USER ? TONE_PLAIN : TONE_FAINT, place);
+    if (frame->flags & (FRAME_INLINED | FRAME_SIGNAL))
+        pen_put(pen, TONE_FAINT, frame->flags & FRAME_SIGNAL ? " (signal)" : " (inlined)");
+}
+
+char *stack_summary(const Stack *stack)
+{
+    if (!stack || stack->depth == 0)
+        return g_strdup("no stack");
+    const Frame *inner = stack->call ? stack->call : &stack->frames[stack->depth - 1];
+    const Frame *own = stack->user ? stack->user : inner;
+    g_autofree char *place = frame_place(own);
+    return g_strdup_printf("%s%s%s%s%s", own == inner ? "" : inner->function, own == inner ? "" : " in ",
+                           own->function, *place ? ", " : "", place);
+}
