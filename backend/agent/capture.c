@@ -26,7 +26,7 @@ struct Capturer {
 /* What the last capture of a thread found. */
 typedef struct {
     ThreadCapture thread; /* owns its trace */
-    guint64 switches;
+    guint64 turns;
     guint generation;
     gboolean asleep;       /* it was taken as it lay, so it is good until the thread runs */
     gboolean cut_for_good; /* even with all its registers */
@@ -47,6 +47,7 @@ typedef struct {
     const char *python_note;
     char first_state;
     guint refusals;
+    gboolean to_hold; /* in this round */
     gboolean settled;
 } Task;
 
@@ -147,7 +148,23 @@ static GArray *list_threads(Capture *capture)
     return tids;
 }
 
-static Task task_for(Capture *capture, pid_t tid)
+/* A thread that has not run since it was taken asleep is as it was. */
+static gboolean recall(const Capturer *capturer, Task *task)
+{
+    const Remembered *last = task->last;
+    Sample *sample = &task->sample;
+    if (!last->asleep || last->generation != capturer->generation || sample->turns != last->turns)
+        return FALSE;
+    sample->result = SAMPLE_TAKEN;
+    sample->state = last->thread.state;
+    sample->syscall = last->thread.syscall;
+    memcpy(sample->name, last->thread.name, sizeof sample->name);
+    memcpy(sample->args, last->thread.args, sizeof sample->args);
+    task->trace = trace_copy(last->thread.trace);
+    return TRUE;
+}
+
+static Task task_for(const Capturer *capturer, Capture *capture, pid_t tid)
 {
     Tracee *tracee = capture->tracee;
     Task task = {
@@ -159,45 +176,9 @@ static Task task_for(Capture *capture, pid_t tid)
         task.last = g_new0(Remembered, 1);
         g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), task.last);
     }
-    task.settled = !sample_read_status(&task.sample);
+    task.sample.turns = sample_count_turns(&task.sample);
+    task.settled = recall(capturer, &task) || !sample_read_status(&task.sample);
     return task;
-}
-
-static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
-{
-    Tracee *tracee = capture->tracee;
-    capture->obstacle = NULL;
-    capture->threads = g_array_new(FALSE, FALSE, sizeof(ThreadCapture));
-    g_array_set_clear_func(capture->threads, thread_clear);
-    ProcStat stat;
-    if (!proc_stat(tracee->live.pid, tracee->live.pid, &stat) || stat.start_time != tracee->start_time) {
-        capture->obstacle = obstacle_to_sample(&(Sample){.result = SAMPLE_GONE});
-        return;
-    }
-    g_autoptr(GArray) tids = list_threads(capture);
-    gboolean begun = FALSE;
-    for (guint i = 0; i < tids->len; i++) {
-        Task task = task_for(capture, g_array_index(tids, pid_t, i));
-        if (!task.settled && !begun)
-            live_target_begin(&tracee->live, capturer->unwinder, &task.sample);
-        begun |= !task.settled;
-        task.sample.python = tracee->live.python;
-        g_array_append_val(tasks, task);
-    }
-}
-
-static gboolean recall(const Capturer *capturer, Task *task)
-{
-    const Remembered *last = task->last;
-    Sample *sample = &task->sample;
-    if (!last->asleep || sample->state == 'R' || sample->switches != last->switches ||
-        last->generation != capturer->generation)
-        return FALSE;
-    sample->result = SAMPLE_TAKEN;
-    sample->syscall = last->thread.syscall;
-    memcpy(sample->args, last->thread.args, sizeof sample->args);
-    task->trace = trace_copy(last->thread.trace);
-    return TRUE;
 }
 
 static void unwind(Capturer *capturer, Task *task)
@@ -214,15 +195,14 @@ static void unwind(Capturer *capturer, Task *task)
 static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
 {
     Sample *sample = &task->sample;
-    task->settled = round > 0 && !sample_read_status(sample);
+    if (round > 0) {
+        sample->turns = sample_count_turns(sample);
+        task->settled = !sample_read_status(sample);
+    }
     if (task->settled || (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT))
         return FALSE;
     if (!task->first_state)
         task->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
-    task->settled = recall(capturer, task);
-    if (task->settled)
-        return FALSE;
-
     sample_take_asleep(sample);
     if (sample->result == SAMPLE_AGAIN || sample->result == SAMPLE_RUNNING)
         return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS;
@@ -231,6 +211,32 @@ static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
     task->settled = !task->trace || !task->trace->stack->cut || task->last->cut_for_good || sample->tracer ||
                     !sample_may_interrupt(sample);
     return !task->settled;
+}
+
+/* Includes the first round's look at each sleeping thread, while its count of turns is new. */
+static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
+{
+    Tracee *tracee = capture->tracee;
+    capture->obstacle = NULL;
+    capture->threads = g_array_new(FALSE, FALSE, sizeof(ThreadCapture));
+    g_array_set_clear_func(capture->threads, thread_clear);
+    ProcStat stat;
+    if (!proc_stat(tracee->live.pid, tracee->live.pid, &stat) || stat.start_time != tracee->start_time) {
+        capture->obstacle = obstacle_to_sample(&(Sample){.result = SAMPLE_GONE});
+        return;
+    }
+    g_autoptr(GArray) tids = list_threads(capture);
+    gboolean begun = FALSE;
+    for (guint i = 0; i < tids->len; i++) {
+        Task task = task_for(capturer, capture, g_array_index(tids, pid_t, i));
+        const gboolean lives = task.sample.result != SAMPLE_GONE;
+        if (lives && !begun)
+            live_target_begin(&tracee->live, capturer->unwinder, &task.sample);
+        begun |= lives;
+        task.sample.python = tracee->live.python;
+        task.to_hold = !task.settled && try_asleep(capturer, &task, 0);
+        g_array_append_val(tasks, task);
+    }
 }
 
 /* Another agent's hold ends in a moment, and may have ended already. */
@@ -260,7 +266,9 @@ static gboolean run_round(Capturer *capturer, GArray *tasks, guint round)
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     for (guint i = 0; i < tasks->len; i++) {
         Task *task = &g_array_index(tasks, Task, i);
-        if (!task->settled && try_asleep(capturer, task, round))
+        if (round > 0)
+            task->to_hold = !task->settled && try_asleep(capturer, task, round);
+        if (task->to_hold)
             g_ptr_array_add(running, &task->sample);
     }
     samples_take_held(running, capturer->deadline);
@@ -286,10 +294,10 @@ static void remember(const Capturer *capturer, const Task *task, const ThreadCap
     Remembered *last = task->last;
     thread_clear(&last->thread);
     last->thread = *thread;
-    last->asleep =
-        thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN && !task->python_note;
+    last->asleep = thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN &&
+                   !task->python_note && !task->sample.tracer && thread->state != 'R';
     last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
-    last->switches = task->sample.switches;
+    last->turns = task->sample.turns;
     last->generation = capturer->generation;
 }
 

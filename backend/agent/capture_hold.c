@@ -21,6 +21,7 @@
 enum {
     WAKE_SIGNAL = SIGURG, /* ends the tracer's wait at the deadline; otherwise ignored, as by default */
     WAKE_INTERVAL = 1000, /* microseconds */
+    SPIN_TIME = 50,
     VECTOR_STATE_SIZE = 1024,
 };
 
@@ -114,6 +115,10 @@ static void *trace(void *data)
         seize(hold, hold->samples->pdata[i]);
         serve_all(hold, WNOHANG);
     }
+    /* Going to sleep and waking would double the hold of a thread that stops at once. */
+    for (const gint64 end = g_get_monotonic_time() + SPIN_TIME;
+         g_hash_table_size(hold->seized) > 0 && g_get_monotonic_time() < end;)
+        serve(hold, WNOHANG);
     serve_all(hold, 0);
 
     g_mutex_lock(&hold->lock);

@@ -54,8 +54,11 @@ static char *permission_obstacle(const Sample *sample)
 
 char *obstacle_to_sample(const Sample *sample)
 {
+    ProcStat stat;
     if (sample->result == SAMPLE_GONE)
-        return g_strdup("the process has ended");
+        return g_strdup(proc_stat(sample->pid, 0, &stat) && stat.state == 'Z' && stat.thread_count > 1
+                            ? "its main thread has ended; --threads shows the others"
+                            : "the process has ended");
     if (sample->result != SAMPLE_REFUSED)
         return g_strdup(
             "the thread did not stop in time: it is busy in the kernel, or the node is overloaded; "

@@ -47,13 +47,28 @@ gboolean sample_read_status(Sample *sample)
         sample->state = *field(status, "\nState:\t");
         sample->tracer = (pid_t)number_field(status, "\nTracerPid:");
         sample->code_size = number_field(status, "\nVmLib:");
-        const char *counts = field(status, "\nvoluntary_ctxt_switches:");
-        sample->switches =
-            g_ascii_strtoull(counts, NULL, 10) + number_field(counts, "\nnonvoluntary_ctxt_switches:");
     }
     const gboolean alive = status && sample->state != 'Z' && sample->state != 'X';
     sample->result = alive ? sample->result : SAMPLE_GONE;
     return alive;
+}
+
+/* For a kernel that keeps no scheduler statistics. It counts a turn only when that ends. */
+static guint64 count_ended_turns(const Sample *sample)
+{
+    g_autofree char *status = proc_read(sample->pid, sample->tid, "status", NULL);
+    if (!status || *field(status, "\nState:\t") == 'R')
+        return 0;
+    return number_field(status, "\nvoluntary_ctxt_switches:") +
+           number_field(status, "\nnonvoluntary_ctxt_switches:");
+}
+
+guint64 sample_count_turns(const Sample *sample)
+{
+    g_autofree char *figures = proc_read(sample->pid, sample->tid, "schedstat", NULL);
+    const char *last = figures ? strrchr(figures, ' ') : NULL;
+    const guint64 turns = last ? g_ascii_strtoull(last, NULL, 10) : 0;
+    return turns ? turns : count_ended_turns(sample);
 }
 
 static SampleResult read_blocked(const Sample *sample, Blocked *blocked)
@@ -102,10 +117,7 @@ void sample_take_asleep(Sample *sample)
     registers_set(&sample->registers, REGISTER_SP, blocked.sp);
     registers_set(&sample->registers, REGISTER_PC, blocked.pc);
     sample_copy_stack(sample);
-
-    /* A thread that ran meanwhile is still running, or has left the processor once more. */
-    const guint64 switches = sample->switches;
-    if (sample_read_status(sample) && (sample->state == 'R' || sample->switches != switches))
+    if (!sample->turns || sample_count_turns(sample) != sample->turns)
         sample->result = SAMPLE_AGAIN;
 }
 

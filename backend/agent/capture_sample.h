@@ -23,9 +23,9 @@ typedef struct {
     char name[16];
     char state;
     pid_t tracer;
-    guint64 switches;  /* how often it has left a processor */
     guint64 code_size; /* of the process; it changes when a library is loaded */
 
+    guint64 turns; /* counted before the status is read */
     glong syscall;
     guint64 args[SYSCALL_ARGUMENT_COUNT];
     gboolean held; /* it was interrupted, so all its registers are known */
@@ -36,10 +36,13 @@ typedef struct {
     PythonThread *python_frames;
 } Sample;
 
-/* Reads the name, state, tracer and counts. FALSE, with the result set, if the thread has ended. */
+/* Reads the name, state, tracer and code size. FALSE, with the result set, if the thread has ended. */
 gboolean sample_read_status(Sample *sample);
 
-/* Takes a thread that is off the processor without touching it. Call sample_read_status just before. */
+/* How often it has been on a processor, or 0 if that is unknown just now. */
+guint64 sample_count_turns(const Sample *sample);
+
+/* Takes a thread that is off the processor without touching it, if it has had no turn since `turns`. */
 void sample_take_asleep(Sample *sample);
 
 /* Whether, right now, an interrupt would go unnoticed: the thread runs, or is in a call that resumes exactly.

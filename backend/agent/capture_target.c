@@ -129,9 +129,10 @@ void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sampl
 {
     live->reader = sample->tid;
     live->fresh = live->checked = FALSE;
-    if (live->target.mappings->len == 0 || live->code_size != sample->code_size)
+    if (live->target.mappings->len == 0 || (sample->code_size && live->code_size != sample->code_size)) {
         refresh(live);
-    live->code_size = sample->code_size;
+        live->code_size = sample->code_size;
+    }
     if (!live->searched) {
         python_unref(live->python);
         live->python = python_find(unwinder, &live->target);

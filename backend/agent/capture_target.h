@@ -19,7 +19,7 @@ typedef struct {
 void live_target_init(LiveTarget *live, pid_t pid);
 void live_target_clear(LiveTarget *live);
 
-/* Starts a capture, given the status of a living thread. */
+/* Starts a capture, given a living thread, whose status may be unread. */
 void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
 
 Trace *live_target_unwind(LiveTarget *live, Unwinder *unwinder, const Sample *sample);

@@ -7,7 +7,7 @@ import time
 from harness import LocalHost, compile_program, line_of, wait_until
 from harness.agent import Agent, functions
 from harness.jobs import MPI_ENVIRONMENT
-from harness.stacks import build, started
+from harness.stacks import started
 from peers import EuStack, compare, peak_megabytes
 
 RANKS = 32
@@ -62,10 +62,11 @@ def holds_during(process, look):
 
 
 def measure_hold(host):
-    with started(host, build("held.c", "-g", "-O2")) as process, Agent(host, [process.pid]) as agent:
+    program = compile_program("stacks/held.c", "openmpi", ("-g", "-O2"), cheap_wait=False)
+    with started(host, "env", "OMPI_MCA_ess_singleton_isolated=1", program) as process, Agent(host, [process.pid]) as agent:
         turns = [(holds_during(process, lambda: functions(agent.look()[0].threads[0])),
                   holds_during(process, lambda: EuStack(host, [process.pid]).output)) for _ in range(3)]
-    compare("Time that a running process is held, by its own clock", "us", *zip(*turns), "1/4")
+    compare("Time that a running rank is held, by its own clock, without waits for a core", "us", *zip(*turns), "1/4")
 
 
 with LocalHost() as local:
