@@ -1,0 +1,228 @@
+#include "backend/snapshot/fields.h"
+#include "backend/snapshot/snapshot.h"
+#include "rmgr/model/error.h"
+
+enum {
+    LINE_LIMIT = 256 << 20,
+};
+
+typedef struct {
+    Decoder *decoder;
+    Model *model;
+    Universe *universe;
+    Job *job;
+    Step *step;
+    guint64 declared_ranks; /* over all steps */
+    gboolean ended;
+} Reader;
+
+static void read_universe(Reader *reader, const cJSON *record)
+{
+    reader->universe = model_add_universe(reader->model, "", "");
+    fields_read(reader->decoder, record, universe_fields, reader->universe);
+}
+
+static void read_job(Reader *reader, const cJSON *record)
+{
+    JobInfo info = {.aliases = decode_texts(reader->decoder, json_member(record, "aliases"))};
+    fields_read(reader->decoder, record, job_fields, &info);
+    reader->job = universe_put_job(reader->universe, &info);
+}
+
+static void read_host(Reader *reader, const cJSON *record)
+{
+    Decoder *decoder = reader->decoder;
+    Host *host = model_host(reader->model, decode_text(decoder, json_member(record, "name")));
+    fields_read(decoder, record, host_fields, host);
+    decoder->faulty |= host->contact == CONTACT_LOST && !host->reason;
+    host->way = g_intern_string(decode_optional_text(decoder, json_member(record, "way")));
+    job_add_host(reader->job, host);
+    const cJSON *node = json_member(record, "node");
+    if (node)
+        fields_read(decoder, node, node_fields, &universe_node(reader->job->universe, host)->info);
+}
+
+static void read_texts(Decoder *decoder, const cJSON *array, GPtrArray *texts)
+{
+    for (const cJSON *item = decode_row(decoder, array); item; item = item->next)
+        g_ptr_array_add(texts, g_strdup(decode_text(decoder, item)));
+}
+
+static void read_step(Reader *reader, const cJSON *record)
+{
+    reader->step = job_add_step(reader->job, "");
+    fields_read(reader->decoder, record, step_fields, reader->step);
+    read_texts(reader->decoder, json_member(record, "disagreements"), reader->step->disagreements);
+    reader->declared_ranks += reader->step->size;
+    reader->decoder->faulty |= reader->declared_ranks > 2ULL * RANK_LIMIT;
+}
+
+static void read_rank(Reader *reader, const cJSON *field)
+{
+    Decoder *decoder = reader->decoder;
+    const guint number = decode_count(decoder, json_next(&field), MAX(reader->step->size, 1) - 1);
+    Rank *rank = step_add_rank(reader->step, number,
+                               model_host(reader->model, decode_text(decoder, json_next(&field))));
+    rank->pid = (gint32)decode_count(decoder, json_next(&field), G_MAXINT32);
+    interned_set(&rank->program, decode_optional_text(decoder, json_next(&field)));
+    interned_set(&rank->cpus, decode_optional_text(decoder, json_next(&field)));
+    rank->cpu_percent = (guint16)decode_count(decoder, json_next(&field), G_MAXUINT16);
+    rank->rss_kb = decode_count(decoder, json_next(&field), G_MAXUINT32);
+    rank->thread_count = (guint16)decode_count(decoder, json_next(&field), G_MAXUINT16);
+    const cJSON *history = decode_row(decoder, json_next(&field));
+    for (guint i = 0; i < CPU_HISTORY_LENGTH; i++)
+        rank->cpu_history[i] = (guint8)decode_count(decoder, json_next(&history), 100);
+    Look look = {0};
+    decode_look(decoder, &field, &look);
+    rank_set_look(rank, &look);
+    look_clear(&look);
+    g_autoptr(GArray) threads = decode_threads(decoder, json_next(&field));
+    rank->threads = threads->len ? g_steal_pointer(&threads) : NULL;
+    rank->detail = field ? decode_detail(decoder, field) : NULL;
+}
+
+static void read_ranks(Reader *reader, const cJSON *record)
+{
+    Decoder *decoder = reader->decoder;
+    decode_stacks(decoder, record);
+    for (const cJSON *row = decode_row(decoder, json_member(record, "rows")); row && !decoder->faulty;
+         row = row->next)
+        read_rank(reader, decode_row(decoder, row));
+}
+
+static void read_verdict(Reader *reader, const cJSON *record)
+{
+    Decoder *decoder = reader->decoder;
+    Verdict *verdict = verdict_new(VERDICT_UNKNOWN, "", "");
+    verdict_free(reader->step->verdict);
+    reader->step->verdict = verdict;
+    fields_read(decoder, record, verdict_fields, verdict);
+    read_texts(decoder, json_member(record, "evidence"), verdict->evidence);
+    const char *typed = decode_text(decoder, json_member(record, "suspects"));
+    g_autoptr(RankSet) suspects = *typed ? rankset_parse(typed, NULL) : rankset_new();
+    decoder->faulty |= !suspects;
+    if (suspects)
+        rankset_add_all(verdict->suspects, suspects);
+}
+
+static void read_event(Reader *reader, const cJSON *record)
+{
+    Event event = {0};
+    fields_read(reader->decoder, record, event_fields, &event);
+    model_add_event(reader->model, &event);
+    fields_clear(event_fields, &event);
+}
+
+static void read_problem(Reader *reader, const cJSON *record)
+{
+    Problem *problem = g_new0(Problem, 1);
+    fields_read(reader->decoder, record, problem_fields, problem);
+    g_ptr_array_add(reader->model->problems, problem);
+}
+
+static void read_log(Reader *reader, const cJSON *record)
+{
+    if (!reader->job->saved_log)
+        reader->job->saved_log = g_string_new(NULL);
+    g_string_append(reader->job->saved_log, decode_text(reader->decoder, json_member(record, "text")));
+}
+
+static void read_end(Reader *reader, G_GNUC_UNUSED const cJSON *record)
+{
+    reader->ended = TRUE;
+}
+
+static void read_record(Reader *reader, const cJSON *record)
+{
+    const struct {
+        const char *type;
+        void (*read)(Reader *reader, const cJSON *record);
+        gconstpointer parent; /* the record that must have come before */
+    } kinds[] = {
+        {"universe", read_universe, reader->model},
+        {"job", read_job, reader->universe},
+        {"host", read_host, reader->job},
+        {"step", read_step, reader->job},
+        {"ranks", read_ranks, reader->step},
+        {"verdict", read_verdict, reader->step},
+        {"event", read_event, reader->model},
+        {"problem", read_problem, reader->model},
+        {"log", read_log, reader->job},
+        {"end", read_end, reader->job},
+    };
+    const char *type = decode_text(reader->decoder, json_member(record, "type"));
+    for (gsize i = 0; i < G_N_ELEMENTS(kinds); i++) {
+        if (strcmp(kinds[i].type, type) != 0)
+            continue;
+        reader->decoder->faulty |= !kinds[i].parent;
+        if (kinds[i].parent)
+            kinds[i].read(reader, record);
+    }
+}
+
+/* The next line that is not blank, parsed; NULL if it is no JSON object. */
+static cJSON *next_record(const char **at, const char *end, guint *line)
+{
+    for (; *at < end && g_ascii_isspace(**at); (*at)++)
+        *line += **at == '\n';
+    const gsize room = MIN((gsize)(end - *at), LINE_LIMIT);
+    const char *newline = room && **at == '{' ? memchr(*at, '\n', room) : *at;
+    const gsize length = newline ? (gsize)(newline - *at) : room;
+    g_autofree char *text = g_strndup(*at, length);
+    *at += length;
+    return decode_document(text, length);
+}
+
+static gboolean read_header(Reader *reader, const cJSON *header, const char *origin, GError **error)
+{
+    if (g_strcmp0(cJSON_GetStringValue(json_member(header, "type")), SNAPSHOT_FORMAT) != 0)
+        return fail(error, RANKTOP_ERROR_FAILED,
+                    "%s is not a ranktop snapshot; 'ranktop save JOB -o FILE' makes one", origin);
+    const guint version = decode_count(reader->decoder, json_member(header, "version"), G_MAXUINT);
+    if (version > SNAPSHOT_VERSION)
+        return fail(error, RANKTOP_ERROR_FAILED,
+                    "%s is a snapshot of version %u, newer than this ranktop reads (%d): upgrade ranktop",
+                    origin, version, SNAPSHOT_VERSION);
+    fields_read(reader->decoder, header, model_fields, reader->model);
+    reader->decoder->faulty |= reader->model->saved_at == 0;
+    return TRUE;
+}
+
+Model *snapshot_parse(const char *bytes, gsize length, const char *origin, GError **error)
+{
+    g_autoptr(Decoder) decoder = decoder_new(RANK_LIMIT);
+    g_autoptr(Model) model = model_new("", "");
+    Reader reader = {.decoder = decoder, .model = model};
+    const char *at = bytes;
+    const char *end = bytes + length;
+    guint line = 1;
+    g_autoptr(cJSON) header = next_record(&at, end, &line);
+    if (!read_header(&reader, header, origin, error))
+        return NULL;
+    while (!reader.ended && !decoder->faulty) {
+        g_autoptr(cJSON) record = next_record(&at, end, &line);
+        read_record(&reader, record);
+    }
+    if (!decoder->faulty)
+        return g_steal_pointer(&model);
+    if (at == end)
+        fail(error, RANKTOP_ERROR_FAILED, "%s is cut short at line %u: copy the whole snapshot again", origin,
+             line);
+    else
+        fail(error, RANKTOP_ERROR_FAILED, "%s is damaged at line %u: copy or save the snapshot again", origin,
+             line);
+    return NULL;
+}
+
+Model *snapshot_load(const char *path, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &cause);
+    if (!file) {
+        fail(error, RANKTOP_ERROR_FAILED, "cannot read the snapshot %s:%s", path,
+             strrchr(cause->message, ':') + 1);
+        return NULL;
+    }
+    const gsize length = g_mapped_file_get_length(file);
+    return snapshot_parse(length ? g_mapped_file_get_contents(file) : "", length, path, error);
+}
