@@ -2,10 +2,6 @@
 
 #include "rmgr/model/text.h"
 
-enum {
-    RANGES_SHOWN = 12,
-};
-
 static Branch *branch_new(Stack *stack, const Frame *frame)
 {
     Branch *branch = g_new0(Branch, 1);
@@ -130,7 +126,7 @@ static void format_children(const Branch *branch, int indent, GString *out)
         const gboolean parts =
             !branch->frame || branch->children->len > 1 || count != rankset_count(branch->ranks);
         if (parts) {
-            g_autofree char *ranks = rankset_format_brief(child->ranks, RANGES_SHOWN);
+            g_autofree char *ranks = rankset_format_brief(child->ranks, RANKSET_BRIEF);
             g_string_append_printf(out, "%*s[%s] %u rank%s\n", indent, "", ranks, count, text_plural(count));
         }
         const int inner = indent + (parts ? 2 : 0);

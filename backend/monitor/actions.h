@@ -37,9 +37,19 @@ typedef void (*SignalDone)(const GArray *targets, gpointer data);
 gboolean actions_signal(Monitor *monitor, GArray *targets, int signal, SignalDone done, gpointer data,
                         GError **error);
 
+/* `survivors` counts the targets that were not seen to end. */
+typedef void (*TerminateDone)(const GArray *targets, guint survivors, gpointer data);
+
+/* TERM, and KILL for those that outlive the grace period. Keeps a reference to `targets`. */
+gboolean actions_terminate(Monitor *monitor, GArray *targets, TerminateDone done, gpointer data,
+                           GError **error);
+
 /* A bit per JobAction that the job's state and resource manager allow. Any live job can be cancelled:
  * without a scheduler, its ranks get TERM and then KILL. */
 guint actions_for_job(const Monitor *monitor, const Job *job);
+
+/* Whether cancelling goes through the job's ranks, which must then be in sight. */
+gboolean actions_cancel_needs_ranks(const Monitor *monitor, const Job *job);
 
 /* `error` is NULL on success. */
 typedef void (*ActionDone)(const GError *error, gpointer data);

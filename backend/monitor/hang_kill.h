@@ -26,13 +26,18 @@ typedef struct {
     gpointer data;
 } HangKillListener;
 
-/* Whether the step's verdict allows it now; else the reason, fit to show. `step` may be NULL. */
+/* Whether the step's verdict allows it now; else the reason, fit to show. `step` may be NULL.
+ * The code is RANKTOP_ERROR_GONE where only ending the whole job would do. */
 gboolean hang_kill_possible(const Monitor *monitor, const Step *step, gboolean whole_job, GError **error);
+
+/* The same by the verdict alone, as for a dry run. */
+gboolean hang_kill_advisable(const Step *step, gboolean whole_job, GError **error);
 
 /* The step's job must stay in focus at DEPTH_LIFE. It refuses if the suspects are no longer those of the
  * verdict at this call. `done` runs once, from the main loop, and may free it. */
 HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *options,
                           const HangKillListener *listener);
 
-/* Abandons it if it is not done. */
+/* Abandons it if it is not done. Call before the monitor is freed. */
 void hang_kill_free(HangKill *kill);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HangKill, hang_kill_free)

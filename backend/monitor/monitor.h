@@ -10,13 +10,14 @@ typedef struct Monitor Monitor;
 
 /* What the client wants kept fresh. Agents run only where it needs them. */
 typedef struct {
-    Job *job;         /* the job in focus, or NULL */
-    Depth depth;      /* for that job */
-    gboolean threads; /* also its threads' stacks */
-    Depth others;     /* for the user's other running jobs */
-    gboolean nodes;   /* ask schedulers for their nodes */
-    gboolean steps;   /* ask schedulers for their steps */
-    gboolean urgent;  /* someone waits for a verdict: look as often as is useful */
+    Job *job;                 /* the job in focus, or NULL */
+    Depth depth;              /* for that job */
+    gboolean threads;         /* also its threads' stacks */
+    Depth others;             /* for the user's other running jobs */
+    gboolean nodes;           /* ask schedulers for their nodes */
+    gboolean steps;           /* ask schedulers for their steps */
+    gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
+    gboolean schedulers_only; /* start no agent, not even on this machine */
 } Interest;
 
 /* Either callback may be NULL. */
@@ -47,6 +48,9 @@ void monitor_set_interest(Monitor *monitor, const Interest *interest);
 /* Whether every resource manager has answered or failed once, so that the list of jobs is known. */
 gboolean monitor_jobs_known(const Monitor *monitor);
 
+/* Whether the jobs that no scheduler runs are known, which is enough to find "pid:N". */
+gboolean monitor_local_jobs_known(const Monitor *monitor);
+
 /* Whether, besides, every node that the interest needs has answered it or is lost. */
 gboolean monitor_settled(const Monitor *monitor);
 
@@ -66,6 +70,20 @@ double monitor_scheduler_heard_at(const Monitor *monitor);
 /* Finds JOB as users type it; NULL means the enclosing allocation or the only running job. `step` gets
  * the id of the step that it names, or NULL; the caller frees. Call once monitor_jobs_known. */
 Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error);
+
+/* The tasks of the array with that id that have not ended; empty if it names no array. The caller frees it.
+ */
+GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed);
+
+/* Lists everyone's jobs from now on, so that another user's job can be found. FALSE if it did so already,
+ * or if the site's floor on polling would make that a long wait. */
+gboolean monitor_widen(Monitor *monitor);
+
+/* The job whose allocation ranktop runs in, or NULL. */
+Job *monitor_enclosing_job(const Monitor *monitor);
+
+/* FALSE, with the cure, if the kernel will not let this user look at that job's ranks. */
+gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **error);
 
 /* Fills rank->detail and rank->threads once; listeners hear of it. */
 void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal);

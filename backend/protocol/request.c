@@ -6,7 +6,7 @@
 
 #include <signal.h>
 
-/* A request is [ADDRESS, VERB, WORD...]. One function a verb moves its words in either direction. */
+/* A request is [ADDRESS, VERB, ID, WORD...]. One function a verb moves its words in either direction. */
 typedef struct {
     JsonWriter *json;  /* when writing */
     char *const *next; /* when reading */
@@ -81,14 +81,12 @@ static void move_processes(Words *words, Request *request)
 
 static void move_signal(Words *words, Request *request)
 {
-    request->id = (guint)move_number(words, request->id, 0, G_MAXUINT);
     request->signal = (int)move_number(words, request->signal, 1, NSIG - 1);
     move_processes(words, request);
 }
 
 static void move_detail(Words *words, Request *request)
 {
-    request->id = (guint)move_number(words, request->id, 0, G_MAXUINT);
     request->reveal = (gboolean)move_number(words, request->reveal, FALSE, TRUE);
     move_processes(words, request);
 }
@@ -101,6 +99,12 @@ static const struct {
     [REQUEST_SIGNAL] = {"signal", move_signal}, [REQUEST_DETAIL] = {"detail", move_detail},
     [REQUEST_QUIT] = {"quit", move_processes},
 };
+
+static void move_request(Words *words, Request *request)
+{
+    request->id = (guint)move_number(words, request->id, 0, G_MAXUINT);
+    verbs[request->kind].move(words, request);
+}
 
 static void watch_clear(gpointer watch)
 {
@@ -145,7 +149,7 @@ char *request_format(const Request *request)
     json_array_begin(&json, NULL);
     json_string(&json, NULL, request->address);
     json_string(&json, NULL, verbs[request->kind].name);
-    verbs[request->kind].move(&(Words){.json = &json}, &copy);
+    move_request(&(Words){.json = &json}, &copy);
     json_array_end(&json);
     return g_string_free(json.out, FALSE);
 }
@@ -162,7 +166,7 @@ Request *request_parse(const char *line, GError **error)
             continue;
         g_autoptr(Request) request = request_new(kind, all[0]);
         Words words = {.next = all + 2, .valid = TRUE};
-        verbs[kind].move(&words, request);
+        move_request(&words, request);
         if (words.valid)
             return g_steal_pointer(&request);
     }

@@ -52,7 +52,7 @@ typedef enum {
 typedef struct {
     RequestKind kind;
     char *address;
-    guint id;          /* signal, detail: makes the line unique; a signal's answer repeats it */
+    guint id;          /* makes the line unique; a signal's answer repeats it */
     int signal;        /* signal */
     gboolean reveal;   /* detail: leave the environment unmasked */
     GArray *processes; /* signal, detail: ProcessId */

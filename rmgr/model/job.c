@@ -29,9 +29,8 @@ void rank_detail_free(RankDetail *detail)
     g_free(detail);
 }
 
-static void rank_free(gpointer data)
+void rank_free(Rank *rank)
 {
-    Rank *rank = data;
     if (!rank)
         return;
     interned_set(&rank->program, NULL);
@@ -108,8 +107,8 @@ Step *job_add_step(Job *job, const char *id)
     Step *step = g_new0(Step, 1);
     step->job = job;
     step->id = g_strdup(id);
-    step->ranks = g_ptr_array_new_with_free_func(rank_free);
-    step->duplicates = g_ptr_array_new_with_free_func(rank_free);
+    step->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank_free);
+    step->duplicates = g_ptr_array_new_with_free_func((GDestroyNotify)rank_free);
     step->disagreements = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(job->steps, step);
     return step;
@@ -170,16 +169,21 @@ void job_count_ranks(const Job *job, guint counts[RANK_STATE_COUNT])
     }
 }
 
-Step *job_worst_step(const Job *job)
+Step *steps_worst(const GPtrArray *steps)
 {
-    g_autoptr(GPtrArray) current = job_current_steps(job);
     Step *worst = NULL;
-    for (guint i = 0; i < current->len; i++) {
-        Step *step = current->pdata[i];
+    for (guint i = 0; steps && i < steps->len; i++) {
+        Step *step = steps->pdata[i];
         if (step->verdict && (!worst || step->verdict->kind > worst->verdict->kind))
             worst = step;
     }
     return worst;
+}
+
+Step *job_worst_step(const Job *job)
+{
+    g_autoptr(GPtrArray) current = job_current_steps(job);
+    return steps_worst(current);
 }
 
 Job *job_new(Universe *universe)

@@ -89,6 +89,7 @@ struct Job {
 /* RANK_UNKNOWN for NULL. A live rank also turns unknown when its host is lost, and keeps its stale stack. */
 RankState rank_state(const Rank *rank);
 void rank_set_look(Rank *rank, const Look *look);
+void rank_free(Rank *rank); /* only one that is in no step */
 void rank_detail_free(RankDetail *detail);
 
 /* NULL if that rank was not seen. */
@@ -119,6 +120,9 @@ void job_count_ranks(const Job *job, guint counts[RANK_STATE_COUNT]);
 
 /* The current step with the worst verdict, or NULL if none is judged. */
 Step *job_worst_step(const Job *job);
+
+/* The same among these steps; `steps` may be NULL. */
+Step *steps_worst(const GPtrArray *steps);
 
 Job *job_new(Universe *universe);
 void job_free(Job *job);

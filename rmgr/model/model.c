@@ -225,3 +225,8 @@ char *event_describe(const Event *event)
         g_string_append_printf(text, ": %s", event->detail);
     return g_string_free(text, FALSE);
 }
+
+gboolean event_concerns(const Event *event, const Job *job)
+{
+    return !event->job || strcmp(event->job, job->info.id) == 0;
+}

@@ -25,6 +25,7 @@ struct Universe {
     char *host;
     char *user;
     UniverseState state;
+    gboolean hidden;  /* another user's launcher, which root's agents see too */
     char *note;       /* why it is down, or how it is being followed; may be NULL */
     double heard_at;  /* model clock; 0 is never */
     GPtrArray *jobs;  /* Job, in the order first seen; skip those that are not `listed` */
@@ -112,3 +113,6 @@ const char *event_kind_name(EventKind kind);
 
 /* One line without its time, raw. The caller frees. */
 char *event_describe(const Event *event);
+
+/* Whether the event is of that job, or of a node: those affect any job. */
+gboolean event_concerns(const Event *event, const Job *job);

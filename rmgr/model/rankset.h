@@ -5,6 +5,7 @@
 
 enum {
     RANK_LIMIT = 1 << 22, /* every rank number is below this */
+    RANKSET_BRIEF = 12,   /* ranges that fit a line meant for people */
 };
 
 typedef struct RankSet RankSet;

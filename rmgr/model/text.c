@@ -102,3 +102,9 @@ GStrv text_lines(const char *text)
     return g_regex_split_simple("\r\n|\r|\n", g_str_has_prefix(text, mark) ? text + strlen(mark) : text,
                                 G_REGEX_RAW, 0);
 }
+
+char *text_utc_time(gint64 seconds)
+{
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
+    return time ? g_date_time_format_iso8601(time) : g_strdup("?");
+}

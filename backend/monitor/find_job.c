@@ -1,0 +1,182 @@
+/* JOB as users type it. */
+#include "backend/monitor/launches.h"
+#include "backend/monitor/pollers.h"
+#include "rmgr/model/error.h"
+
+#include <unistd.h>
+
+enum {
+    CHOICES_SHOWN = 12,
+};
+
+typedef gboolean (*JobTest)(const Job *job, gconstpointer data);
+
+static GPtrArray *jobs_where(const Model *model, JobTest test, gconstpointer data)
+{
+    GPtrArray *jobs = g_ptr_array_new();
+    for (guint i = 0; i < model->universes->len; i++) {
+        const Universe *universe = model->universes->pdata[i];
+        for (guint j = 0; j < universe->jobs->len; j++) {
+            Job *job = universe->jobs->pdata[j];
+            if (job->listed && test(job, data))
+                g_ptr_array_add(jobs, job);
+        }
+    }
+    return jobs;
+}
+
+static gboolean is_shown(const Job *job, gconstpointer data)
+{
+    const Monitor *monitor = data;
+    return monitor->model->saved_at || monitor->settings->all_users || !job->info.user ||
+           strcmp(job->info.user, monitor_user(monitor)) == 0;
+}
+
+static gboolean is_running(const Job *job, gconstpointer monitor)
+{
+    const gboolean saved = ((const Monitor *)monitor)->model->saved_at != 0;
+    return (saved || job_state_has_processes(job->info.state)) && !job->info.leader && is_shown(job, monitor);
+}
+
+static gboolean is_task_of(const Job *job, gconstpointer array)
+{
+    return !job_state_ended(job->info.state) && g_strcmp0(job->info.array, array) == 0;
+}
+
+static char *list_choices(const GPtrArray *jobs)
+{
+    GString *text = g_string_new(NULL);
+    for (guint i = 0; i < MIN(jobs->len, CHOICES_SHOWN); i++) {
+        const JobInfo *info = &((const Job *)jobs->pdata[i])->info;
+        g_string_append_printf(text, "%s%s", i ? ", " : "", info->id);
+        if (info->name)
+            g_string_append_printf(text, " (%.24s)", info->name);
+    }
+    if (jobs->len > CHOICES_SHOWN)
+        g_string_append_printf(text, " and %u more; see 'ranktop ps'", jobs->len - CHOICES_SHOWN);
+    return g_string_free(text, FALSE);
+}
+
+/* A scheduler that is down must never look like an empty queue. */
+static gboolean fail_if_down(const Model *model, GError **error)
+{
+    for (guint i = 0; i < model->universes->len; i++) {
+        const Universe *universe = model->universes->pdata[i];
+        if (universe->state == UNIVERSE_DOWN)
+            return !fail(error, RANKTOP_ERROR_FAILED, "cannot list jobs: %s: %s", universe->rmgr,
+                         universe->note);
+    }
+    return FALSE;
+}
+
+static Job *default_job(const Monitor *monitor, GError **error)
+{
+    Job *enclosing = monitor_enclosing_job(monitor);
+    if (enclosing || fail_if_down(monitor->model, error))
+        return enclosing;
+    g_autoptr(GPtrArray) running = jobs_where(monitor->model, is_running, monitor);
+    if (running->len == 1)
+        return running->pdata[0];
+    g_autofree char *choices = list_choices(running);
+    if (running->len)
+        fail(error, RANKTOP_ERROR_USAGE, "several jobs are running; name one of %s", choices);
+    else
+        fail(error, RANKTOP_ERROR_USAGE, "%s has no running job: name one, or a process as pid:N",
+             monitor_user(monitor));
+    return NULL;
+}
+
+static Job *job_with_id(const Model *model, const char *id)
+{
+    Job *found = NULL;
+    for (guint i = 0; i < model->universes->len; i++) {
+        Job *job = universe_find_job(model->universes->pdata[i], id);
+        if (job && (!found || job_state_ended(found->info.state)))
+            found = job;
+    }
+    return found;
+}
+
+static Job *process_job(Monitor *monitor, const char *id, GError **error)
+{
+    const gboolean marked = g_str_has_prefix(id, "pid:");
+    guint64 pid = 0;
+    if (!monitor->launches || (!marked && pollers_count(monitor->pollers) > 0) ||
+        !g_ascii_string_to_unsigned(marked ? id + strlen("pid:") : id, 10, 1, G_MAXINT32, &pid, NULL))
+        return NULL;
+    g_autofree char *canonical = g_strdup_printf("pid:%u", (guint)pid);
+    Job *job = job_with_id(monitor->model, canonical);
+    return job ? job : launches_job_of_pid(monitor->launches, (gint32)pid, error);
+}
+
+static Job *named_job(Monitor *monitor, const char *id, GError **error)
+{
+    g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, id);
+    if (tasks->len > 1) {
+        g_autofree char *choices = list_choices(tasks);
+        fail(error, RANKTOP_ERROR_USAGE, "%s is an array; name one of %s", id, choices);
+        return NULL;
+    }
+    Job *job = tasks->len ? tasks->pdata[0] : job_with_id(monitor->model, id);
+    return job ? job : process_job(monitor, id, error);
+}
+
+static char *tidy_id(const char *typed)
+{
+    char *id = g_strstrip(g_strdup(typed));
+    if (g_ascii_strncasecmp(id, "pid:", strlen("pid:")) == 0) {
+        for (char *at = id; *at != ':'; at++)
+            *at = g_ascii_tolower(*at);
+        g_strchug(id + strlen("pid:"));
+    }
+    return id;
+}
+
+Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error)
+{
+    *step = NULL;
+    if (!typed)
+        return default_job(monitor, error);
+    g_autofree char *id = tidy_id(typed);
+    g_autoptr(GError) cause = NULL;
+    Job *job = named_job(monitor, id, &cause);
+    char *dot = strrchr(id, '.');
+    if (!job && !cause && dot && dot[1]) {
+        *dot = '\0';
+        job = named_job(monitor, id, &cause);
+        *step = job ? g_ascii_strdown(dot + 1, -1) : NULL;
+    }
+    if (cause)
+        g_propagate_error(error, g_error_copy(cause));
+    if (job || cause || fail_if_down(monitor->model, error))
+        return job;
+    g_autoptr(GPtrArray) shown = jobs_where(monitor->model, is_shown, monitor);
+    g_autofree char *choices = list_choices(shown);
+    if (shown->len)
+        fail(error, RANKTOP_ERROR_USAGE, "no job '%s': name one of %s, or a process as pid:N", typed,
+             choices);
+    else
+        fail(error, RANKTOP_ERROR_USAGE, "no job '%s': %s has none; name a process as pid:N", typed,
+             monitor_user(monitor));
+    return NULL;
+}
+
+GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
+{
+    g_autofree char *id = tidy_id(typed);
+    return jobs_where(monitor->model, is_task_of, id);
+}
+
+Job *monitor_enclosing_job(const Monitor *monitor)
+{
+    return monitor->pollers ? pollers_enclosing_job(monitor->pollers) : NULL;
+}
+
+gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **error)
+{
+    const char *owner = job->info.user;
+    return !owner || monitor->model->saved_at || strcmp(owner, monitor->model->user) == 0 || geteuid() == 0 ||
+           fail(error, RANKTOP_ERROR_DENIED,
+                "permission denied: job %s belongs to %s; only they or root can reach its ranks (sudo -u %s)",
+                job->info.id, owner, owner);
+}

@@ -1,0 +1,186 @@
+#include "backend/monitor/free_jobs.h"
+
+#include "rmgr/model/error.h"
+#include "rmgr/model/hostlist.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct {
+    gboolean headed; /* its launcher lives */
+    guint hosts;     /* how many there were when its nodes were last counted */
+    guint live;      /* likewise, ranks */
+} Running;
+
+struct FreeJobs {
+    Monitor *monitor;
+    GHashTable *running; /* Job -> Running */
+};
+
+FreeJobs *free_jobs_new(Monitor *monitor)
+{
+    FreeJobs *jobs = g_new0(FreeJobs, 1);
+    jobs->monitor = monitor;
+    jobs->running = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    return jobs;
+}
+
+void free_jobs_free(FreeJobs *jobs)
+{
+    g_hash_table_unref(jobs->running);
+    g_free(jobs);
+}
+
+static char *user_name(const Model *model, uid_t uid)
+{
+    if (uid == geteuid())
+        return g_strdup(model->user);
+    const struct passwd *account = getpwuid(uid);
+    return account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid);
+}
+
+static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, JobInfo *info)
+{
+    Monitor *monitor = jobs->monitor;
+    g_autofree char *name = g_strconcat(rmgr, "-", strchr(info->id, ':') + 1, NULL);
+    Universe *universe = model_add_universe(monitor->model, rmgr, name);
+    g_free(universe->host);
+    g_free(universe->user);
+    universe->host = g_strdup(host->name);
+    universe->user = g_strdup(info->user);
+    universe->state = UNIVERSE_UP;
+    Job *job = universe_put_job(universe, info);
+    /* Root's agents see everyone's processes. */
+    job->listed =
+        monitor->everyone || job->info.placements || strcmp(job->info.user, monitor_user(monitor)) == 0;
+    universe->hidden = !job->listed;
+    g_hash_table_insert(jobs->running, job, g_new0(Running, 1));
+    monitor_job_moved(monitor, job, NULL, JOB_LAUNCHED);
+    return job;
+}
+
+static char *launch_id(const Monitor *monitor, const Launch *launch, const Host *host)
+{
+    if (!launch->head_pid)
+        return g_strdup_printf("%s:%04x", launch->launcher, g_str_hash(launch->family) & G_MAXUINT16);
+    return host == monitor->here ? g_strdup_printf("pid:%d", launch->head_pid)
+                                 : g_strdup_printf("pid:%d@%s", launch->head_pid, host->name);
+}
+
+Job *free_jobs_add_launch(FreeJobs *jobs, const Launch *launch, const Host *host)
+{
+    JobInfo info = {.id = launch_id(jobs->monitor, launch, host),
+                    .name = g_strdup(launch->program),
+                    .user = user_name(jobs->monitor->model, launch->uid),
+                    .size = launch->size,
+                    .started_at = launch->started_at};
+    return add(jobs, launch->launcher, host, &info);
+}
+
+Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error)
+{
+    const Host *here = jobs->monitor->here;
+    g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
+    struct stat status;
+    if (stat(folder, &status) != 0) {
+        fail(error, RANKTOP_ERROR_USAGE, "no process %d on %s", pid, here->name);
+        return NULL;
+    }
+    JobInfo info = {.id = g_strdup_printf("pid:%d", pid),
+                    .user = user_name(jobs->monitor->model, status.st_uid),
+                    .size = 1};
+    job_info_place(&info, 0, here->name, pid);
+    return add(jobs, "local", here, &info);
+}
+
+void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names)
+{
+    for (; names && *names && g_hash_table_contains(jobs->running, job); names++) {
+        g_autoptr(GPtrArray) checked = hostlist_expand(*names, NULL);
+        Host *host = checked && checked->len == 1 ? monitor_host(jobs->monitor, checked->pdata[0]) : NULL;
+        /* A launcher lists its own host even where no rank runs. */
+        if (host && host != jobs->monitor->here)
+            job_add_host(job, host);
+    }
+}
+
+void free_jobs_set_headed(FreeJobs *jobs, Job *job, gboolean headed)
+{
+    Running *running = g_hash_table_lookup(jobs->running, job);
+    if (running)
+        running->headed = headed;
+}
+
+static gint by_name(gconstpointer a, gconstpointer b)
+{
+    return host_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static void count_nodes(Job *job)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < job->hosts->len; i++) {
+        Node *node = universe_node(job->universe, job->hosts->pdata[i]);
+        node->info.slots = node->info.slots_in_use = 0;
+        g_ptr_array_add(names, node->host->name);
+    }
+    g_ptr_array_sort(names, by_name);
+    g_free(job->info.nodes);
+    job->info.nodes = hostlist_fold(names);
+
+    for (guint i = 0; i < job->steps->len; i++) {
+        const Step *step = job->steps->pdata[i];
+        for (guint number = 0; number < step->ranks->len; number++) {
+            const Rank *rank = step_rank(step, number);
+            if (!rank)
+                continue;
+            NodeInfo *node = &universe_node(job->universe, rank->host)->info;
+            node->slots++;
+            node->slots_in_use += !rank_state_ended(rank->look.state);
+            if (number == 0 && i == 0 && g_strcmp0(job->info.name, rank->program) != 0) {
+                g_free(job->info.name);
+                job->info.name = g_strdup(rank->program);
+            }
+        }
+    }
+}
+
+static JobState state_from_ranks(const Job *job, const Running *running, guint live)
+{
+    guint aborted = 0;
+    for (guint i = 0; i < job->steps->len; i++)
+        aborted += ((const Step *)job->steps->pdata[i])->counts[RANK_ABORTED];
+    if (live)
+        return JOB_RUNNING;
+    /* A process that is yet to be reported has not ended. */
+    if (running->headed || (job->info.placements && job->steps->len == 0))
+        return job->info.state;
+    return aborted ? JOB_ABORTED : JOB_TERMINATED;
+}
+
+static gboolean update(gpointer key, gpointer value, gpointer monitor_data)
+{
+    Monitor *monitor = monitor_data;
+    Job *job = key;
+    Running *running = value;
+    guint live = 0;
+    for (guint i = 0; i < job->steps->len; i++)
+        live += step_live_ranks(job->steps->pdata[i]);
+    if (live != running->live || job->hosts->len != running->hosts) {
+        count_nodes(job);
+        *running = (Running){running->headed, job->hosts->len, live};
+        monitor->model->revision++;
+    }
+    job->universe->heard_at = monitor_nodes_heard_at(monitor);
+    const JobState state = state_from_ranks(job, running, live);
+    if (state != job->info.state)
+        monitor_job_moved(monitor, job, job_state_name(job->info.state), state);
+    job->universe->state = job_state_ended(state) ? UNIVERSE_ENDED : UNIVERSE_UP;
+    return job_state_ended(state);
+}
+
+void free_jobs_update(FreeJobs *jobs)
+{
+    g_hash_table_foreach_remove(jobs->running, update, jobs->monitor);
+}

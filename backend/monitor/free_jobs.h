@@ -1,0 +1,20 @@
+/* Jobs that no scheduler runs: a free-standing launcher, or one process. Their state follows their ranks. */
+#pragma once
+
+#include "backend/monitor/parts.h"
+#include "rmgr/model/launch.h"
+
+typedef struct FreeJobs FreeJobs;
+
+FreeJobs *free_jobs_new(Monitor *monitor);
+void free_jobs_free(FreeJobs *jobs);
+
+/* Each makes a universe with that one job. */
+Job *free_jobs_add_launch(FreeJobs *jobs, const Launch *launch, const Host *host);
+Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error);
+
+/* These two do nothing for a scheduler's job. `names` may be NULL. */
+void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names);
+void free_jobs_set_headed(FreeJobs *jobs, Job *job, gboolean headed);
+
+void free_jobs_update(FreeJobs *jobs);

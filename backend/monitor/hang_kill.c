@@ -1,0 +1,214 @@
+#include "backend/monitor/hang_kill.h"
+
+#include "backend/analysis/judge.h"
+#include "backend/monitor/evidence.h"
+#include "backend/monitor/fleet.h"
+#include "rmgr/model/error.h"
+#include "rmgr/model/text.h"
+
+enum {
+    TICK_MS = 50,
+};
+
+typedef enum {
+    PHASE_AGING,     /* until the hang is old enough */
+    PHASE_CHECKING,  /* until every node has been looked at once more */
+    PHASE_WAITING,   /* for a callback */
+    PHASE_AFTERMATH, /* until the other ranks have ended too, or had the time to */
+} Phase;
+
+struct HangKill {
+    Monitor *monitor;
+    Step *step;
+    HangKillOptions options;
+    HangKillListener listener;
+    RankSet *suspects;
+    Phase phase;
+    gboolean announced;
+    double deadline;
+    guint timer;
+
+    GError *error;
+    char *report;
+    char *snapshot;
+    GArray *targets;
+    guint survivors;
+};
+
+static gboolean verdict_allows(const Step *step, const Verdict *verdict, gboolean whole_job, GError **error)
+{
+    if (!verdict || !verdict->settled)
+        return fail(error, RANKTOP_ERROR_DENIED,
+                    "nothing was killed: the job has not been watched long enough to tell");
+    if (verdict->kind != VERDICT_HUNG)
+        return fail(error, RANKTOP_ERROR_DENIED, "nothing was killed: the verdict is %s, not hung: %s",
+                    verdict_kind_name(verdict->kind), verdict->summary);
+    g_autoptr(GArray) targets = targets_new();
+    if (!whole_job)
+        targets_add_step(targets, step, verdict->suspects);
+    return whole_job || targets->len ||
+           fail(error, RANKTOP_ERROR_GONE, "no single rank can be killed to end this hang: %s",
+                verdict->summary);
+}
+
+gboolean hang_kill_advisable(const Step *step, gboolean whole_job, GError **error)
+{
+    return verdict_allows(step, step ? step->verdict : NULL, whole_job, error);
+}
+
+gboolean hang_kill_possible(const Monitor *monitor, const Step *step, gboolean whole_job, GError **error)
+{
+    return actions_allowed(monitor, error) && hang_kill_advisable(step, whole_job, error);
+}
+
+static gboolean still_holds(HangKill *kill, const Verdict *verdict)
+{
+    if (!verdict_allows(kill->step, verdict, kill->options.whole_job, &kill->error))
+        return FALSE;
+    return rankset_equal(verdict->suspects, kill->suspects) ||
+           fail(&kill->error, RANKTOP_ERROR_DENIED, "nothing was killed: the suspects have changed: %s",
+                verdict->summary);
+}
+
+G_GNUC_PRINTF(2, 3) static void tell(const HangKill *kill, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    if (kill->listener.progress)
+        kill->listener.progress(message, kill->listener.data);
+}
+
+static void begin_aftermath(HangKill *kill)
+{
+    kill->phase = PHASE_AFTERMATH;
+    kill->deadline = model_now(kill->monitor->model) + kill->monitor->settings->grace;
+}
+
+static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, gpointer data)
+{
+    HangKill *kill = data;
+    kill->survivors = survivors;
+    begin_aftermath(kill);
+}
+
+static void on_cancelled(const GError *error, gpointer data)
+{
+    HangKill *kill = data;
+    if (error && kill->timer)
+        kill->error = g_error_copy(error);
+    begin_aftermath(kill);
+}
+
+static void strike(HangKill *kill)
+{
+    if (kill->options.whole_job) {
+        tell(kill, "ending job %s", kill->step->job->info.id);
+        actions_apply(kill->monitor, kill->step->job, ACTION_CANCEL, on_cancelled, kill, &kill->error);
+    } else {
+        targets_add_step(kill->targets, kill->step, kill->suspects);
+        tell(kill, "sending TERM, and KILL after %g s if need be", kill->monitor->settings->grace);
+        actions_terminate(kill->monitor, kill->targets, on_terminated, kill, &kill->error);
+    }
+}
+
+static void on_saved(const SavedEvidence *saved, gpointer data)
+{
+    HangKill *kill = data;
+    if (!kill->timer)
+        return;
+    kill->report = g_strdup(saved->report);
+    kill->snapshot = g_strdup(saved->snapshot);
+    if (!saved->report) {
+        fail(&kill->error, RANKTOP_ERROR_FAILED,
+             "nothing was killed, since the report could not be kept: %s; choose a folder with --report-dir",
+             saved->trouble);
+        return;
+    }
+    if (saved->trouble)
+        tell(kill, "%s", saved->trouble);
+    tell(kill, "wrote the report %s", saved->report);
+    if (still_holds(kill, kill->step->verdict))
+        strike(kill);
+}
+
+static void age(HangKill *kill)
+{
+    const Verdict *verdict = kill->step->verdict;
+    if (!still_holds(kill, verdict))
+        return;
+    if (verdict->held_for >= kill->options.hung_for) {
+        fleet_ask_again(kill->monitor->fleet);
+        kill->phase = PHASE_CHECKING;
+    } else if (!kill->announced) {
+        g_autofree char *seen = text_duration(verdict->held_for);
+        g_autofree char *needed = text_duration(kill->options.hung_for);
+        tell(kill, "hung for %s so far; with nobody confirming, watching until it has been %s (--hung-for)",
+             seen, needed);
+        kill->announced = TRUE;
+    }
+}
+
+static void check(HangKill *kill)
+{
+    const Monitor *monitor = kill->monitor;
+    if (!fleet_answered(monitor->fleet))
+        return;
+    g_autoptr(Verdict) fresh = judge_step(kill->step, model_now(monitor->model), monitor->settings->window);
+    if (!still_holds(kill, fresh))
+        return;
+    kill->phase = PHASE_WAITING;
+    evidence_save(kill->monitor, kill->step, on_saved, kill);
+}
+
+static guint others_running(const HangKill *kill)
+{
+    const guint live = step_live_ranks(kill->step) -
+                       (job_state_ended(kill->step->job->info.state) ? kill->step->counts[RANK_UNKNOWN] : 0);
+    return live - MIN(live, kill->survivors);
+}
+
+static gboolean tick(gpointer data)
+{
+    HangKill *kill = data;
+    if (!kill->error && kill->phase == PHASE_AGING)
+        age(kill);
+    else if (!kill->error && kill->phase == PHASE_CHECKING)
+        check(kill);
+    const gboolean over = kill->phase == PHASE_AFTERMATH &&
+                          (others_running(kill) == 0 || model_now(kill->monitor->model) > kill->deadline);
+    if (!over && !kill->error)
+        return G_SOURCE_CONTINUE;
+    kill->timer = 0;
+    const guint left = kill->error || kill->options.whole_job ? 0 : others_running(kill);
+    kill->listener.done(
+        &(HangKillResult){kill->error, kill->report, kill->snapshot, kill->targets, kill->survivors, left},
+        kill->listener.data);
+    return G_SOURCE_REMOVE;
+}
+
+HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *options,
+                          const HangKillListener *listener)
+{
+    HangKill *kill = g_new0(HangKill, 1);
+    /* The monitor owns the shell of it, which callbacks may still reach after it is abandoned. */
+    monitor_begin_errand(monitor, kill, g_free);
+    *kill = (HangKill){monitor, step, *options, *listener, .targets = targets_new()};
+    if (hang_kill_possible(monitor, step, options->whole_job, &kill->error))
+        kill->suspects = rankset_copy(step->verdict->suspects);
+    kill->timer = g_timeout_add(TICK_MS, tick, kill);
+    return kill;
+}
+
+void hang_kill_free(HangKill *kill)
+{
+    if (!kill)
+        return;
+    g_clear_handle_id(&kill->timer, g_source_remove);
+    rankset_free(kill->suspects);
+    g_clear_error(&kill->error);
+    g_free(kill->report);
+    g_free(kill->snapshot);
+    g_array_unref(kill->targets);
+}

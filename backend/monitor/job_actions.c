@@ -1,0 +1,82 @@
+/* Cancelling, holding, releasing and requeueing. */
+#include "backend/monitor/pollers.h"
+#include "backend/monitor/questions.h"
+#include "rmgr/model/error.h"
+
+typedef struct {
+    Monitor *monitor;
+    Job *job;
+    JobAction action;
+    ActionDone done;
+    gpointer data;
+} Acting;
+
+static const Scheduler *scheduler_for(const Monitor *monitor, const Job *job, JobAction action)
+{
+    const Scheduler *scheduler = pollers_scheduler(monitor->pollers, job->universe);
+    return scheduler && scheduler->act && scheduler->actions & (1U << action) ? scheduler : NULL;
+}
+
+gboolean actions_cancel_needs_ranks(const Monitor *monitor, const Job *job)
+{
+    return !scheduler_for(monitor, job, ACTION_CANCEL);
+}
+
+guint actions_for_job(const Monitor *monitor, const Job *job)
+{
+    const JobState state = job->info.state;
+    if (!monitor->fleet || job_state_ended(state))
+        return 0;
+    const JobAction fitting = state == JOB_PENDING ? ACTION_HOLD
+                              : state == JOB_HELD  ? ACTION_RELEASE
+                                                   : ACTION_REQUEUE;
+    return 1U << ACTION_CANCEL | (scheduler_for(monitor, job, fitting) ? 1U << fitting : 0);
+}
+
+static void on_acted(const GError *error, gpointer data)
+{
+    Acting *acting = data;
+    Monitor *monitor = acting->monitor;
+    monitor_emit(monitor, &(Event){.kind = EVENT_ACTION,
+                                   .job = acting->job->info.id,
+                                   .to = job_action_name(acting->action),
+                                   .detail = error ? error->message : NULL});
+    pollers_expect_change(monitor->pollers, acting->job->universe);
+    if (acting->done)
+        acting->done(error, acting->data);
+    monitor_finish_errand(monitor, acting);
+}
+
+static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, gpointer acting)
+{
+    g_autoptr(GError) error = NULL;
+    if (survivors)
+        fail(&error, RANKTOP_ERROR_FAILED, "%u rank%s not seen to end, even after KILL", survivors,
+             survivors == 1 ? " was" : "s were");
+    on_acted(error, acting);
+}
+
+gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone done, gpointer data,
+                       GError **error)
+{
+    if (!actions_allowed(monitor, error))
+        return FALSE;
+    if (!(actions_for_job(monitor, job) & (1U << action)))
+        return fail(error, RANKTOP_ERROR_FAILED, "cannot %s job %s: it is %s, under %s",
+                    job_action_name(action), job->info.id, job_state_name(job->info.state),
+                    job->universe->rmgr);
+    const Scheduler *scheduler = scheduler_for(monitor, job, action);
+    g_autoptr(GArray) targets = targets_new();
+    for (guint i = 0; !scheduler && i < job->steps->len; i++)
+        targets_add_step(targets, job->steps->pdata[i], NULL);
+    if (!scheduler && targets->len == 0)
+        return fail(error, RANKTOP_ERROR_FAILED, "cannot cancel job %s: none of its ranks is in sight",
+                    job->info.id);
+
+    Acting *acting = g_memdup2(&(Acting){monitor, job, action, done, data}, sizeof *acting);
+    monitor_begin_errand(monitor, acting, g_free);
+    if (!scheduler)
+        return actions_terminate(monitor, targets, on_terminated, acting, error);
+    ask_action(monitor, scheduler, job, action, on_acted, acting);
+    return TRUE;
+}

@@ -1,0 +1,153 @@
+#include "backend/monitor/planner.h"
+
+#include "backend/monitor/fleet.h"
+#include "backend/monitor/launches.h"
+#include "backend/monitor/verdicts.h"
+#include "rmgr/model/hostlist.h"
+
+enum {
+    BACKGROUND_HOSTS = 256, /* the most that are reached just to count ranks in a list of jobs */
+    REPORTS_PER_SECOND = 2500,
+    UNATTENDED_SECONDS = 300,
+    UNATTENDED_FACTOR = 4,
+    UNFOCUSED_FACTOR = 2,
+};
+
+static const double URGENT_INTERVAL = 0.25;
+
+typedef struct {
+    Monitor *monitor;
+    GArray *watches;
+    GPtrArray *judged;
+    guint background_hosts;
+} Planning;
+
+static guint interval_ms(const Monitor *monitor)
+{
+    if (monitor->paused)
+        return 0;
+    double seconds = monitor->settings->interval;
+    if (monitor->interest.urgent)
+        seconds = MIN(seconds, URGENT_INTERVAL);
+    else if (monitor_unattended(monitor, UNATTENDED_SECONDS))
+        seconds *= UNATTENDED_FACTOR;
+    else if (!monitor->interest.job)
+        seconds *= UNFOCUSED_FACTOR;
+    const guint whole_seconds_for_size = fleet_wanted_count(monitor->fleet) / REPORTS_PER_SECOND;
+    return (guint)CLAMP(MAX(seconds, whole_seconds_for_size) * 1000, 1, G_MAXINT / 2);
+}
+
+gboolean planner_pace_is_stale(const Monitor *monitor)
+{
+    return interval_ms(monitor) != fleet_interval_ms(monitor->fleet);
+}
+
+/* The hosts that the scheduler gave `part` become hosts of `job`. */
+static GPtrArray *allotted_hosts(Monitor *monitor, Job *job, const Job *part)
+{
+    GPtrArray *hosts = g_ptr_array_new();
+    g_autoptr(GPtrArray) names = part->info.nodes ? hostlist_expand(part->info.nodes, NULL) : NULL;
+    for (guint i = 0; names && i < names->len; i++)
+        g_ptr_array_add(hosts, monitor_host(monitor, names->pdata[i]));
+    for (guint i = 0; part->info.placements && i < part->info.placements->len; i++)
+        g_ptr_array_add(hosts,
+                        monitor_host(monitor, g_array_index(part->info.placements, Placement, i).host));
+    for (guint i = 0; i < hosts->len; i++) {
+        job_add_host(job, hosts->pdata[i]);
+        universe_node(job->universe, hosts->pdata[i]);
+    }
+    return hosts;
+}
+
+static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
+{
+    /* The later parts of a heterogeneous job go first, since each has its own way in. */
+    for (guint i = 0; i < later_parts->len; i++) {
+        const Job *part = later_parts->pdata[i];
+        if (strcmp(part->info.leader, job->info.id) != 0)
+            continue;
+        g_autoptr(GPtrArray) hosts = allotted_hosts(monitor, job, part);
+        fleet_want(monitor->fleet, hosts, part);
+    }
+    g_ptr_array_unref(allotted_hosts(monitor, job, job));
+    fleet_want(monitor->fleet, job->hosts, job);
+    launches_adopt(monitor->launches, job);
+}
+
+static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolean threads)
+{
+    for (guint i = 0; i < job->steps->len; i++) {
+        Step *step = job->steps->pdata[i];
+        /* A hang stays under watch after the user looks away, so that its flag in the list stays true. */
+        const gboolean hung = step->verdict && step->verdict->kind == VERDICT_HUNG;
+        const Depth wanted = hung ? DEPTH_LIFE : depth;
+        if (!step->key || step_live_ranks(step) == 0 || wanted <= DEPTH_RANKS)
+            continue;
+        const Watch watch = {g_strdup(step->key), wanted, threads};
+        g_array_append_val(planning->watches, watch);
+        if (wanted == DEPTH_LIFE)
+            g_ptr_array_add(planning->judged, step);
+    }
+}
+
+static gboolean has_processes(const Job *job)
+{
+    gboolean live = job_state_has_processes(job->info.state);
+    for (guint i = 0; !live && i < job->steps->len; i++) {
+        const Step *step = job->steps->pdata[i];
+        live = step_live_ranks(step) > step->counts[RANK_UNKNOWN];
+    }
+    return live;
+}
+
+static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
+{
+    Monitor *monitor = planning->monitor;
+    const Interest *interest = &monitor->interest;
+    const gboolean focused = job == interest->job;
+    const Depth depth = focused ? interest->depth : interest->others;
+    if (depth == DEPTH_NONE || !has_processes(job) || !monitor_may_inspect(monitor, job, NULL))
+        return;
+    if (!focused && !interest->urgent) {
+        if (planning->background_hosts >= BACKGROUND_HOSTS)
+            return;
+        g_autoptr(GPtrArray) names = job->info.nodes ? hostlist_expand(job->info.nodes, NULL) : NULL;
+        const guint count = MAX(names ? names->len : 1, job->hosts->len);
+        if (planning->background_hosts + count > BACKGROUND_HOSTS)
+            return;
+        planning->background_hosts += count;
+    }
+    want_hosts(monitor, job, later_parts);
+    watch_steps(planning, job, depth, focused && interest->threads);
+}
+
+static void plan_universe(Planning *planning, const Universe *universe)
+{
+    g_autoptr(GPtrArray) later_parts = g_ptr_array_new();
+    for (guint i = 0; i < universe->jobs->len; i++) {
+        Job *job = universe->jobs->pdata[i];
+        if (job->info.leader && job_state_has_processes(job->info.state))
+            g_ptr_array_add(later_parts, job);
+    }
+    for (guint i = 0; i < universe->jobs->len; i++)
+        plan_job(planning, universe->jobs->pdata[i], later_parts);
+}
+
+void planner_apply(Monitor *monitor)
+{
+    if (monitor->interest.schedulers_only)
+        return;
+    g_autoptr(Request) request = request_new(REQUEST_PLAN, NULL);
+    g_autoptr(GPtrArray) judged = g_ptr_array_new();
+    Planning planning = {.monitor = monitor, .watches = request->plan.watches, .judged = judged};
+
+    fleet_want_none(monitor->fleet);
+    for (guint i = 0; i < monitor->model->universes->len; i++)
+        plan_universe(&planning, monitor->model->universes->pdata[i]);
+    g_autoptr(GPtrArray) always = g_ptr_array_copy(monitor->named_hosts, NULL, NULL);
+    g_ptr_array_add(always, monitor->here);
+    fleet_want(monitor->fleet, always, NULL);
+
+    request->plan.interval_ms = interval_ms(monitor);
+    verdicts_follow(monitor->verdicts, judged, fleet_set_plan(monitor->fleet, request));
+}

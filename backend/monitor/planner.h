@@ -1,0 +1,9 @@
+/* Turns the client's interest into the hosts that need an agent and the plan that those follow. */
+#pragma once
+
+#include "backend/monitor/parts.h"
+
+void planner_apply(Monitor *monitor);
+
+/* Whether the pace should change, because someone came to the keys or left them. */
+gboolean planner_pace_is_stale(const Monitor *monitor);

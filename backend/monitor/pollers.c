@@ -1,0 +1,360 @@
+#include "backend/monitor/pollers.h"
+
+#include "backend/monitor/launches.h"
+#include "backend/monitor/listings.h"
+#include "backend/monitor/questions.h"
+#include "rmgr/model/hostlist.h"
+
+enum {
+    BRISK_SECONDS = 10,
+    EASY_SECONDS = 60,
+    LONGEST_WAIT_FOR_FLOOR = 2, /* seconds that a command may spend waiting to ask again */
+};
+
+static const double REACTION_SECONDS = 0.5;
+
+typedef struct {
+    Monitor *monitor;
+    const Scheduler *scheduler;
+    Universe *universe;
+    char *enclosing;    /* the job that ranktop runs in, or NULL */
+    GArray *allocation; /* its NodeInfo, or NULL */
+
+    gboolean asking;
+    double asked_at;
+    double answered_as_of; /* when the last query that has answered or failed was asked */
+    double interval;
+    double hurry_at; /* 0 unless an early query is wanted */
+    Query covered;   /* what that query asked for */
+
+    gboolean following;
+    LogCursor cursor;
+    GHashTable *logged; /* jobs that the log changed since the last query was asked */
+} Poller;
+
+struct Pollers {
+    Monitor *monitor;
+    GPtrArray *all;
+    gboolean detected;
+};
+
+static double now(const Poller *poller)
+{
+    return model_now(poller->monitor->model);
+}
+
+static void set_note(Poller *poller, const char *note)
+{
+    if (g_strcmp0(poller->universe->note, note) == 0)
+        return;
+    g_free(poller->universe->note);
+    poller->universe->note = g_strdup(note);
+    monitor_replan(poller->monitor);
+}
+
+static Query wanted_query(const Poller *poller)
+{
+    const Monitor *monitor = poller->monitor;
+    return (Query){.user = monitor->everyone ? NULL : monitor_user(monitor),
+                   .steps = monitor->interest.steps,
+                   .nodes = monitor->interest.nodes,
+                   .held_file = monitor->settings->held_file,
+                   .name = poller->universe->heard_at == 0};
+}
+
+static gboolean covers_interest(const Poller *poller)
+{
+    const Query wanted = wanted_query(poller);
+    return poller->answered_as_of > 0 && poller->covered.steps >= wanted.steps &&
+           poller->covered.nodes >= wanted.nodes && (wanted.user || !poller->covered.user);
+}
+
+/* With the controller down, the variables of the enclosing allocation still say where its ranks are. */
+static void add_enclosing_job(Poller *poller)
+{
+    const GArray *allocation = poller->allocation;
+    if (!allocation || universe_find_job(poller->universe, poller->enclosing))
+        return;
+    JobInfo info = {.id = g_strdup(poller->enclosing),
+                    .user = g_strdup(poller->monitor->model->user),
+                    .state = JOB_RUNNING};
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < allocation->len; i++) {
+        const NodeInfo *given = &g_array_index(allocation, NodeInfo, i);
+        universe_node(poller->universe, model_host(poller->monitor->model, given->name))->info.slots =
+            given->slots;
+        g_ptr_array_add(names, given->name);
+        info.size += given->slots;
+    }
+    info.nodes = hostlist_fold(names);
+    universe_put_job(poller->universe, &info);
+}
+
+static void conclude(Poller *poller, const Query *query, const char *problem)
+{
+    Monitor *monitor = poller->monitor;
+    poller->answered_as_of = poller->asked_at;
+    poller->covered = *query;
+    if (problem)
+        add_enclosing_job(poller);
+    if (problem || poller->universe->state != UNIVERSE_UP)
+        set_note(poller, problem);
+    poller->universe->state = problem ? UNIVERSE_DOWN : UNIVERSE_UP;
+    model_set_problem(monitor->model, poller->scheduler->name, problem);
+    launches_retry(monitor->launches);
+    monitor_replan(monitor);
+}
+
+static void on_listed(const ListAnswer *answer, gpointer data)
+{
+    Poller *poller = data;
+    poller->asking = FALSE;
+    gboolean changed = TRUE;
+    if (answer->listing) {
+        changed = listing_merge(poller->monitor, poller->universe, answer->listing, poller->logged);
+        poller->universe->heard_at = now(poller);
+    }
+    poller->interval = changed ? BRISK_SECONDS : MIN(2 * poller->interval, EASY_SECONDS);
+    conclude(poller, answer->query, answer->error ? answer->error->message : NULL);
+}
+
+static void on_followed(const FollowAnswer *answer, gpointer data)
+{
+    Poller *poller = data;
+    poller->following = FALSE;
+    if (answer->cursor) {
+        g_free(poller->cursor.path);
+        poller->cursor = *answer->cursor;
+        poller->cursor.path = g_strdup(answer->cursor->path);
+    }
+    for (guint i = 0; answer->records && i < answer->records->len; i++) {
+        Job *job = log_record_merge(poller->monitor, poller->universe,
+                                    &g_array_index(answer->records, LogRecord, i));
+        if (job)
+            g_hash_table_add(poller->logged, job);
+    }
+    g_autofree char *note = answer->error ? g_strconcat("polling, since ", answer->error->message, NULL)
+                                          : g_strdup("following the server's log");
+    if (poller->universe->state == UNIVERSE_UP)
+        set_note(poller, note);
+}
+
+static gboolean is_due(const Poller *poller)
+{
+    const double since = now(poller) - poller->asked_at;
+    if (poller->asked_at == 0)
+        return TRUE;
+    if (since < poller->monitor->settings->poll_floor)
+        return FALSE;
+    const double interval =
+        monitor_unattended(poller->monitor, EASY_SECONDS) ? poller->interval : BRISK_SECONDS;
+    return since >= interval || !covers_interest(poller) ||
+           (poller->hurry_at > 0 && now(poller) >= poller->hurry_at);
+}
+
+static void ask(Poller *poller, Query query)
+{
+    g_autoptr(GPtrArray) expected = g_ptr_array_new();
+    for (guint i = 0; i < poller->universe->jobs->len; i++) {
+        const Job *job = poller->universe->jobs->pdata[i];
+        if (job->listed && !job_state_ended(job->info.state))
+            g_ptr_array_add(expected, job->info.id);
+    }
+    g_ptr_array_add(expected, NULL);
+    query.expected = (const char *const *)expected->pdata;
+    g_debug("asking %s", poller->scheduler->name);
+    poller->asking = TRUE;
+    poller->asked_at = now(poller);
+    poller->hurry_at = 0;
+    g_hash_table_remove_all(poller->logged);
+    ask_listing(poller->monitor, poller->scheduler, &query, on_listed, poller);
+}
+
+static void poller_tick(gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    Poller *poller = data;
+    Monitor *monitor = poller->monitor;
+    const Query query = wanted_query(poller);
+    if (monitor->paused)
+        return;
+    if (!poller->asking && is_due(poller)) {
+        ask(poller, query);
+    } else if (poller->asking && poller->answered_as_of < poller->asked_at &&
+               now(poller) - poller->asked_at > monitor->settings->timeout) {
+        /* Clients stop waiting, but a slow scheduler's answer is still taken when it comes. */
+        g_autofree char *problem = g_strdup_printf(
+            "no answer within %g s: is its server up? --timeout waits longer", monitor->settings->timeout);
+        conclude(poller, &query, problem);
+    }
+    if (poller->scheduler->follow && !poller->following) {
+        poller->following = TRUE;
+        ask_log(monitor, poller->scheduler, &poller->cursor, on_followed, poller);
+    }
+}
+
+static void poller_free(gpointer data)
+{
+    Poller *poller = data;
+    g_free(poller->enclosing);
+    g_clear_pointer(&poller->allocation, g_array_unref);
+    g_free(poller->cursor.path);
+    g_hash_table_unref(poller->logged);
+    g_free(poller);
+}
+
+static void on_allocation(GArray *nodes, gpointer data)
+{
+    Poller *poller = data;
+    poller->allocation = nodes ? g_array_ref(nodes) : NULL;
+    if (poller->universe->state == UNIVERSE_DOWN)
+        add_enclosing_job(poller);
+    monitor_replan(poller->monitor);
+}
+
+static void on_detected(const GPtrArray *present, gpointer data)
+{
+    Pollers *pollers = data;
+    Monitor *monitor = pollers->monitor;
+    for (guint i = 0; present && i < present->len; i++) {
+        Poller *poller = g_new0(Poller, 1);
+        poller->monitor = monitor;
+        poller->scheduler = present->pdata[i];
+        poller->universe =
+            model_add_universe(monitor->model, poller->scheduler->name, poller->scheduler->name);
+        poller->enclosing = enclosing_job_id(poller->scheduler);
+        poller->logged = g_hash_table_new(NULL, NULL);
+        poller->interval = BRISK_SECONDS;
+        g_ptr_array_add(pollers->all, poller);
+        if (poller->enclosing && poller->scheduler->allocation)
+            ask_allocation(monitor, poller->scheduler, on_allocation, poller);
+    }
+    if (!present)
+        model_set_problem(monitor->model, "PATH",
+                          "a folder in it does not answer, so no scheduler was found");
+    pollers->detected = TRUE;
+    pollers_tick(pollers);
+    launches_retry(monitor->launches);
+    monitor_replan(monitor);
+}
+
+Pollers *pollers_new(Monitor *monitor)
+{
+    Pollers *pollers = g_new0(Pollers, 1);
+    pollers->monitor = monitor;
+    pollers->all = g_ptr_array_new_with_free_func(poller_free);
+    ask_presence(monitor, on_detected, pollers);
+    return pollers;
+}
+
+void pollers_free(Pollers *pollers)
+{
+    g_ptr_array_unref(pollers->all);
+    g_free(pollers);
+}
+
+void pollers_tick(Pollers *pollers)
+{
+    g_ptr_array_foreach(pollers->all, poller_tick, NULL);
+}
+
+static void ask_after(Pollers *pollers, const Universe *universe, double delay)
+{
+    for (guint i = 0; i < pollers->all->len; i++) {
+        Poller *poller = pollers->all->pdata[i];
+        const double time = now(poller) + delay;
+        if ((!universe || poller->universe == universe) && (poller->hurry_at == 0 || time < poller->hurry_at))
+            poller->hurry_at = time;
+    }
+}
+
+void pollers_hurry(Pollers *pollers, const Universe *universe)
+{
+    ask_after(pollers, universe, 0);
+    pollers_tick(pollers);
+}
+
+void pollers_expect_change(Pollers *pollers, const Universe *universe)
+{
+    ask_after(pollers, universe, REACTION_SECONDS);
+}
+
+gboolean pollers_answered(const Pollers *pollers)
+{
+    gboolean answered = pollers->detected;
+    for (guint i = 0; answered && i < pollers->all->len; i++)
+        answered = covers_interest(pollers->all->pdata[i]);
+    return answered;
+}
+
+guint pollers_count(const Pollers *pollers)
+{
+    return pollers->all->len;
+}
+
+double pollers_heard_at(const Pollers *pollers)
+{
+    double latest = 0;
+    for (guint i = 0; i < pollers->all->len; i++)
+        latest = MAX(latest, ((const Poller *)pollers->all->pdata[i])->universe->heard_at);
+    return latest;
+}
+
+const Scheduler *pollers_scheduler(const Pollers *pollers, const Universe *universe)
+{
+    for (guint i = 0; i < pollers->all->len; i++) {
+        const Poller *poller = pollers->all->pdata[i];
+        if (poller->universe == universe)
+            return poller->scheduler;
+    }
+    return NULL;
+}
+
+static gboolean names_a_job(GHashTable *variables)
+{
+    for (const Scheduler *const *scheduler = schedulers_all(); *scheduler; scheduler++) {
+        g_autofree char *id = (*scheduler)->job_of ? (*scheduler)->job_of(variables) : NULL;
+        if (id)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+Job *pollers_job_of(Pollers *pollers, GHashTable *variables, double seen_at, gboolean *pending)
+{
+    *pending = !pollers->detected && names_a_job(variables);
+    for (guint i = 0; i < pollers->all->len; i++) {
+        Poller *poller = pollers->all->pdata[i];
+        g_autofree char *id = poller->scheduler->job_of ? poller->scheduler->job_of(variables) : NULL;
+        Job *job = id ? universe_find_job(poller->universe, id) : NULL;
+        if (job)
+            return job;
+        /* The job may be newer than the listing; one that was asked for at about the same time settles it. */
+        if (id && poller->answered_as_of < MAX(seen_at - LONGEST_WAIT_FOR_FLOOR, G_MINDOUBLE)) {
+            *pending = TRUE;
+            if (!poller->asking)
+                pollers_expect_change(pollers, poller->universe);
+        }
+    }
+    return NULL;
+}
+
+Job *pollers_enclosing_job(const Pollers *pollers)
+{
+    for (guint i = 0; i < pollers->all->len; i++) {
+        const Poller *poller = pollers->all->pdata[i];
+        Job *job = poller->enclosing ? universe_find_job(poller->universe, poller->enclosing) : NULL;
+        if (job && !job_state_ended(job->info.state))
+            return job;
+    }
+    return NULL;
+}
+
+gboolean monitor_widen(Monitor *monitor)
+{
+    if (!monitor->pollers || monitor->everyone || monitor->settings->poll_floor > LONGEST_WAIT_FOR_FLOOR)
+        return FALSE;
+    for (guint i = 0; i < monitor->pollers->all->len; i++)
+        monitor->everyone |=
+            ((const Poller *)monitor->pollers->all->pdata[i])->universe->state == UNIVERSE_UP;
+    return monitor->everyone;
+}

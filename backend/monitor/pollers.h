@@ -1,0 +1,33 @@
+/* Asks the schedulers that this site has, sparingly and off the main loop. */
+#pragma once
+
+#include "backend/monitor/parts.h"
+#include "rmgr/schedulers/scheduler.h"
+
+Pollers *pollers_new(Monitor *monitor);
+void pollers_free(Pollers *pollers);
+
+/* Starts the queries that are due. */
+void pollers_tick(Pollers *pollers);
+
+/* Asks as soon as the floor allows. `universe` is NULL for all. */
+void pollers_hurry(Pollers *pollers, const Universe *universe);
+
+/* A job is about to change: asks once, shortly, when the scheduler has had time to see it too. */
+void pollers_expect_change(Pollers *pollers, const Universe *universe);
+
+/* Whether each has answered all that the interest asks of it, or has failed to. */
+gboolean pollers_answered(const Pollers *pollers);
+
+guint pollers_count(const Pollers *pollers);
+double pollers_heard_at(const Pollers *pollers);
+
+/* NULL for a universe that is no scheduler's. */
+const Scheduler *pollers_scheduler(const Pollers *pollers, const Universe *universe);
+
+/* The job of a process with these variables, first seen at `seen_at`. Where there is none, `pending` says
+ * whether a listing that is yet to come may have it. */
+Job *pollers_job_of(Pollers *pollers, GHashTable *variables, double seen_at, gboolean *pending);
+
+/* The job that ranktop's own variables name, or NULL. */
+Job *pollers_enclosing_job(const Pollers *pollers);

@@ -1,0 +1,83 @@
+#include "backend/monitor/rank_changes.h"
+
+#include "backend/monitor/pollers.h"
+
+typedef struct {
+    Step *step;
+    RankState from;
+    RankState to;
+    GArray *numbers;
+} Change;
+
+struct RankChanges {
+    Monitor *monitor;
+    GArray *changes;
+};
+
+static void change_clear(gpointer change)
+{
+    g_array_unref(((Change *)change)->numbers);
+}
+
+RankChanges *rank_changes_new(Monitor *monitor)
+{
+    RankChanges *changes = g_new0(RankChanges, 1);
+    changes->monitor = monitor;
+    changes->changes = g_array_new(FALSE, FALSE, sizeof(Change));
+    g_array_set_clear_func(changes->changes, change_clear);
+    return changes;
+}
+
+void rank_changes_free(RankChanges *changes)
+{
+    g_array_unref(changes->changes);
+    g_free(changes);
+}
+
+void rank_changes_add(RankChanges *changes, const Rank *rank, RankState to)
+{
+    const RankState from = rank->look.state;
+    for (guint i = changes->changes->len; i-- > 0;) {
+        const Change *change = &g_array_index(changes->changes, Change, i);
+        if (change->step == rank->step && change->from == from && change->to == to) {
+            g_array_append_val(change->numbers, rank->number);
+            return;
+        }
+    }
+    const Change change = {rank->step, from, to, g_array_new(FALSE, FALSE, sizeof(guint32))};
+    g_array_append_val(change.numbers, rank->number);
+    g_array_append_val(changes->changes, change);
+}
+
+static gint rising(gconstpointer a, gconstpointer b)
+{
+    return (gint)(*(const guint32 *)a - *(const guint32 *)b);
+}
+
+static void emit(Monitor *monitor, const Change *change)
+{
+    g_autoptr(RankSet) set = rankset_new();
+    g_array_sort(change->numbers, rising);
+    for (guint i = 0; i < change->numbers->len; i++)
+        rankset_add(set, g_array_index(change->numbers, guint32, i));
+    g_autofree char *ranks = rankset_format(set);
+    const Step *step = change->step;
+    monitor_emit(monitor, &(Event){.kind = EVENT_RANK,
+                                   .job = step->job->info.id,
+                                   .step = step->id,
+                                   .ranks = ranks,
+                                   .from = rank_state_name(change->from),
+                                   .to = rank_state_name(change->to)});
+    if (!rank_state_ended(change->to) || step_live_ranks(step) > 0)
+        return;
+    monitor_replan(monitor);
+    if (step->job == monitor->interest.job)
+        pollers_expect_change(monitor->pollers, step->job->universe);
+}
+
+void rank_changes_emit(RankChanges *changes)
+{
+    for (guint i = 0; i < changes->changes->len; i++)
+        emit(changes->monitor, &g_array_index(changes->changes, Change, i));
+    g_array_set_size(changes->changes, 0);
+}

@@ -1,0 +1,17 @@
+/* Keeps a verdict on each step that is watched for signs of life, at a small share of the dashboard's time.
+ */
+#pragma once
+
+#include "backend/monitor/parts.h"
+
+Verdicts *verdicts_new(Monitor *monitor);
+void verdicts_free(Verdicts *verdicts);
+
+/* Judges these steps (Step *) and no others. `serial` is that of the plan that asks for them. */
+void verdicts_follow(Verdicts *verdicts, const GPtrArray *steps, guint serial);
+
+/* Whether a report on the plan of that serial compares this step's signs of life. */
+gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint serial);
+
+/* Judges again, if it is time to. */
+void verdicts_judge(Verdicts *verdicts);
