@@ -38,8 +38,11 @@ typedef struct {
     int (*run)(const Invocation *invocation, GError **error);
 } Command;
 
-/* Every subcommand, NULL-terminated. */
+/* Every subcommand, NULL-terminated. The first is the one that runs when none is named. */
 const Command *const *commands_all(void);
+
+/* NULL if there is none. */
+const Command *command_find(const char *name);
 
 /* Runs a whole command line, argv[0] included, and returns its exit code. */
 int command_line_run(char **argv);

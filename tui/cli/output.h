@@ -7,6 +7,9 @@
 /* Writes `buffer` to stdout and empties it. */
 void output_flush(GString *buffer);
 
+/* The same once it has grown large, so that long output is never held whole. */
+void output_flush_if_full(GString *buffer);
+
 /* "ranktop: MESSAGE" on stderr, made printable. */
 void output_note(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
@@ -16,6 +19,9 @@ void output_json_begin(JsonWriter *json);
 /* Writes "errors" from the model's problems and lost hosts, closes the document and flushes it.
  * `model` may be NULL. */
 void output_json_end(JsonWriter *json, const Model *model);
+
+/* A document that holds only this error, unless something has been printed already. */
+void output_json_failure(const char *message);
 
 /* Writes "missing" for some steps (Step *); `only` may be NULL. Returns how many ranks that is. */
 guint output_json_missing(JsonWriter *json, const GPtrArray *steps, const RankSet *only);

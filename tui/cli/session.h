@@ -17,10 +17,23 @@ Session *session_open(const Invocation *invocation, const Interest *interest, co
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
+/* Finds JOB (NULL for the default), also among other users' jobs. */
+gboolean session_find(Session *session, const char *typed, GError **error);
+
+/* Finds JOB and turns the monitor to it, without waiting. */
+gboolean session_select(Session *session, const char *typed, Interest interest, GError **error);
+
+/* Returns once every node in play has answered or is lost. */
+void session_settle(const Session *session);
+
+/* For a job selected at DEPTH_LIFE: returns once its verdicts are settled, or none can be had. */
+void session_await_verdicts(const Session *session);
+
 /* Finds JOB (NULL for the default) and returns once its nodes have answered `interest` or are lost. */
 gboolean session_focus(Session *session, const char *typed, Interest interest, GError **error);
 
-/* The steps that the user means: the named one, else the current ones. Fails, saying why, if there is none.
+/* The steps that the user means: the named one, else the current ones. Fails, saying why, if there is none;
+ * but is empty where silent nodes may hide some.
  * The caller frees the array. */
 GPtrArray *session_steps(const Session *session, GError **error);
 
@@ -29,3 +42,6 @@ RankSet *session_parse_ranks(const GPtrArray *steps, const char *typed, GError *
 
 /* Runs the main loop until `done` says so, or for `seconds` if that is above 0. Returns what `done` says. */
 gboolean session_wait(gboolean (*done)(gpointer data), gpointer data, double seconds);
+
+/* For session_wait: whether the gboolean at `flag` is set. */
+gboolean session_flag_is_set(gpointer flag);

@@ -1,0 +1,195 @@
+#include "tui/cli/flags.h"
+
+#include "rmgr/model/error.h"
+
+enum {
+    HELP_WIDTH = 80,
+    FLAG_WIDTH = 26,
+};
+
+static CommonFlags common;
+
+static const struct {
+    const char *key;
+    char letter;
+    const char *value;
+} spellings[] = {
+    {"user", 'u', "USER"},   {"verbose", 'v', NULL}, {"rmgr", 0, "NAME"},      {"hosts", 0, "LIST"},
+    {"hostfile", 0, "FILE"}, {"agent", 0, "PATH"},   {"report-dir", 0, "DIR"}, {"transport", 0, "WAY"},
+};
+
+static gboolean is_spelt(const GOptionEntry *entry, const char *word)
+{
+    if (g_str_has_prefix(word, "--"))
+        return strcmp(word + 2, entry->long_name) == 0;
+    return entry->short_name && word[0] == '-' && word[1] == entry->short_name && !word[2];
+}
+
+static const GOptionEntry *common_entry(const char *word)
+{
+    const GOptionEntry *entry = flags_common();
+    while (entry->long_name && !is_spelt(entry, word))
+        entry++;
+    return entry;
+}
+
+static gboolean take_setting(const char *word, const char *value, G_GNUC_UNUSED gpointer data,
+                             G_GNUC_UNUSED GError **error)
+{
+    g_hash_table_insert(common.settings, (gpointer)common_entry(word)->long_name,
+                        g_strdup(value ? value : "true"));
+    return TRUE;
+}
+
+static GOptionEntry setting_entry(const Setting *setting)
+{
+    GOptionEntry entry = {.long_name = setting->key,
+                          .flags =
+                              setting->type == SETTING_SWITCH ? G_OPTION_FLAG_NO_ARG : G_OPTION_FLAG_FILENAME,
+                          .arg = G_OPTION_ARG_CALLBACK,
+                          .arg_data = (gpointer)take_setting};
+    entry.arg_description = setting->type == SETTING_SWITCH    ? NULL
+                            : setting->type == SETTING_SECONDS ? "TIME"
+                                                               : "TEXT";
+    for (gsize i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        if (strcmp(spellings[i].key, setting->key) == 0) {
+            entry.short_name = spellings[i].letter;
+            entry.arg_description = spellings[i].value;
+        }
+    }
+    const char *aside = setting->choices ? setting->choices : setting->fallback;
+    entry.description = aside ? g_strdup_printf("%s (%s%s)", setting->help, aside,
+                                                setting->type == SETTING_SECONDS ? "s" : "")
+                              : setting->help;
+    return entry;
+}
+
+const GOptionEntry *flags_common(void)
+{
+    static const GOptionEntry plain[] = {
+        {"json", 0, 0, G_OPTION_ARG_NONE, &common.json, "Print JSON", NULL},
+        {"config", 0, 0, G_OPTION_ARG_FILENAME, &common.config, "Read settings from this file", "FILE"},
+        {"help", 'h', 0, G_OPTION_ARG_NONE, &common.help, "Show help", NULL},
+        {"version", 0, 0, G_OPTION_ARG_NONE, &common.version, "Show the version", NULL},
+    };
+    static GArray *entries;
+    if (!entries) {
+        entries =
+            g_array_append_vals(g_array_new(TRUE, TRUE, sizeof(GOptionEntry)), plain, G_N_ELEMENTS(plain));
+        for (const Setting *setting = settings_table(); setting->key; setting++) {
+            const GOptionEntry entry = setting_entry(setting);
+            g_array_append_val(entries, entry);
+        }
+    }
+    return (const GOptionEntry *)(gconstpointer)entries->data;
+}
+
+gboolean flags_takes_value(const char *word)
+{
+    return common_entry(word)->arg_description != NULL;
+}
+
+static void explain(const Command *command, const GError *cause, GError **error)
+{
+    g_autoptr(GString) choices = g_string_new(NULL);
+    for (const GOptionEntry *entry = command->options; entry && entry->long_name; entry++)
+        if (!(entry->flags & G_OPTION_FLAG_HIDDEN))
+            g_string_append_printf(choices, "--%s, ", entry->long_name);
+    g_autofree char *message = g_str_to_ascii(cause->message, "C");
+    message[0] = g_ascii_tolower(message[0]);
+    fail(error, RANKTOP_ERROR_USAGE,
+         "%s: '%s' takes %s--json, --user, --timeout and the others in 'ranktop %s --help'", message,
+         command->name, choices->str, command->name);
+}
+
+const CommonFlags *flags_parse(const Command *command, GStrv *words, GError **error)
+{
+    g_free(common.config);
+    g_clear_pointer(&common.settings, g_hash_table_unref);
+    common = (CommonFlags){.settings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+    if (command->parse == PARSE_NOTHING)
+        return &common;
+
+    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_option_context_set_help_enabled(context, FALSE);
+    g_option_context_set_strict_posix(context, command->parse == PARSE_UNTIL_WORD);
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+    g_option_context_add_main_entries(context, flags_common(), NULL);
+    /* The parser drops words without freeing them, so it gets a shallow copy. */
+    int count = (int)g_strv_length(*words);
+    g_autofree char **rest = g_memdup2(*words, ((gsize)count + 1) * sizeof *rest);
+    g_autoptr(GError) cause = NULL;
+    if (!g_option_context_parse(context, &count, &rest, &cause)) {
+        explain(command, cause, error);
+        return NULL;
+    }
+    rest[count] = NULL;
+    if (count > 1 && strcmp(rest[1], "--") == 0)
+        memmove(rest + 1, rest + 2, (gsize)(count - 1) * sizeof *rest);
+    GStrv kept = g_strdupv(rest);
+    g_strfreev(*words);
+    *words = kept;
+    return &common;
+}
+
+/* Appends `text` in lines that fit, those after the first indented. */
+static void append_wrapped(GString *out, const char *text, int indent)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    gsize column = (gsize)indent;
+    for (char **word = words; *word; word++) {
+        if (word != words && column + 1 + strcspn(*word, "\n") > HELP_WIDTH) {
+            g_string_append_printf(out, "\n%*s", indent, "");
+            column = (gsize)indent;
+        } else if (word != words) {
+            g_string_append_c(out, ' ');
+            column++;
+        }
+        g_string_append(out, *word);
+        column = strrchr(*word, '\n') ? strlen(strrchr(*word, '\n') + 1) : column + strlen(*word);
+    }
+    g_string_append_c(out, '\n');
+}
+
+static void append_flags(GString *out, const char *title, const GOptionEntry *entries)
+{
+    g_string_append_printf(out, "\n%s:\n", title);
+    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
+        if (entry->flags & G_OPTION_FLAG_HIDDEN)
+            continue;
+        g_autofree char *letter =
+            entry->short_name ? g_strdup_printf("-%c, ", entry->short_name) : g_strdup("");
+        g_autofree char *flag = g_strdup_printf("  %s--%s %s", letter, entry->long_name,
+                                                entry->arg_description ? entry->arg_description : "");
+        if (strlen(flag) < FLAG_WIDTH)
+            g_string_append_printf(out, "%-*s", FLAG_WIDTH, flag);
+        else
+            g_string_append_printf(out, "%s\n%*s", flag, FLAG_WIDTH, "");
+        append_wrapped(out, entry->description, FLAG_WIDTH);
+    }
+}
+
+char *flags_help(const Command *command)
+{
+    enum {
+        NAME_WIDTH = 10
+    };
+    const gboolean overview = command == commands_all()[0];
+    GString *out = g_string_new("Usage: ranktop ");
+    g_autofree char *usage = overview ? g_strdup("[JOB] | COMMAND [ARGUMENTS]")
+                                      : g_strconcat(command->name, " ", command->usage, NULL);
+    append_wrapped(out, usage, (int)out->len);
+    g_string_append_c(out, '\n');
+    append_wrapped(out, command->description ? command->description : command->summary, 0);
+    if (overview)
+        g_string_append(out, "\nCommands (each has its own --help):\n");
+    for (const Command *const *each = commands_all(); overview && *each; each++) {
+        g_string_append_printf(out, "  %-*s", NAME_WIDTH - 2, (*each)->name);
+        append_wrapped(out, (*each)->summary, NAME_WIDTH);
+    }
+    if (command->options)
+        append_flags(out, "Options", command->options);
+    append_flags(out, "Options of every command", flags_common());
+    return g_string_free(out, FALSE);
+}

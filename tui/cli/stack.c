@@ -1,0 +1,112 @@
+#include "rmgr/model/error.h"
+#include "tui/cli/output.h"
+#include "tui/cli/stack_formats.h"
+
+typedef struct {
+    const char *name;
+    void (*print)(const StackScope *scope, GString *out);
+} Format;
+
+static const Format formats[] = {
+    {"tree", stack_print_tree},
+    {"json", stack_print_json},
+};
+
+static struct {
+    char *ranks;
+    char *format;
+    char *snapshot;
+    gboolean threads;
+    gboolean full;
+} flags;
+
+static const GOptionEntry options[] = {
+    {"ranks", 'r', 0, G_OPTION_ARG_FILENAME, &flags.ranks, "Only these ranks: 3 or 0-7,12", "RANKS"},
+    {"threads", 0, 0, G_OPTION_ARG_NONE, &flags.threads, "All threads, and not only the main one", NULL},
+    {"full", 0, 0, G_OPTION_ARG_NONE, &flags.full, "Open the folds: MPI's insides and start-up frames", NULL},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags.format, "tree (the default) or json", "FORMAT"},
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &flags.snapshot, "Read a snapshot", "FILE"},
+    {0},
+};
+
+static const Format *choose_format(gboolean json, GError **error)
+{
+    const char *wanted = flags.format ? g_strstrip(flags.format) : json ? "json" : "tree";
+    if (json && g_ascii_strcasecmp(wanted, "json") != 0) {
+        fail(error, RANKTOP_ERROR_USAGE, "give either --json or --format %s", wanted);
+        return NULL;
+    }
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (g_ascii_strcasecmp(formats[i].name, wanted) == 0)
+            return &formats[i];
+        g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    fail(error, RANKTOP_ERROR_USAGE, "no format '%s': there are %s", wanted, names->str);
+    return NULL;
+}
+
+/* Why some stacks are less than whole, each reason once. */
+static void note_obstacles(const StackScope *scope)
+{
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < scope->steps->len; i++) {
+        const Step *step = scope->steps->pdata[i];
+        for (guint number = 0; number < step->ranks->len; number++) {
+            const Rank *rank = step_rank(step, number);
+            const gboolean shown =
+                rank && (!scope->options.ranks || rankset_contains(scope->options.ranks, number));
+            if (shown && rank->look.stack && rank->look.obstacle &&
+                g_hash_table_add(told, rank->look.obstacle))
+                output_note("rank %u: %s", number, rank->look.obstacle);
+        }
+    }
+}
+
+static gboolean is_whole(const StackScope *scope)
+{
+    gboolean whole = scope->steps->len > 0;
+    for (guint i = 0; whole && i < scope->steps->len; i++) {
+        g_autoptr(GPtrArray) missing = classes_missing(scope->steps->pdata[i], scope->options.ranks);
+        whole = missing->len == 0;
+    }
+    return whole;
+}
+
+static Session *open_job(const Invocation *invocation, GError **error)
+{
+    g_autoptr(Session) session = session_open(invocation, &(Interest){0}, flags.snapshot, error);
+    const Interest interest = {.depth = DEPTH_STACKS, .threads = flags.threads};
+    return session && session_focus(session, invocation->arguments[0], interest, error)
+               ? g_steal_pointer(&session)
+               : NULL;
+}
+
+static int run(const Invocation *invocation, GError **error)
+{
+    const Format *format = choose_format(invocation->json, error);
+    g_autoptr(Session) session = format ? open_job(invocation, error) : NULL;
+    g_autoptr(GPtrArray) steps = session ? session_steps(session, error) : NULL;
+    g_autoptr(RankSet) ranks = steps && flags.ranks ? session_parse_ranks(steps, flags.ranks, error) : NULL;
+    if (!steps || (flags.ranks && !ranks))
+        return EXIT_FAILED;
+
+    const StackScope scope = {session, steps, {ranks, flags.threads, flags.full}};
+    g_autoptr(GString) out = g_string_new(NULL);
+    format->print(&scope, out);
+    output_flush(out);
+    note_obstacles(&scope);
+    output_problems(session->model);
+    return is_whole(&scope) ? EXIT_DONE : EXIT_PARTIAL;
+}
+
+const Command stack_command = {
+    .name = "stack",
+    .usage = "[JOB] [-r RANKS] [--threads] [--full] [--format FORMAT]",
+    .summary = "Print all ranks' stacks, merged into a tree",
+    .description = "Takes every rank's stack and prints them as one tree of calls, outermost first, with the "
+                   "odd branches first. Exits 3 if some ranks gave no stack.",
+    .options = options,
+    .most_arguments = 1,
+    .run = run,
+};

@@ -1,0 +1,70 @@
+#include "tui/cli/stack_formats.h"
+
+#include "backend/analysis/hang_report.h"
+#include "backend/analysis/tree.h"
+#include "rmgr/model/text.h"
+#include "tui/cli/output.h"
+
+void stack_print_tree(const StackScope *scope, GString *out)
+{
+    for (guint i = 0; i < scope->steps->len; i++) {
+        const Step *step = scope->steps->pdata[i];
+        g_autofree char *label = step_label(step);
+        g_autofree char *raw = g_strdup_printf("job %s (%s), %u rank%s", label, step->name ? step->name : "?",
+                                               step->size, text_plural(step->size));
+        g_autofree char *title = text_printable(raw);
+        g_string_append_printf(out, "%s%s\n", i ? "\n" : "", title);
+        g_autoptr(GPtrArray) classes = classes_of(step, &scope->options);
+        g_autoptr(Branch) tree = tree_build(classes, scope->options.full);
+        tree_format(tree, out);
+        missing_format(step, scope->options.ranks, out);
+    }
+}
+
+static void write_frame(JsonWriter *json, const Frame *frame)
+{
+    json_object_begin(json, NULL);
+    json_string(json, "function", frame->function);
+    json_string(json, "file", frame->file);
+    if (frame->line)
+        json_integer(json, "line", frame->line);
+    else
+        json_string(json, "line", NULL);
+    json_string(json, "module", frame->module);
+    json_boolean(json, "inlined", (frame->flags & FRAME_INLINED) != 0);
+    json_boolean(json, "python", (frame->flags & FRAME_PYTHON) != 0);
+    json_object_end(json);
+}
+
+static void write_class(JsonWriter *json, const Step *step, const Class *class)
+{
+    json_object_begin(json, NULL);
+    json_string(json, "step", step->id);
+    json_string_take(json, "ranks", rankset_format(class->ranks));
+    json_integer(json, "count", rankset_count(class->ranks));
+    json_integer(json, "threads", class->threads);
+    json_boolean(json, "cut", class->stack->cut);
+    json_string(json, "note", step_rank(step, rankset_first(class->ranks))->look.obstacle);
+    json_array_begin(json, "frames");
+    for (guint i = 0; i < class->stack->depth; i++)
+        write_frame(json, &class->stack->frames[i]);
+    json_array_end(json);
+    json_object_end(json);
+    output_flush_if_full(json->out);
+}
+
+void stack_print_json(const StackScope *scope, GString *out)
+{
+    JsonWriter json = {.out = out};
+    output_json_begin(&json);
+    json_string(&json, "job", scope->session->job->info.id);
+    json_array_begin(&json, "classes");
+    for (guint i = 0; i < scope->steps->len; i++) {
+        g_autoptr(GPtrArray) classes = classes_of(scope->steps->pdata[i], &scope->options);
+        for (guint j = 0; j < classes->len; j++)
+            write_class(&json, scope->steps->pdata[i], classes->pdata[j]);
+    }
+    json_array_end(&json);
+    output_json_missing(&json, scope->steps, scope->options.ranks);
+    output_json_end(&json, scope->session->model);
+}

@@ -1,0 +1,93 @@
+#include "backend/analysis/hang_report.h"
+#include "rmgr/model/error.h"
+#include "tui/cli/output.h"
+#include "tui/cli/session.h"
+
+static char *snapshot;
+
+static const GOptionEntry options[] = {
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot", "FILE"},
+    {0},
+};
+
+static void print_json(const Session *session, const Step *step, const Verdict *verdict)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    JsonWriter json = {.out = out};
+    output_json_begin(&json);
+    json_string(&json, "job", session->job->info.id);
+    json_string(&json, "step", step ? step->id : NULL);
+    json_string(&json, "verdict", verdict_kind_name(verdict->kind));
+    json_string(&json, "cause", verdict->cause);
+    json_string_take(&json, "suspects", rankset_format(verdict->suspects));
+    json_number(&json, "window_seconds", verdict->window);
+    json_number(&json, "held_seconds", verdict->held_for);
+    json_string(&json, "summary", verdict->summary);
+    json_array_begin(&json, "evidence");
+    for (guint i = 0; i < verdict->evidence->len; i++)
+        json_string(&json, NULL, verdict->evidence->pdata[i]);
+    json_array_end(&json);
+    g_autoptr(GPtrArray) steps = g_ptr_array_new();
+    if (step)
+        g_ptr_array_add(steps, (gpointer)step);
+    output_json_missing(&json, steps, NULL);
+    output_json_end(&json, session->model);
+}
+
+static void print_text(const Session *session, const Step *step, const Verdict *verdict)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    g_autofree char *label = step ? step_label(step) : g_strdup(session->job->info.id);
+    verdict_format(verdict, label, out);
+    if (step)
+        missing_format(step, NULL, out);
+    output_flush(out);
+    if (verdict->kind == VERDICT_HUNG && !session->model->saved_at)
+        output_note("'ranktop stack %s' shows the calls; 'ranktop kill %s --hung' ends the hang", label,
+                    label);
+}
+
+static Verdict *verdict_without_ranks(const GPtrArray *steps, const GError *cause)
+{
+    if (steps && steps->len == 0)
+        return verdict_new(VERDICT_UNKNOWN, "unreachable",
+                           "no rank could be seen, since the job's nodes do not answer");
+    return verdict_new(VERDICT_UNKNOWN, "no-ranks", cause ? cause->message : "all ranks have ended");
+}
+
+static int run(const Invocation *invocation, GError **error)
+{
+    static const ExitCode codes[VERDICT_KIND_COUNT] = {[VERDICT_PROGRESSING] = EXIT_DONE,
+                                                       [VERDICT_UNKNOWN] = EXIT_UNKNOWN,
+                                                       [VERDICT_SLOW] = EXIT_SLOW,
+                                                       [VERDICT_HUNG] = EXIT_HUNG};
+    g_autoptr(Session) session = session_open(invocation, &(Interest){0}, snapshot, error);
+    if (!session || !session_select(session, invocation->arguments[0],
+                                    (Interest){.depth = DEPTH_LIFE, .urgent = TRUE}, error))
+        return EXIT_FAILED;
+    session_await_verdicts(session);
+
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GPtrArray) steps = session_steps(session, &cause);
+    if (g_error_matches(cause, RANKTOP_ERROR, RANKTOP_ERROR_USAGE)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return EXIT_USAGE;
+    }
+    const Step *step = steps_worst(steps);
+    g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
+    const Verdict *verdict = step ? step->verdict : fallback;
+    (invocation->json ? print_json : print_text)(session, step, verdict);
+    output_problems(session->model);
+    return (int)codes[verdict->kind];
+}
+
+const Command why_command = {
+    .name = "why",
+    .usage = "[JOB] [--window TIME]",
+    .summary = "Say whether a job hangs, and which ranks are to blame",
+    .description = "Watches the job for up to --window and gives a verdict with its evidence. Exits 0 if it "
+                   "is progressing, 10 if hung, 11 if slow and 12 if unknown.",
+    .options = options,
+    .most_arguments = 1,
+    .run = run,
+};
