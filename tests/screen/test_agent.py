@@ -10,7 +10,7 @@ import types
 import pytest
 
 from harness import compile_program, wait_until
-from harness.agent import STACKS, Agent
+from harness.protocol import STACKS, Agent
 from harness.places import SANITIZED
 
 
