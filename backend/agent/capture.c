@@ -33,6 +33,7 @@ typedef struct {
 } Remembered;
 
 struct Tracee {
+    Capturer *capturer;
     LiveTarget live;
     guint64 start_time;
     GHashTable *threads; /* tid -> Remembered */
@@ -94,10 +95,11 @@ static GHashTable *remembered_table_new(void)
     return g_hash_table_new_full(NULL, NULL, NULL, remembered_free);
 }
 
-Tracee *tracee_new(Capturer *capturer G_GNUC_UNUSED, pid_t pid, guint64 start_time)
+Tracee *tracee_new(Capturer *capturer, pid_t pid, guint64 start_time)
 {
     Tracee *tracee = g_new0(Tracee, 1);
     live_target_init(&tracee->live, pid);
+    tracee->capturer = capturer;
     tracee->start_time = start_time;
     tracee->threads = remembered_table_new();
     return tracee;
@@ -115,6 +117,16 @@ void tracee_free(Tracee *tracee)
 Target *tracee_target(Tracee *tracee)
 {
     return &tracee->live.target;
+}
+
+void tracee_refresh_mappings(Tracee *tracee)
+{
+    live_target_refresh(&tracee->live);
+}
+
+Capturer *tracee_capturer(const Tracee *tracee)
+{
+    return tracee->capturer;
 }
 
 void capture_clear(Capture *capture)
@@ -148,12 +160,22 @@ static GArray *list_threads(Capture *capture)
     return tids;
 }
 
+static gboolean is_wanted_whole(const Task *task)
+{
+    const GArray *whole = task->capture->whole;
+    for (guint i = 0; whole && i < whole->len; i++)
+        if (g_array_index(whole, pid_t, i) == task->sample.tid)
+            return TRUE;
+    return FALSE;
+}
+
 /* A thread that has not run since it was taken asleep is as it was. */
 static gboolean recall(const Capturer *capturer, Task *task)
 {
     const Remembered *last = task->last;
     Sample *sample = &task->sample;
-    if (!last->asleep || last->generation != capturer->generation || sample->turns != last->turns)
+    if (!last->asleep || last->generation != capturer->generation || sample->turns != last->turns ||
+        is_wanted_whole(task))
         return FALSE;
     sample->result = SAMPLE_TAKEN;
     sample->state = last->thread.state;
@@ -208,8 +230,9 @@ static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
         return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS;
     if (sample->result == SAMPLE_TAKEN)
         unwind(capturer, task);
-    task->settled = !task->trace || !task->trace->stack->cut || task->last->cut_for_good || sample->tracer ||
-                    !sample_may_interrupt(sample);
+    const gboolean enough =
+        !task->trace || (!is_wanted_whole(task) && (!task->trace->stack->cut || task->last->cut_for_good));
+    task->settled = enough || sample->tracer || !sample_may_interrupt(sample);
     return !task->settled;
 }
 

@@ -24,8 +24,10 @@ typedef struct {
 typedef struct {
     Tracee *tracee;       /* in */
     gboolean all_threads; /* in */
-    GArray *threads;      /* out: ThreadCapture, the main one first */
-    char *obstacle;       /* out: why stacks are absent or less than whole, with the cure; or NULL */
+    const GArray
+        *whole; /* in: pid_t of threads to take with all their registers where that is harmless; or NULL */
+    GArray *threads; /* out: ThreadCapture, the main one first */
+    char *obstacle;  /* out: why stacks are absent or less than whole, with the cure; or NULL */
 } Capture;
 
 Capturer *capturer_new(void);
@@ -36,6 +38,11 @@ void tracee_free(Tracee *tracee);
 
 /* Its memory and mappings. Owned by the tracee. */
 Target *tracee_target(Tracee *tracee);
+
+/* A capture keeps only the mappings of code up to date. Pointers to the old mappings end here. */
+void tracee_refresh_mappings(Tracee *tracee);
+
+Capturer *tracee_capturer(const Tracee *tracee);
 
 /* Captures all at once: interrupts every running thread, and releases each as soon as it is copied.
  * Returns within `timeout` seconds plus the unwinding, even for a process in D state, provided that

@@ -108,7 +108,7 @@ static gboolean is_still_loaded(Target *target, const Mapping *first)
     return first->head_hash == target_head_hash(target, first);
 }
 
-static void refresh(LiveTarget *live)
+void live_target_refresh(LiveTarget *live)
 {
     live->fresh = live->checked = TRUE;
     live->searched = FALSE;
@@ -130,7 +130,7 @@ void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sampl
     live->reader = sample->tid;
     live->fresh = live->checked = FALSE;
     if (live->target.mappings->len == 0 || (sample->code_size && live->code_size != sample->code_size)) {
-        refresh(live);
+        live_target_refresh(live);
         live->code_size = sample->code_size;
     }
     if (!live->searched) {
@@ -147,7 +147,7 @@ static void check_modules(LiveTarget *live)
     for (guint i = 0; !live->checked && i < live->target.mappings->len; i++) {
         const Mapping *mapping = &g_array_index(live->target.mappings, Mapping, i);
         if (mapping->head_hash && !is_still_loaded(&live->target, mapping))
-            refresh(live);
+            live_target_refresh(live);
     }
     live->checked = TRUE;
 }
@@ -178,7 +178,7 @@ Trace *live_target_unwind(LiveTarget *live, Unwinder *unwinder, const Sample *sa
         if (!trace->stack->cut && count_known_modules(live) == known)
             return trace;
         trace_free(trace);
-        refresh(live);
+        live_target_refresh(live);
     }
     return unwind(live, unwinder, sample);
 }

@@ -22,6 +22,8 @@ void live_target_clear(LiveTarget *live);
 /* Starts a capture, given a living thread, whose status may be unread. */
 void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
 
+void live_target_refresh(LiveTarget *live);
+
 Trace *live_target_unwind(LiveTarget *live, Unwinder *unwinder, const Sample *sample);
 
 /* An array of Mapping from the text of /proc/PID/maps. */

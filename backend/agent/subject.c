@@ -203,8 +203,10 @@ static Capture order_capture(Subject *subject, Capturer *capturer)
 {
     if (!subject->probe)
         subject->probe = life_probe_new(subject->entry->process.pid);
-    gboolean harder = subject->depth == DEPTH_LIFE && life_probe_wants_threads(subject->probe);
-    return (Capture){.tracee = tracee_of(subject, capturer), .all_threads = subject->wants_threads || harder};
+    Capture capture = {.tracee = tracee_of(subject, capturer), .all_threads = subject->wants_threads};
+    if (subject->depth == DEPTH_LIFE)
+        life_probe_prepare(subject->probe, &capture);
+    return capture;
 }
 
 static void capture_watched(Capturer *capturer, const GPtrArray *watched)

@@ -6,6 +6,8 @@
 
 enum {
     REGISTER_LIMIT = 33,
+    SAVED_REGISTER_LIMIT = 12,
+    SAVED_REGISTERS_ALL = (1 << SAVED_REGISTER_LIMIT) - 1,
 };
 
 /* General registers, by their DWARF numbers. */
@@ -17,8 +19,9 @@ typedef struct {
 /* Where a frame lives. Inlined and Python frames share that of the native frame that holds them. */
 typedef struct {
     guint64 pc;
-    guint64 sp;         /* its lowest address on the stack; its caller's sp is where it ends */
-    guint64 saved_hash; /* of the callee-saved registers as restored in it; 0 if some are unknown */
+    guint64 sp; /* its lowest address on the stack; its caller's sp is where it ends */
+    guint64 saved[SAVED_REGISTER_LIMIT]; /* the callee-saved registers as restored in it, then zeros */
+    guint64 saved_known;                 /* a bit for each of those */
 } FrameSite;
 
 /* One thread's Python frames at one moment; see python/python.h. */

@@ -136,25 +136,26 @@ static void locate(Walk *walk)
     cursor->address = walk->is_signal ? pc : address;
 }
 
-static guint64 saved_hash(const Registers *registers)
+static FrameSite site_of(const Registers *registers)
 {
-    guint64 saved[REGISTER_COUNT];
-    gsize count = 0;
-    for (guint number = 0; number < REGISTER_COUNT; number++) {
+    const guint64 *values = registers->values;
+    FrameSite site = {values[REGISTER_PC], values[REGISTER_SP], .saved_known = SAVED_REGISTERS_ALL};
+    for (guint number = 0, slot = 0; number < REGISTER_COUNT && slot < SAVED_REGISTER_LIMIT; number++) {
         if (!register_is_callee_saved(number))
             continue;
-        if (!registers_have(registers, number))
-            return 0;
-        saved[count++] = registers->values[number];
+        if (registers_have(registers, number))
+            site.saved[slot] = values[number];
+        else
+            site.saved_known &= ~(1U << slot);
+        slot++;
     }
-    return memory_hash(saved, count * sizeof *saved);
+    return site;
 }
 
 static void record(Walk *walk)
 {
     const Cursor *cursor = &walk->cursor;
-    const guint64 *values = cursor->registers.values;
-    const FrameSite site = {values[REGISTER_PC], values[REGISTER_SP], saved_hash(&cursor->registers)};
+    const FrameSite site = site_of(&cursor->registers);
     if (walk->is_signal) {
         const Frame frame = {.function = "<signal handler called>",
                              .module = module_name(cursor->module),

@@ -26,8 +26,9 @@ static const CallRow mpi_calls[] = {
     {CALL_FILE, " File_open File_close File_sync File_set_view File_set_size File_read File_read_all"
                 " File_read_at File_read_at_all File_read_ordered File_read_shared File_write File_write_all"
                 " File_write_at File_write_at_all File_write_ordered File_write_shared "},
+    {CALL_CLOCK, " Wtime "},
     {CALL_OTHER,
-     " Abort Wtime Comm_rank Comm_size Isend Issend Ibsend Irsend Irecv Imrecv Isendrecv Start"
+     " Abort Comm_rank Comm_size Isend Issend Ibsend Irsend Irecv Imrecv Isendrecv Start"
      " Startall Cancel Put Get Accumulate Get_accumulate Fetch_and_op Compare_and_swap Rput Rget"
      " Pack Unpack Alloc_mem Free_mem Ibarrier Ibcast Ireduce Iallreduce Igather Igatherv Iscatter"
      " Iscatterv Iallgather Iallgatherv Ialltoall Ialltoallv Ialltoallw Ireduce_scatter Iscan "},
@@ -267,5 +268,68 @@ FrameRole call_plain_role(const Frame *frame)
 
 gboolean call_is_system_module(const char *module)
 {
-    return is_system_library(module) || is_interpreter(&(Frame){.function = "", .file = "", .module = module});
+    return is_system_library(module) ||
+           is_interpreter(&(Frame){.function = "", .file = "", .module = module});
+}
+
+Library call_library(const char *module)
+{
+    static const char *const cores[] = {"libopen-pal", "mca_pml_", NULL};
+    static const char *const networks[] = {"libuc",       "libfabric", "libibverbs", "libpsm",
+                                           "libopen-rte", "libpmi",    "libevent",   "mca_",
+                                           "libnccl",     "librccl",   "libgloo",    NULL};
+    static const char *const gpus[] = {"libcuda.", "libcudart", "libamdhip64", "libhsa-runtime",
+                                       "libze_",   "libOpenCL", NULL};
+    if (has_any_prefix(module, mpi_library_prefixes) || has_any_prefix(module, cores))
+        return LIBRARY_MPI;
+    if (has_any_prefix(module, gpus))
+        return LIBRARY_GPU;
+    return has_any_prefix(module, networks) ? LIBRARY_NETWORK : LIBRARY_OTHER;
+}
+
+/* The C library's inner names are its public ones behind such prefixes. */
+static const char *public_name(const char *name)
+{
+    static const char *const prefixes[] = {"_", "GI_", "libc_", "vdso_", "kernel_"};
+    for (guint i = 0; i < G_N_ELEMENTS(prefixes);) {
+        const gboolean found = g_str_has_prefix(name, prefixes[i]);
+        name += found ? strlen(prefixes[i]) : 0;
+        i = found ? 0 : i + 1;
+    }
+    return name;
+}
+
+Habit call_habit(const Frame *frame)
+{
+    static const char gpu_waits[] =
+        " cudaDeviceSynchronize cudaStreamSynchronize cudaEventSynchronize cudaMemcpy cuCtxSynchronize"
+        " cuStreamSynchronize cuEventSynchronize hipDeviceSynchronize hipStreamSynchronize "
+        "hipEventSynchronize"
+        " hipMemcpy clFinish clWaitForEvents zeEventHostSynchronize zeCommandQueueSynchronize ";
+    static const char *const teams[] = {"libgomp", "libomp.", "libiomp", "libnvomp", NULL};
+    static const char *const team_functions[] = {"GOMP_", "gomp_", "__kmp", NULL};
+    static const struct {
+        Habit habit;
+        const char *names;
+    } rows[] = {
+        {HABIT_SLEEP,
+         " nanosleep clock_nanosleep usleep sleep select pselect poll ppoll epoll_wait epoll_pwait"
+         " pthread_cond_timedwait pthread_cond_clockwait sem_timedwait sem_clockwait "},
+        {HABIT_YIELD, " sched_yield pthread_spin_lock "},
+        {HABIT_CLOCK, " clock_gettime gettimeofday time clock times getrusage omp_get_wtime "},
+        {HABIT_COPY, " process_vm_readv process_vm_writev "},
+    };
+    if (frame->flags & FRAME_PYTHON)
+        return HABIT_NONE;
+    const char *name = public_name(frame->function);
+    const gsize length = strcspn(name, "@");
+    if (call_library(frame->module) == LIBRARY_GPU || is_listed(gpu_waits, name, length))
+        return HABIT_GPU;
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
+        if (is_listed(rows[i].names, name, length))
+            return rows[i].habit;
+    if (has_any_prefix(frame->module, teams) || has_any_prefix(frame->function, team_functions))
+        return HABIT_TEAM;
+    return has_any_prefix(frame->module, (const char *const[]){"[vdso]", "linux-vdso", NULL}) ? HABIT_CLOCK
+                                                                                              : HABIT_NONE;
 }

@@ -10,9 +10,10 @@ typedef enum {
     CALL_COLLECTIVE,
     CALL_SEND,
     CALL_RECEIVE,
-    CALL_WAIT, /* for requests of any kind */
-    CALL_POLL, /* returns at once, so the user's loop does the waiting */
-    CALL_FILE, /* MPI-IO */
+    CALL_WAIT,  /* for requests of any kind */
+    CALL_POLL,  /* returns at once, so the user's loop does the waiting */
+    CALL_FILE,  /* MPI-IO */
+    CALL_CLOCK, /* MPI_Wtime, which involves no other rank */
     CALL_OTHER,
 } CallKind;
 
@@ -33,3 +34,26 @@ gboolean call_is_installed(const Frame *frame);
 
 /* Whether a program or library of this base name holds no code of the user's. */
 gboolean call_is_system_module(const char *module);
+
+/* What a function of the system or of a run-time does with its caller's time. */
+typedef enum {
+    HABIT_NONE,
+    HABIT_SLEEP, /* blocks in the kernel */
+    HABIT_YIELD, /* spins, or gives its turn away */
+    HABIT_TEAM,  /* an OpenMP run-time, where threads wait for each other */
+    HABIT_CLOCK,
+    HABIT_COPY, /* moves a message from another process's memory */
+    HABIT_GPU,
+} Habit;
+
+Habit call_habit(const Frame *frame);
+
+typedef enum {
+    LIBRARY_OTHER,
+    LIBRARY_MPI,     /* its own globals change when it is polled */
+    LIBRARY_NETWORK, /* what lies below MPI and its like */
+    LIBRARY_GPU,
+} Library;
+
+/* By a module's base name, which may be NULL. */
+Library call_library(const char *module);

@@ -41,12 +41,24 @@ gboolean look_equal(const Look *a, const Look *b)
 
 void life_record(Life *life, const Look *look, double now)
 {
+    const float time = (float)now;
     if (life->looks++ == 0)
-        life->first_look = (float)now;
-    life->last_look = (float)now;
-    for (guint sign = 0; sign < SIGN_COUNT; sign++)
+        life->first_look = life->last_look = life->still_since = life->still_until = time;
+    life->gap = time - life->last_look;
+    life->last_look = time;
+    for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
         if (look->moved & (1U << sign))
-            life->moved_at[sign] = (float)now;
+            life->moved_at[sign] = time;
+
+    if (look->moved & SIGNS_OF_PROGRESS) {
+        life->pause = MAX(life->pause, life->still_until - life->still_since);
+        life->still_since = life->still_until = time;
+        life->still_looks = 0;
+        life->moves += life->moves < G_MAXUINT8;
+    } else if (look->marks & MARK_THOROUGH) {
+        life->still_until = time;
+        life->still_looks += life->still_looks < G_MAXUINT8;
+    }
 }
 
 const char *wait_label(WaitKind wait)
@@ -64,6 +76,7 @@ const char *wait_label(WaitKind wait)
         [WAIT_DISK] = "file I/O",
         [WAIT_SIGNAL] = "signal wait",
         [WAIT_GPU] = "GPU wait",
+        [WAIT_TERMINAL] = "input wait",
         [WAIT_OTHER] = "kernel wait",
     };
     return labels[wait];

@@ -13,8 +13,13 @@ typedef enum {
     SIGN_THREADS,  /* its other threads */
     SIGN_CHILDREN, /* the processes that it started */
     SIGN_OUTPUT,   /* what it prints */
+    SIGN_HOLDER,   /* the process that it waits for is busy, which means nothing if that is a rank */
     SIGN_COUNT,
 } Sign;
+
+enum {
+    SIGNS_OF_PROGRESS = (1 << SIGN_HOLDER) - 1,
+};
 
 /* What the kernel says the rank waits for. */
 typedef enum {
@@ -30,6 +35,7 @@ typedef enum {
     WAIT_DISK,
     WAIT_SIGNAL,
     WAIT_GPU,
+    WAIT_TERMINAL,
     WAIT_OTHER,
     WAIT_COUNT,
 } WaitKind;
@@ -40,6 +46,15 @@ typedef enum {
     MARK_ORPHAN = 1 << 2,     /* its launcher is gone */
     MARK_LONG_SLEEP = 1 << 3, /* in a timed sleep that outlasts a look */
     MARK_THOROUGH = 1 << 4,   /* every sign was compared with the look before */
+    MARK_POLLING = 1 << 5,    /* in a loop of its own round a call such as MPI_Test */
+    MARK_DELEGATED = 1 << 6,  /* it waits for one of its threads, which is in a communication call */
+    MARK_OPEN_WAIT = 1 << 7,  /* any of its threads could end its wait */
+    MARK_SHARED = 1 << 8,     /* it waits on memory that it shares with other processes */
+    MARK_UNANSWERED = 1 << 9, /* the other end of one of its connections has stopped answering */
+    MARK_CALLBACK = 1 << 10,  /* the communication call has called the program's own code */
+    MARK_FROZEN = 1 << 11,    /* held by a debugger or by its control group */
+    MARK_TICKING = 1 << 12,   /* one of its own threads wakes now and then, as a heartbeat does */
+    MARK_FAINT = 1 << 13,     /* something moves that may be work, or only a heartbeat or a count of tries */
 } LookMarks;
 
 /* Owns its stack and its strings, which are interned GRefStrings or NULL, so they compare by pointer. */
@@ -59,7 +74,13 @@ typedef struct {
     float first_look;
     float last_look;
     float moved_at[SIGN_COUNT];
+    float still_since; /* its last sign of progress, else its first look */
+    float still_until; /* the last thorough look since then */
+    float pause;       /* seconds: the longest stillness from which it has moved on */
+    float gap;         /* seconds between the last two looks */
     guint32 looks;
+    guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
+    guint8 moves;       /* looks with a sign of progress */
 } Life;
 
 typedef struct {

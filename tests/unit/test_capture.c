@@ -106,7 +106,7 @@ static void test_running_thread_has_all_registers(Child *child, gconstpointer bo
     g_assert_cmpmem(later->sites, (depth - 1) * sizeof(FrameSite), first->sites,
                     (depth - 1) * sizeof(FrameSite));
     for (guint i = 0; i < depth; i++)
-        g_assert_cmpuint(later->sites[i].saved_hash, !=, 0);
+        g_assert_cmpuint(later->sites[i].saved_known, ==, SAVED_REGISTERS_ALL);
 }
 
 static void test_maps(void)

@@ -1,0 +1,362 @@
+#include "backend/agent/life/strand.h"
+
+#include "backend/agent/proc.h"
+#include "backend/unwind/processor.h"
+#include "backend/unwind/python/python.h"
+
+#include <time.h>
+
+enum {
+    PRINT_LIMIT = 8,
+    VISIT_LIMIT = 6,
+    NOVEL_STREAK = 3,          /* a loop with few states soon runs out of new ones */
+    COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
+    FRAME_TOP_BYTES = 256,
+    DEAD_STACK_WORDS = 96,
+    FAIR_TURN = 200 * 1000, /* nanoseconds, as are the next */
+    WORK_PER_TURN = 2 * 1000 * 1000,
+    QUICK_DOZE = 10 * 1000 * 1000,
+    SAME_ROUTINE_BYTES = 1024,
+    LARGE_BUFFER = 8 << 20,
+};
+
+typedef struct {
+    guint64 site;  /* the chain of calls */
+    guint64 stack; /* its bytes */
+    guint64 saved[SAVED_REGISTER_LIMIT];
+    guint64 known; /* a bit for each of `saved` */
+} Print;
+
+typedef struct {
+    guint64 site;
+    guint64 known;
+    GByteArray *words; /* the registers, and the inner part of the stack */
+    guint64 cpu;
+    guint64 turns;
+} Visit;
+
+struct StrandPast {
+    Print prints[PRINT_LIMIT];
+    guint print_count;
+    Print last;
+    Visit visits[VISIT_LIMIT];
+    guint visit_count;
+    guint64 variables;
+    PoseKind kind;
+    gboolean endless; /* it was in a wait that only an event can end */
+    guint64 cpu;
+    guint64 turns;
+    guint64 pc;
+    guint streak;
+    guint copy_streak;
+    guint8 polls; /* a bit for each of the last looks */
+    Recent fleeting;
+    Recent buffers;
+    Recent residues;
+};
+
+Strand *strand_new(pid_t tid)
+{
+    Strand *strand = g_new0(Strand, 1);
+    strand->tid = tid;
+    strand->past = g_new0(StrandPast, 1);
+    return strand;
+}
+
+void strand_free(Strand *strand)
+{
+    for (guint i = 0; i < VISIT_LIMIT; i++)
+        g_clear_pointer(&strand->past->visits[i].words, g_byte_array_unref);
+    g_free(strand->past);
+    g_free(strand);
+}
+
+void strand_see(Strand *strand, pid_t pid, Target *target, const ThreadCapture *thread)
+{
+    const gboolean was_parked = strand->pose.kind == POSE_PARKED;
+    strand->pose = pose_of(thread);
+    const gboolean only_woken = was_parked && strand->pose.habit == HABIT_SLEEP && thread->syscall < 0;
+    if (!only_woken)
+        strand->wait = wait_of(pid, target, &strand->pose);
+}
+
+static void read_schedule(Strand *strand, pid_t pid)
+{
+    StrandPast *past = strand->past;
+    g_autofree char *text = proc_read(pid, strand->tid, "schedstat", NULL);
+    char *cursor = text ? text : "";
+    const guint64 cpu = g_ascii_strtoull(cursor, &cursor, 10);
+    g_ascii_strtoull(cursor, &cursor, 10);
+    const guint64 turns = g_ascii_strtoull(cursor, NULL, 10);
+    const gboolean counted = turns > 0 && strand->looks > 0;
+    strand->cpu = counted ? cpu - past->cpu : 0;
+    strand->turns = counted ? turns - past->turns : 0;
+    strand->ran = !counted || strand->cpu || strand->turns;
+    strand->starved =
+        counted && strand->pose.thread->state == 'R' && strand->cpu < FAIR_TURN && strand->turns < 4;
+    past->cpu = cpu;
+    past->turns = turns;
+}
+
+static guint64 site_of(const Pose *pose)
+{
+    const Trace *trace = pose->thread->trace;
+    guint64 hash = 1;
+    for (int i = 0; i <= pose->anchor; i++) {
+        const Frame *frame = &trace->stack->frames[i];
+        hash = hash_mix(hash, frame->flags & FRAME_PYTHON ? frame_hash(frame) : trace->sites[i].pc);
+    }
+    return hash;
+}
+
+/* The kernel writes what is left of a time-out back when a look interrupts the wait. */
+static GByteArray *live_stack(const Strand *strand, guint64 from)
+{
+    const Trace *trace = strand->pose.thread->trace;
+    gsize size = 0;
+    const guint8 *copy = trace->copy ? g_bytes_get_data(trace->copy, &size) : NULL;
+    const guint64 copy_end = trace->copy_address + size;
+    const guint64 end = trace->stack->cut ? copy_end : MIN(copy_end, trace->sites[0].sp);
+    GByteArray *bytes = g_byte_array_new();
+    from = MAX(from, trace->copy_address);
+    if (from < end)
+        g_byte_array_append(bytes, copy + (from - trace->copy_address), (guint)(end - from));
+    const guint64 remainder = strand->wait.remainder_address;
+    if (remainder >= from && remainder + sizeof(struct timespec) <= end)
+        memset(bytes->data + (remainder - from), 0, sizeof(struct timespec));
+    return bytes;
+}
+
+/* Below a frame with a large array, the copy ends early. */
+static guint64 hash_frames_beyond_copy(const Pose *pose, Target *target, guint64 hash)
+{
+    const Trace *trace = pose->thread->trace;
+    const guint64 copy_end = trace->copy_address + (trace->copy ? g_bytes_get_size(trace->copy) : 0);
+    guint8 top[FRAME_TOP_BYTES];
+    for (int i = 0; i < pose->anchor && trace->sites[i].sp > copy_end; i++) {
+        const guint64 size = MIN(sizeof top, trace->sites[i].sp - trace->sites[i + 1].sp);
+        if (size && target->read(target, trace->sites[i].sp - size, top, size))
+            hash = hash_mix(hash, memory_hash(top, size));
+    }
+    return hash;
+}
+
+/* `words` gets the registers and the inner part of the stack. An interpreter's own stack says nothing about
+ * a loop that sleeps: its variables are compared instead. */
+static Print print_of(const Strand *strand, Target *target, GByteArray *words)
+{
+    const Pose *pose = &strand->pose;
+    Print print = {.site = site_of(pose)};
+    if (pose->anchor < 0)
+        return print;
+    const Trace *trace = pose->thread->trace;
+    if (trace->stack->frames[pose->anchor].flags & FRAME_PYTHON && pose->kind != POSE_CALL)
+        return print;
+    const FrameSite *site = &trace->sites[pose->anchor];
+    g_autoptr(GByteArray) bytes = live_stack(strand, site->sp);
+    memcpy(print.saved, site->saved, sizeof print.saved);
+    print.known = site->saved_known;
+    print.stack = hash_frames_beyond_copy(pose, target, memory_hash(bytes->data, bytes->len));
+    const guint counted = MIN(bytes->len, COUNTED_BYTES);
+    const guint64 others =
+        counted < bytes->len ? memory_hash(bytes->data + counted, bytes->len - counted) : 0;
+    g_byte_array_append(words, (const guint8 *)print.saved, sizeof print.saved);
+    g_byte_array_append(words, (const guint8 *)&others, sizeof others);
+    g_byte_array_append(words, bytes->data, counted);
+    return print;
+}
+
+static gboolean prints_agree(const Print *a, const Print *b)
+{
+    gboolean agree = a->site == b->site && a->stack == b->stack;
+    for (guint i = 0; agree && i < SAVED_REGISTER_LIMIT; i++)
+        agree = !(a->known & b->known & 1U << i) || a->saved[i] == b->saved[i];
+    return agree;
+}
+
+/* Returns whether the print was new. */
+static gboolean remember(StrandPast *past, const Print *print)
+{
+    for (guint i = 0; i < MIN(past->print_count, PRINT_LIMIT); i++) {
+        Print *old = &past->prints[i];
+        if (!prints_agree(old, print))
+            continue;
+        if (print->known > old->known)
+            *old = *print;
+        return FALSE;
+    }
+    past->prints[past->print_count++ % PRINT_LIMIT] = *print;
+    return TRUE;
+}
+
+static gboolean was_stopped(const Strand *strand)
+{
+    const Trace *trace = strand->pose.thread->trace;
+    return trace && trace->vector_hash;
+}
+
+/* One large message keeps a thread in the same copying routine, at ever new places in a large buffer. */
+static gboolean is_copying(Strand *strand, Target *target)
+{
+    StrandPast *past = strand->past;
+    const Registers *registers = &strand->pose.thread->trace->registers;
+    const guint64 pc = registers->values[REGISTER_PC];
+    gboolean new_place = FALSE;
+    for (guint i = 0; i < REGISTER_COUNT; i++) {
+        const Mapping *mapping =
+            registers_have(registers, i) ? target_mapping_at(target, registers->values[i]) : NULL;
+        if (mapping && mapping->writable && mapping->end - mapping->start > LARGE_BUFFER)
+            new_place |= recent_add(&past->buffers, registers->values[i] >> 20);
+    }
+    const gboolean same_routine = MIN(pc - past->pc, past->pc - pc) < SAME_ROUTINE_BYTES;
+    past->copy_streak = new_place && same_routine ? past->copy_streak + 1 : 0;
+    past->pc = pc;
+    return past->copy_streak > 0 || strand->pose.habit == HABIT_COPY;
+}
+
+static gboolean is_polling(const Pose *pose)
+{
+    return pose->kind == POSE_POLL || (pose->kind == POSE_PARKED && pose->habit == HABIT_YIELD);
+}
+
+gboolean strand_dozes(const Strand *strand)
+{
+    return strand->pose.kind == POSE_PARKED && strand->wait.kind == WAIT_SLEEP &&
+           strand->wait.seconds * 1e9 <= QUICK_DOZE;
+}
+
+/* Compares with the last visit to the same place in what may be a polling loop. It takes `words`. */
+static Motion compare_count(Strand *strand, const Print *print, GByteArray *words)
+{
+    StrandPast *past = strand->past;
+    Visit *visit = past->visits;
+    while (visit < past->visits + VISIT_LIMIT && (visit->site != print->site || visit->known != print->known))
+        visit++;
+    const gboolean first = visit == past->visits + VISIT_LIMIT;
+    visit = first ? &past->visits[past->visit_count++ % VISIT_LIMIT] : visit;
+    const gint64 step = first ? 0 : drift_between(visit->words, words);
+    const guint64 turns = past->turns - visit->turns;
+    const gboolean counts = is_polling(&strand->pose)
+                                ? drift_is_spin(step, past->cpu - visit->cpu)
+                                : step > 0 && (guint64)step <= turns && 2 * (guint64)step + 4 >= turns;
+    g_clear_pointer(&visit->words, g_byte_array_unref);
+    *visit = (Visit){print->site, print->known, words, past->cpu, past->turns};
+    return first ? MOTION_UNSURE : counts ? MOTION_COUNTING : MOTION_MOVED;
+}
+
+static Motion compare_waiting(Strand *strand, Target *target)
+{
+    StrandPast *past = strand->past;
+    g_autoptr(GByteArray) words = g_byte_array_new();
+    const Print print = print_of(strand, target, words);
+    const gboolean first = strand->looks == 0 || past->kind == POSE_UNREAD;
+    const gboolean novel = remember(past, &print);
+    const gboolean returned = past->kind == POSE_CALL && !prints_agree(&past->last, &print);
+    const gboolean copying = strand->pose.kind == POSE_CALL && is_copying(strand, target);
+    strand->wants_registers = strand->pose.kind == POSE_PARKED && strand->wait.timed && words->len;
+    past->last = print;
+    const Motion if_novel = is_polling(&strand->pose) || strand_dozes(strand)
+                                ? compare_count(strand, &print, g_steal_pointer(&words))
+                                : MOTION_MOVED;
+    if (first)
+        return MOTION_UNSURE;
+    if (!strand->ran)
+        return MOTION_STILL;
+    return returned || copying ? MOTION_MOVED : novel ? if_novel : MOTION_STILL;
+}
+
+/* Where it is within a loop is left out. */
+static Motion compare_running(Strand *strand, Target *target)
+{
+    const Trace *trace = strand->pose.thread->trace;
+    Registers registers = trace->registers;
+    registers.values[REGISTER_PC] = 0;
+    const gboolean leaf_is_own = trace->stack->user == &trace->stack->frames[trace->stack->depth - 1];
+    g_autoptr(GByteArray) bytes =
+        live_stack(strand, registers.values[REGISTER_SP] - (leaf_is_own ? RED_ZONE_SIZE : 0));
+    guint64 hash = hash_mix(memory_hash(registers.values, sizeof registers.values), trace->vector_hash);
+    hash =
+        hash_frames_beyond_copy(&strand->pose, target, hash_mix(hash, memory_hash(bytes->data, bytes->len)));
+    const gboolean novel = recent_add(&strand->past->fleeting, hash);
+    if (strand->past->kind == POSE_CALL && !strand->pose.callback)
+        return MOTION_MOVED;
+    return novel ? MOTION_UNSURE : MOTION_STILL;
+}
+
+static Motion motion_of(Strand *strand, Target *target)
+{
+    switch (strand->pose.kind) {
+    case POSE_UNREAD:
+        return strand->ran ? MOTION_UNSURE : MOTION_STILL;
+    case POSE_CLOCK: /* a loop that watches the clock will end by it */
+        return strand->ran && strand->looks ? MOTION_MOVED : MOTION_STILL;
+    case POSE_RUNNING:
+        return compare_running(strand, target);
+    default:
+        return compare_waiting(strand, target);
+    }
+}
+
+static void compare_variables(Strand *strand)
+{
+    StrandPast *past = strand->past;
+    const guint64 before = past->variables;
+    if (strand->motion == MOTION_MOVED)
+        past->variables = 0;
+    else if (strand->pose.kind != POSE_UNREAD && (strand->ran || !before))
+        past->variables = python_fingerprint(strand->pose.thread->trace);
+    strand->variables_moved = before && past->variables && past->variables != before;
+}
+
+void strand_compare(Strand *strand, pid_t pid, Target *target)
+{
+    StrandPast *past = strand->past;
+    const PoseKind kind = strand->pose.kind;
+    read_schedule(strand, pid);
+    past->polls = (guint8)(past->polls << 1 | is_polling(&strand->pose));
+    const guint looks = MIN(strand->looks + 1, 8);
+    strand->polling = (guint)__builtin_popcount(past->polls) * 8 >= looks * 5;
+    strand->motion = motion_of(strand, target);
+    if (strand->motion == MOTION_UNSURE && kind != POSE_UNREAD && past->streak + 1 >= NOVEL_STREAK)
+        strand->motion = MOTION_MOVED;
+
+    compare_variables(strand);
+
+    const gboolean endless = strand->wait.kind != WAIT_NONE && !strand->wait.timed && !was_stopped(strand) &&
+                             strand->pose.thread->state != 'T';
+    if (past->endless && endless && strand->turns)
+        strand->motion = MOTION_MOVED;
+    if (!strand->starved && kind != POSE_UNREAD)
+        past->streak =
+            strand->motion == MOTION_STILL || strand->motion == MOTION_COUNTING ? 0 : past->streak + 1;
+    past->endless = endless;
+    past->kind = kind == POSE_UNREAD ? past->kind : kind;
+    strand->looks++;
+}
+
+gboolean strand_works_between_waits(const Strand *strand)
+{
+    return strand->wait.kind != WAIT_NONE && strand->pose.kind == POSE_PARKED &&
+           strand->pose.habit != HABIT_TEAM && strand->cpu >= WORK_PER_TURN * MAX(strand->turns, 3) / 3 * 2;
+}
+
+static gboolean is_time_of_day(guint64 seconds, guint64 fraction)
+{
+    const guint64 clocks[] = {g_get_monotonic_time() / G_USEC_PER_SEC, g_get_real_time() / G_USEC_PER_SEC};
+    return fraction < 1000 * (guint64)G_USEC_PER_SEC &&
+           (clocks[0] + 1 - seconds < 4 || clocks[1] + 1 - seconds < 4);
+}
+
+gboolean strand_left_new_traces(Strand *strand, Target *target)
+{
+    const Pose *pose = &strand->pose;
+    if (pose->kind != POSE_PARKED || pose->thread->syscall < 0 || pose->anchor < 0 || !was_stopped(strand))
+        return FALSE;
+    guint64 words[DEAD_STACK_WORDS];
+    guint64 hash = pose->thread->trace->vector_hash;
+    if (!strand->wait.absolute &&
+        target->read(target, pose->thread->trace->sites[pose->anchor].sp - sizeof words, words, sizeof words))
+        for (guint i = 0; i + 1 < DEAD_STACK_WORDS; i++)
+            hash = is_time_of_day(words[i], words[i + 1]) ? hash_mix(hash, words[i] ^ words[i + 1]) : hash;
+    return recent_add(&strand->past->residues, hash) && strand->past->residues.count > 2;
+}

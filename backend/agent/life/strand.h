@@ -1,0 +1,54 @@
+/* One thread from look to look: whether it ran, and whether its fingerprint moved.
+ *
+ * The fingerprint is the stack from the anchor frame outwards, with the registers that this frame will get
+ * back. Loop counters live there; a library's polling does not. */
+#pragma once
+
+#include "backend/agent/life/drift.h"
+#include "backend/agent/life/pose.h"
+#include "backend/agent/life/wait.h"
+
+typedef enum {
+    MOTION_STILL,
+    MOTION_UNSURE,   /* a first sight, or one that a spinning loop might also give */
+    MOTION_COUNTING, /* only a counter has moved, in what may be a polling loop */
+    MOTION_MOVED,
+} Motion;
+
+typedef struct StrandPast StrandPast;
+
+typedef struct {
+    pid_t tid;
+    /* These tell of the latest look. */
+    Pose pose;
+    Wait wait;
+    Motion motion;
+    guint64 cpu;   /* nanoseconds since the look before */
+    guint64 turns; /* times that it was given a processor since then; stopping it for a look adds two */
+    gboolean ran;  /* or may have */
+    gboolean variables_moved; /* those of its interpreter */
+    gboolean starved;         /* it wanted a processor and hardly got one */
+    gboolean polling;         /* it is nearly always found yielding, or in a call such as MPI_Test */
+    gboolean wants_registers; /* its fingerprint lacks some unless it is stopped */
+    guint looks;
+    StrandPast *past;
+} Strand;
+
+Strand *strand_new(pid_t tid);
+void strand_free(Strand *strand);
+
+/* Takes in a capture of the thread, as far as `pose` and `wait`. */
+void strand_see(Strand *strand, pid_t pid, Target *target, const ThreadCapture *thread);
+
+/* Sets the rest, by comparing that capture with earlier ones. */
+void strand_compare(Strand *strand, pid_t pid, Target *target);
+
+/* Whether it is in a sleep as short as those of a polling loop. */
+gboolean strand_dozes(const Strand *strand);
+
+/* Whether a thread that is found asleep has been working in between, to judge by its processor time. */
+gboolean strand_works_between_waits(const Strand *strand);
+
+/* Whether what a sleeping thread left behind, in vector registers and below its stack, shows that it
+ * computes or reads the clock between its sleeps. Call it on every look or on none. */
+gboolean strand_left_new_traces(Strand *strand, Target *target);

@@ -1,0 +1,161 @@
+"""The jobs on which the verdict is tested and scored, with their model-labelled answers."""
+
+import contextlib
+import dataclasses
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from .programs import compile_program, readable_copy
+from .waiting import wait_until
+
+LAUNCHER_OF = {"openmpi": "srun-pmix", "mpich": "srun-pmi2", None: "srun-pmi2"}
+BOTH = ("openmpi", "mpich")
+FINE = "progressing slow"
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    source: str
+    scenario: str
+    verdict: str  # any of these words
+    cause: str = None  # None where it is not checked, as for the suspects
+    suspects: str = None
+    words: tuple = ()  # that the summary or the evidence must hold
+    mpis: tuple = BOTH
+    nodes: int = 2
+    per_node: int = 2
+    level: str = "-O2"
+    spins: bool = False  # MPI polls at full speed, as it does outside tests
+    launcher: str = None
+    options: tuple = ()
+    wrapper: tuple = ()
+    env: tuple = ()
+    mpi: str = None
+
+    @property
+    def name(self):
+        marks = [self.mpi, self.level[1:] * (self.level != "-O2"), "1node" * (self.nodes == 1), "spin" * self.spins]
+        return "-".join([self.scenario, *filter(None, marks)])
+
+    @property
+    def hangs(self):
+        return self.verdict == "hung"
+
+    def is_right(self, answer):
+        return answer["verdict"] in self.verdict.split() and self.suspects in (None, answer["suspects"])
+
+
+def hung(scenario, cause, suspects, *words, source="corpus/hung.c", **options):
+    return Case(source, scenario, "hung", cause, suspects, words, **options)
+
+
+def healthy(scenario, verdict="slow", suspects="1", cause=None, source="corpus/healthy.c", **options):
+    return Case(source, scenario, verdict, cause, suspects if verdict == "slow" else None, **options)
+
+
+def each_mpi(*cases):
+    return [dataclasses.replace(case, mpi=mpi) for case in cases for mpi in case.mpis]
+
+
+PLAIN = {"source": "corpus/plain.c", "mpis": (None,), "nodes": 1, "per_node": 3}
+PAIR = {"per_node": 1}
+SPINNING = {"per_node": 1, "spins": True}
+SHARED_MEMORY = {"nodes": 1, "per_node": 2, "launcher": "own", "env": (("OMPI_MCA_btl", "self,vader"),)}
+
+HUNG = each_mpi(
+    hung("self_deadlock", "stuck-rank", "1", "lock_twice, hung.c", "holds itself", "other 3 wait for it in MPI_Allreduce"),
+    hung("self_deadlock", "stuck-rank", "1", level="-O0", **SPINNING),
+    hung("busy_wait", "stuck-rank", "1", "busy_wait", **PAIR),
+    hung("sleep_loop", "stuck-rank", "1", "sleep_loop", level="-O0"),
+    hung("lone_collective", "mismatched-collectives", "1", "MPI_Allreduce", "MPI_Finalize"),
+    hung("skipped_collective", "mismatched-collectives", "1", "MPI_Allreduce", "MPI_Barrier"),
+    hung("early_finalize", "early-finalize", "1", "MPI_Finalize"),
+    hung("fewer_batches", "mismatched-collectives", "1", "MPI_Scan"),
+    hung("head_on_sends", "deadlock", "", "MPI_Send"),
+    hung("nobody_sends", "deadlock", "", "MPI_Recv", **SHARED_MEMORY),
+    hung("wrong_tag", "unmatched-message", "1", "MPI_Recv"),
+    hung("lock_of_a_rank", "file-lock", "0-1", "/lock, held by", "which is rank 0"),
+    hung("lock_of_a_stranger", "file-lock", "1", "/lock, held by", "(flock)"),
+    hung("killed", "missing-rank", "1", options=("--wait=0", "--kill-on-bad-exit=0"), mpis=("mpich",)),
+    hung("stopped", "stopped", "1"),
+    hung("crash_handler", "crashed", "1", "on_crash"),
+    hung("data_loader", "stuck-rank", "1", "its child", "lock_twice"),
+    hung("stale_lock_file", "polling", ""),
+    hung("counted_polls", "stuck-rank", "1", "polls for messages", **SPINNING),
+    hung("drowsy_probes", "deadlock", "", "polls for messages", level="-O0", **PAIR),
+    hung("heartbeat", "stuck-rank", "1", "wakes now and then"),
+    hung("joined_thread", "stuck-rank", "1", "its thread", "lock_twice", **PAIR),
+    hung("openmp_barrier", "stuck-rank", "1", "lock_twice", **PAIR),
+    hung("stuck_beside_gpus", "stuck-rank", "1", "GPU wait", mpis=("mpich",)),
+    hung("late_start", "stuck-startup", "1", "MPI_Init"),
+    hung("socket_ring", "stuck-rank", "1", "socket wait", **PLAIN),
+    hung("lost_token", "all-waiting", "", **PLAIN),
+    hung("shared_semaphore", "stuck-rank", "1", **PLAIN),
+    hung("others_finished", "stuck-rank", "1", options=("--wait=0",), **PLAIN),
+)
+
+HEALTHY = each_mpi(
+    healthy("same_collective", "progressing"),
+    healthy("bare_barriers", "progressing", **SHARED_MEMORY),
+    healthy("one_computes", cause="straggler", **PAIR),
+    healthy("global_only", level="-O0"),
+    healthy("register_only", **PAIR),
+    healthy("heap_only", **PAIR),
+    healthy("file_only", **PAIR),
+    healthy("output_only", **PAIR),
+    healthy("child_only", **PAIR),
+    healthy("thread_only", **PAIR),
+    healthy("unnamed_worker", "unknown", cause="faint-signs", **PAIR),
+    healthy("openmp_worker", **PAIR),
+    healthy("long_sleep", cause="sleeping", **PAIR),
+    healthy("clock_watch", **PAIR),
+    healthy("calendar_watch", **PAIR),
+    healthy("long_collective", FINE, **PAIR),
+    healthy("long_collective", FINE, **SHARED_MEMORY),
+    healthy("long_reduction", FINE, **PAIR),
+    healthy("long_file_write", **PAIR),
+    healthy("token_ring", FINE),
+    healthy("probing_worker", **SPINNING),
+    healthy("busy_lock_holder", **PAIR),
+    healthy("writer_at_the_end", **PAIR),
+    healthy("gpu_wait", "unknown", cause="gpu-wait", source="corpus/hung.c", mpis=("openmpi",), **PAIR),
+    healthy("healthy_ring", "progressing", **PLAIN),
+)
+
+CASES = HUNG + HEALTHY
+
+
+def build(case):
+    if case.source.endswith(".py"):
+        return readable_copy(case.source)
+    return compile_program(case.source, case.mpi, ("-g", case.level, "-fopenmp"), cheap_wait=not case.spins)
+
+
+def launch(cluster, case, env=None):
+    own = {"openmpi": "mpirun", "mpich": "hydra"}
+    launcher = own[case.mpi] if case.launcher == "own" else LAUNCHER_OF[case.mpi]
+    return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
+                          options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
+
+
+def ask(cluster, job):
+    """The answer of `ranktop why`, with the seconds that it took."""
+    start = time.monotonic()
+    done = cluster.alice.ranktop("why", job.id, "--json", status=(0, 10, 11, 12))
+    return {**json.loads(done.stdout), "status": done.returncode, "seconds": time.monotonic() - start}
+
+
+def judge_all(cluster, cases, at_once, runs=1):
+    """Each case's answers, or the exception that kept it from having any."""
+
+    def judge(case):
+        answers = []
+        for _ in range(runs):
+            with launch(cluster, case) as job:
+                answers.append(ask(cluster, job))
+        return answers
+
+    with ThreadPoolExecutor(at_once) as pool:
+        futures = {case: pool.submit(judge, case) for case in cases}
+    return {case: future.exception() or future.result() for case, future in futures.items()}
