@@ -151,7 +151,7 @@ class Process:
         return self._child.wait(timeout)
 
     def close(self):
-        self.host.run("kill", "-s", "KILL", "--", f"-{self.pid}", status=None)
+        self.host.run("bash", "-c", f"kill -s KILL -- -{self.pid}", status=None)  # procps takes -46 for a signal
         self.wait()
         shutil.rmtree(self._folder, ignore_errors=True)
 
