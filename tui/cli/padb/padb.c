@@ -87,11 +87,6 @@ static void on_signalled(G_GNUC_UNUSED const GArray *targets, gpointer done)
     *(gboolean *)done = TRUE;
 }
 
-static gboolean is_set(gpointer flag)
-{
-    return flag && *(const gboolean *)flag;
-}
-
 static gboolean send_signal(Work *work, GError **error)
 {
     g_autoptr(GArray) targets = targets_new();
@@ -101,7 +96,7 @@ static gboolean send_signal(Work *work, GError **error)
         return fail(error, RANKTOP_ERROR_GONE, "none of those ranks is running");
     if (!actions_signal(work->session->monitor, targets, work->options->signal, on_signalled, &done, error))
         return FALSE;
-    session_wait(is_set, &done, 0);
+    session_wait(session_flag_is_set, &done, 0);
     for (guint i = 0; i < targets->len; i++)
         work->partial |= g_array_index(targets, SignalTarget, i).delivery != DELIVERY_SENT;
     g_autoptr(GPtrArray) lines = targets_describe(targets, TRUE);
@@ -155,7 +150,6 @@ static gboolean work_on_job(Work *work, const char *job, GError **error)
     const PadbOptions *options = work->options;
     Session *session = work->session;
     const gboolean stacks = options->mode == PADB_STACK_TRACE || options->mode == PADB_FULL_REPORT;
-    g_clear_pointer(&session->step_id, g_free);
     if (!session_focus(session, job, (Interest){.depth = stacks ? DEPTH_STACKS : DEPTH_RANKS, .urgent = TRUE},
                        error))
         return FALSE;
@@ -256,7 +250,7 @@ static int run_on_jobs(PadbOptions *options, GString *out, GError **error)
             return work.partial || output_is_partial(session->model) ? EXIT_PARTIAL : EXIT_DONE;
         /* The agents stay between rounds, but leave the ranks alone. */
         monitor_set_interest(session->monitor, &(Interest){.job = session->job, .depth = DEPTH_RANKS});
-        session_wait(is_set, NULL, MAX(options->interval, 0.1));
+        session_wait(session_flag_is_set, &(gboolean){FALSE}, MAX(options->interval, 0.1));
     }
 }
 

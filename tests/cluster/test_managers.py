@@ -1,0 +1,277 @@
+"""Resource managers that cannot be installed here: stand-in commands, and real processes with their variables."""
+
+import contextlib
+import json
+import re
+
+import pytest
+
+from harness import compile_program, line_of, readable_copy, wait_until
+from harness.places import SOURCE
+
+
+def sample(name):
+    text = (SOURCE / "tests/samples" / name).read_text(errors="surrogateescape")
+    return re.sub(r"node(0\d|\[)", r"n\1", text)
+
+
+class Site:
+    """A folder of stand-in commands, and ranks on n01 and n02."""
+
+    def __init__(self, cluster, cleanup):
+        self.cluster, self.alice, self.cleanup = cluster, cluster.alice, cleanup
+        self.folder = self.alice.make_folder()
+        self.script = {"flavour": "", "answers": {}}
+        self.env = {"PATH": f"{self.folder}:{self.alice.run('printenv', 'PATH').stdout.strip()}"}
+        self.flags = []
+        self.ranks = []
+
+    def answer(self, command, text="", status=0):
+        self.script["answers"][command] = (status, text)
+        self.alice.write(self.folder / "new", json.dumps(self.script)).rename(self.folder / "answers.json")
+        with contextlib.suppress(FileExistsError):
+            (self.folder / command.split()[0]).symlink_to(readable_copy("stand_in.py"))
+
+    def start_ranks(self, variables_of):
+        program = compile_program("parked.c")
+        for rank, node in enumerate(["n01", "n02"]):
+            process = self.cluster.host(node).spawn(program, env=variables_of(rank))
+            self.ranks.append(self.cleanup.enter_context(process))
+        wait_until(lambda: all("parked" in rank.stdout for rank in self.ranks))
+        return [rank.pid for rank in self.ranks]
+
+    def json(self, *arguments, **options):
+        return self.alice.ranktop_json(*arguments, *self.flags, env=self.env, **options)
+
+    @property
+    def calls(self):
+        return (self.folder / "calls").read_text().splitlines()
+
+
+@pytest.fixture
+def site(cluster):
+    with contextlib.ExitStack() as cleanup:
+        yield Site(cluster, cleanup)
+
+
+def variables(name):
+    return dict(line.split("=", 1) for line in sample(name).splitlines())
+
+
+def openpbs_commands(site):
+    site.script["flavour"] = "openpbs"
+    site.answer("qstat --version", sample("openpbs/qstat-version.txt"))
+    site.answer("qstat -f -w -t", sample("openpbs/qstat-f-w.txt"))
+    site.answer("pbsnodes -a", sample("openpbs/pbsnodes-a.txt"))
+    site.answer("qselect")
+    site.answer("qdel")
+
+
+def openpbs(site):
+    openpbs_commands(site)
+    site.start_ranks(lambda rank: {"PBS_JOBID": "37.head", "PMI_RANK": rank, "PMI_SIZE": 2})
+    return "pbs", "37.head", "qdel 37.head"
+
+
+def torque(site):
+    site.script["flavour"] = "torque"
+    site.answer("qstat --version", sample("torque/qstat-version.txt"))
+    site.answer("qstat -x -t", sample("torque/qstat-x.xml"))
+    site.answer("pbsnodes -a", sample("torque/pbsnodes-a.txt"))
+    site.answer("qselect")
+    site.answer("qdel")
+    site.start_ranks(lambda rank: {**variables("torque/env-pbsdsh.txt"), "PBS_VNODENUM": rank})
+    return "pbs", "0.head.cluster.example", "qdel 0.head.cluster.example"
+
+
+def lsf(site):
+    record = {"JOBID": "7", "JOBINDEX": "2", "STAT": "RUN", "USER": "alice", "EXEC_HOST": "1*n01:1*n02"}
+    site.answer("bjobs -a -u alice", json.dumps({"COMMAND": "bjobs", "JOBS": 1, "RECORDS": [record]}))
+    site.answer("bhosts -w", "HOST_NAME STATUS JL/U MAX NJOBS RUN SSUSP USUSP RSV\nn01 ok - 4 1 1 0 0 0\n")
+    site.answer("lsid", "My cluster name is c1\nMy master name is login\n")
+    site.answer("bkill")
+    site.start_ranks(lambda rank: {"LSB_JOBID": 7, "LSB_JOBINDEX": 2, "LSF_PM_TASKID": rank + 1})
+    return "lsf", "7[2]", "bkill 7[2]"
+
+
+def flux_commands(site, jobs):
+    site.env["FLUX_URI"] = "local:///run/flux/local"
+    site.answer("flux jobs", json.dumps(jobs))
+    site.answer("flux resource list", "allocated 0-1 n[01-02] rank[0-1]/core[0-1]\n")
+    site.answer("flux getattr jobid-path", "/\n")
+    site.answer("flux cancel")
+    site.answer("flux proxy")
+
+
+def flux(site):
+    flux_commands(site, json.loads(sample("flux/jobs-a.json")))
+    site.start_ranks(lambda rank: {"FLUX_JOB_ID": "ƒ2pshiFH", "FLUX_JOB_ID_PATH": "/ƒ2pshiFH", "FLUX_JOB_SIZE": 2,
+                                   "FLUX_TASK_RANK": rank})
+    return "flux", "f2pshiFH", "flux cancel f2pshiFH"
+
+
+def flux_nested(site):
+    jobs = json.loads(sample("flux/jobs-recursive.json"))
+    by_name = {job["name"]: job for job in jobs["jobs"]}
+    by_name["nested"]["jobs"] = [{**by_name["solver"], "jobid": "ƒGZsTd1"}]
+    flux_commands(site, jobs)
+    site.start_ranks(lambda rank: {**variables("flux/env-task-nested.txt"), "FLUX_JOB_SIZE": 2, "FLUX_TASK_RANK": rank})
+    return "flux", "f4TMBwom/fGZsTd1", "flux proxy f4TMBwom flux cancel fGZsTd1"
+
+
+def mpd(site):
+    first, second = site.start_ranks(lambda rank: {"PMI_RANK": rank, "PMI_SIZE": 2})
+    blocks = [block for block in sample("mpd/mpdlistjobs.txt").split("\n\n") if "solver" in block]
+    site.answer("mpdlistjobs", f"{blocks[0].replace('2717', str(first))}\n\n{blocks[1].replace('2716', str(second))}\n")
+    site.answer("mpdkilljob")
+    return "mpd", "2@n01_41000", "mpdkilljob 2@n01_41000"
+
+
+def orte(site):
+    pids = site.start_ranks(lambda rank: {})
+    rows = [f"  parked | [[61029,1],{rank}] | 0 | {pid} | n0{rank + 1} | Running |\n" for rank, pid in enumerate(pids)]
+    site.answer("orte-ps", "  Process Name | ORTE Name | Local Rank | PID | Node | State |\n" + "".join(rows))
+    return "orte", "61029", None
+
+
+def rms(site):
+    site.answer("prun")
+    site.answer("rmsquery select jobs.name,resources.username,", "12 alice 2 n[01-02]\n")
+    site.start_ranks(lambda rank: {"RMS_JOBID": 12, "RMS_PROCID": rank, "RMS_NPROCS": 2})
+    return "rms", "12", None
+
+
+def lsf_rms(site):
+    rms(site)
+    site.flags = ["--rmgr", "lsf-rms"]
+    site.answer("bjobs -r", "JOBID USER STAT QUEUE FROM_HOST EXEC_HOST\n500 alice RUN normal login n01\n")
+    site.answer("rinfo -m", "lab\n")
+    site.answer("rmsquery select jobs.name,resources.batchid,", "11 lab@500 2 n01\n12 lab@500 2 n[01-02]\n")
+    site.answer("bkill")
+    return "lsf-rms", "500", "bkill 500"
+
+
+def slurm_on_rms(site):
+    job = site.cleanup.enter_context(site.cluster.submit("sleep 600", "--nodes=2"))
+    wait_until(lambda: site.alice.run("squeue", "-h", "-j", job.id, "-o", "%T %N").stdout == "RUNNING n[01-02]\n")
+    site.start_ranks(lambda rank: {"SLURM_JOBID": job.id, "RMS_RESOURCEID": "parallel.3", "RMS_PROCID": rank})
+    return "slurm", job.id, None
+
+
+def check_stack_and_signal(site, job, rank, process):
+    (only,) = site.json("stack", job, "-r", rank)["classes"]
+    assert ("park", line_of("parked.c", "pause();")) in [(frame["function"], frame.get("line")) for frame in only["frames"]]
+    site.json("kill", job, "-r", rank, "-s", "USR1", "--yes")
+    wait_until(lambda: "USR1" in process.stdout)
+
+
+def jobs_of(listing, rmgr):
+    (universe,) = [universe for universe in listing["universes"] if universe["rmgr"] == rmgr]
+    return {job["id"]: job for job in universe["jobs"]}
+
+
+@pytest.mark.parametrize("manager", [openpbs, torque, lsf, flux, flux_nested, mpd, orte, rms, lsf_rms, slurm_on_rms])
+def test_from_listing_to_signal(site, manager):
+    rmgr, job, cancel = manager(site)
+    listed = jobs_of(site.json("ps", "--nodes", "-j", job), rmgr)[job]
+    assert listed["state"] == "running"
+    assert [(rank["rank"], rank["node"], rank["pid"]) for rank in listed["ranks"] if rank.get("pid")] == [
+        (0, "n01", site.ranks[0].pid), (1, "n02", site.ranks[1].pid)]
+    check_stack_and_signal(site, job, 1, site.ranks[1])
+    assert "USR1" not in site.ranks[0].stdout
+    if cancel:
+        site.json("kill", job, "--cancel", "--yes")
+        assert cancel in site.calls
+
+
+@pytest.mark.parametrize("rmgr", ["local", "local-fd"])
+def test_local(site, rmgr):
+    held = site.alice.write(site.folder / "held", "")
+    program = compile_program("parked.c")
+    site.flags = ["--rmgr", rmgr, "--local-fd-name", held]
+    with site.alice.spawn("sh", "-c", f"exec {program} <{held}") as holder, site.alice.spawn(program) as other:
+        wait_until(lambda: holder.stdout and other.stdout)
+        jobs = jobs_of(site.json("ps", "--no-ranks"), rmgr)
+        assert jobs[f"pid:{holder.pid}"]["name"] == "parked"
+        assert (f"pid:{other.pid}" in jobs) == (rmgr == "local")
+        check_stack_and_signal(site, holder.pid, 0, holder)
+
+
+# No module can add /proc/qsnet here, so a private mount namespace gets a /proc of links with that folder in it.
+# The real one is bound read-only, as the modes of its files are shared by the whole machine.
+QSNET = """
+umask 022; mkdir "$1/real" "$1/fake"; mount --bind -o ro /proc "$1/real"; mount -t tmpfs -o mode=755 none "$1/fake"
+mkdir -p "$1/fake/qsnet/elan"; touch "$1/fake/qsnet/elan/user"
+ln -s "$1"/real/[a-z]* $(seq -f "$1/real/%g" $$ $(($$ + 500))) "$1/fake"; mount --bind "$1/fake" /proc
+exec setpriv --reuid alice --regid alice --init-groups env -C "$1" HOME="$1" USER=alice sh -ec '
+"$0" </proc/qsnet/elan/user >out & trap "kill $!" EXIT; until [ -s out ]; do sleep 0.05; done
+echo $!; ranktop padb -Ormgr=local-qsnet --show-jobs; ranktop padb -Ormgr=local-qsnet --all --stack-trace
+ranktop kill --rmgr local-qsnet $! -s USR1 --yes; until grep USR1 out; do sleep 0.05; done' "$2"
+"""
+
+
+def test_local_qsnet(site, cluster):
+    output = cluster.root("login").run("unshare", "--mount", "sh", "-ec", QSNET, "sh", site.folder,
+                                       compile_program("parked.c")).stdout.splitlines()
+    assert output[1] == f"pid:{output[0]}"
+    assert f"0:park() at parked.c:{line_of('parked.c', 'pause();')}" in output
+    assert output[-1] == "USR1"
+
+
+def test_a_pbs_server_that_is_down_is_no_empty_queue(site):
+    openpbs_commands(site)
+    site.answer("qstat -f -w -t", sample("openpbs/server-down-qstat-f.stderr"), status=255)
+    listing = site.json("ps", "--rmgr", "pbs", status=(1, 3))
+    assert listing["universes"][0]["state"] == "down"
+    assert "cannot connect to server" in listing["errors"][0]["message"]
+
+
+class Watch:
+    def __init__(self, site, *flags):
+        self.process = site.cleanup.enter_context(
+            site.alice.spawn("ranktop", "watch", "--all", "--json", "--rmgr", "pbs", *flags, env=site.env))
+
+    def events(self, job):
+        lines = [json.loads(line) for line in self.process.stdout.splitlines(keepends=True) if line.endswith("\n")]
+        return [line["to"] for line in lines if line.get("job") == job and line["event"] in ("job", "action")]
+
+
+def test_pbs_log_is_followed_without_qstat(site):
+    openpbs_commands(site)
+    site.answer("qstat -f -w -t", "")
+    site.env["PBS_HOME"] = site.folder
+    today = site.alice.write(site.folder / "server_logs/20261225", "")
+    watch = Watch(site, "--poll-floor", "600")
+
+    def log(path, text):
+        with open(path, "a") as file:
+            file.write(text)
+
+    def lines_of(job):
+        return [line for line in sample("openpbs/server_log-20261225").splitlines(True) if f";{job};" in line]
+
+    wait_until(lambda: log(today, lines_of("9.head")[1]) or watch.events("9.head"), interval=0.2)
+    story = "".join(lines_of("13.head"))
+    cut = story.index("Job Rerun") + 5
+    log(today, story[:cut])
+    wait_until(lambda: watch.events("13.head")[:3] == ["pending", "running", "signalled"])
+    log(today, story[cut:])
+    site.alice.write(today.with_name("20261226"), "12/26/2026 00:00:01;0010;Server@head;Job;13.head;Exit_status=0\n")
+    wait_until(lambda: "terminated" in watch.events("13.head"))
+    states = [state for state in watch.events("13.head") if state != "signalled"]
+    assert states == ["pending", "running", "pending", "running", "terminated"]
+    assert site.calls.count("qstat -f -w -t") == 1
+
+
+def test_without_a_pbs_log_polling_tells_how_a_job_ended(site):
+    openpbs_commands(site)
+    finished = next(record for record in sample("openpbs/qstat-x-f-finished.txt").split("\n\n") if " 9.head" in record)
+    site.answer("qstat -f -w -t", finished.replace("job_state = F", "job_state = Q"))
+    site.answer("qstat -x -f -w 9.head", finished)
+    with site.alice.terminal("ranktop", "--rmgr", "pbs", env=site.env, columns=160, rows=24) as terminal:
+        terminal.wait_for("9.head", "pending")
+        site.answer("qstat -f -w -t", "")
+        terminal.keys("r")
+        terminal.wait_for("aborted", "exit code 3")
+        terminal.keys("1")
+        terminal.wait_for("polling, since")
