@@ -37,6 +37,7 @@ include(cmake/Layers.cmake)
 add_subdirectory(rmgr)
 add_subdirectory(backend)
 add_subdirectory(tui)
+add_subdirectory(demo)
 
 if(BUILD_TESTING)
     set(CTEST_RESOURCE_SPEC_FILE ${PROJECT_SOURCE_DIR}/tests/cluster/clusters.json)

@@ -40,7 +40,7 @@ def compile_program(name, mpi=None, flags=("-g", "-O0"), cheap_wait=True):
     source = PROGRAMS / name
     inputs = [source, *sorted(source.parent.glob("*.h"))]
     if mpi and cheap_wait:
-        library = compile_program("cheap_wait.c", flags=("-O2", "-shared", "-fPIC"))
+        library = compile_program(SOURCE / "demo/cheap_wait.c", flags=("-O2", "-shared", "-fPIC"))
         flags = (*flags, "-Wl,--push-state,--no-as-needed", str(library), "-Wl,--pop-state")
     folder = cache("programs", digest([path.read_bytes() for path in inputs], name, mpi, tuple(flags)))
     program = folder / source.stem

@@ -1,4 +1,4 @@
-/* A library that makes MPI nap where it would spin, so that many waiting ranks fit on few cores. */
+/* Makes MPI nap where it would spin, so that many waiting ranks fit on few cores. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

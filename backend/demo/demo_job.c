@@ -1,0 +1,70 @@
+#include "backend/demo/demo_job.h"
+
+#include "backend/demo/keeper.h"
+#include "rmgr/model/error.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct DemoJob {
+    pid_t keeper;
+    int lifeline;
+    KeeperReport report;
+    char id[24];
+};
+
+static DemoJob *fork_keeper(const char *scenario, gboolean try_mpi)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return NULL;
+    pid_t keeper = fork();
+    if (keeper == 0) {
+        close(ends[0]);
+        keeper_run(scenario, try_mpi, ends[1]);
+    }
+    close(ends[1]);
+    if (keeper < 0) {
+        close(ends[0]);
+        return NULL;
+    }
+    return g_memdup2(&(DemoJob){.keeper = keeper, .lifeline = ends[0]}, sizeof(DemoJob));
+}
+
+DemoJob *demo_job_start(const char *scenario, gboolean try_mpi, GError **error)
+{
+    g_autoptr(DemoJob) job = fork_keeper(scenario, try_mpi);
+    if (!job) {
+        fail(error, RANKTOP_ERROR_FAILED, "cannot start the demo: %s", g_strerror(errno));
+        return NULL;
+    }
+    gboolean reported = TEMP_FAILURE_RETRY(read(job->lifeline, &job->report, sizeof job->report)) > 0;
+    if (!job->report.launcher) {
+        fail(error, RANKTOP_ERROR_FAILED, "cannot start the demo: %s",
+             reported ? job->report.problem : "its launcher was killed");
+        return NULL;
+    }
+    g_snprintf(job->id, sizeof job->id, "pid:%d", job->report.launcher);
+    return g_steal_pointer(&job);
+}
+
+const char *demo_job_id(const DemoJob *job)
+{
+    return job->id;
+}
+
+const char *demo_job_mpi_problem(const DemoJob *job)
+{
+    return *job->report.problem ? job->report.problem : NULL;
+}
+
+void demo_job_free(DemoJob *job)
+{
+    if (!job)
+        return;
+    close(job->lifeline);
+    TEMP_FAILURE_RETRY(waitpid(job->keeper, NULL, 0));
+    g_free(job);
+}

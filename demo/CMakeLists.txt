@@ -1,0 +1,12 @@
+# The job of `ranktop demo`, built on a stand-in for MPI. Its source lies beside it: for the source view, and
+# to be compiled against a real MPI where there is one.
+set(folder libexec/ranktop/demo)
+
+# It is a specimen, not part of the program: no optimizer and no sanitizers, whatever the build.
+add_executable(heat heat.c stand_in/mpi.c)
+target_include_directories(heat PRIVATE stand_in)
+target_compile_options(heat PRIVATE -g -O0 -fno-sanitize=all -Wno-unused-parameter
+                       -fdebug-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=. -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
+target_link_options(heat PRIVATE -fno-sanitize=all)
+place_program(heat ${folder})
+place_files(${folder} heat.c cheap_wait.c)
