@@ -11,11 +11,3 @@ function(place_program target folder)
     set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
     install(TARGETS ${target} RUNTIME DESTINATION ${folder})
 endfunction()
-
-# The same for files that are only copied.
-function(place_files folder)
-    foreach(file ${ARGN})
-        configure_file(${file} ${PROJECT_BINARY_DIR}/${folder}/${file} COPYONLY)
-    endforeach()
-    install(FILES ${ARGN} DESTINATION ${folder})
-endfunction()

@@ -8,5 +8,10 @@ target_include_directories(heat PRIVATE stand_in)
 target_compile_options(heat PRIVATE -g -O0 -fno-sanitize=all -Wno-unused-parameter
                        -fdebug-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=. -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
 target_link_options(heat PRIVATE -fno-sanitize=all)
-place_program(heat ${folder})
-place_files(${folder} heat.c cheap_wait.c)
+set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+install(PROGRAMS $<TARGET_FILE:heat> DESTINATION ${folder}) # not as a target, which packaging would strip
+
+foreach(source heat.c cheap_wait.c)
+    configure_file(${source} ${PROJECT_BINARY_DIR}/${folder}/${source} COPYONLY)
+    install(FILES ${source} DESTINATION ${folder})
+endforeach()
