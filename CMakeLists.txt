@@ -18,7 +18,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototy
 include_directories(${PROJECT_SOURCE_DIR})
 if(RANKTOP_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    add_link_options(-fsanitize=address,undefined)
+    # gcc's two shared runtimes get in each other's way, and then ignore log_path.
+    add_link_options(-fsanitize=address,undefined "$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 if(RANKTOP_FUZZ)
     add_compile_options(-fsanitize=fuzzer-no-link)
@@ -38,6 +39,7 @@ add_subdirectory(rmgr)
 add_subdirectory(backend)
 add_subdirectory(tui)
 add_subdirectory(demo)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
     set(CTEST_RESOURCE_SPEC_FILE ${PROJECT_SOURCE_DIR}/tests/cluster/clusters.json)

@@ -15,6 +15,18 @@ struct DemoJob {
     char id[24];
 };
 
+/* demo/heat.c acts them out. */
+const Scenario demo_scenarios[] = {
+    {"halo", "one rank waits for data that never comes"},
+    {"spin", "one rank spins on a flag that is never set"},
+    {"pipe", "one rank reads a pipe that nobody writes"},
+    {"lock", "one rank waits for a file lock that another holds"},
+    {"mismatch", "one rank calls a different collective"},
+    {"stopped", "one rank is stopped by a signal"},
+    {"healthy", "nothing is wrong"},
+    {0},
+};
+
 static DemoJob *fork_keeper(const char *scenario, gboolean try_mpi)
 {
     int ends[2];

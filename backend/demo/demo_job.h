@@ -3,6 +3,14 @@
 
 #include <glib.h>
 
+typedef struct {
+    const char *name;
+    const char *story;
+} Scenario;
+
+/* Ends with a NULL name. The first is the default. */
+extern const Scenario demo_scenarios[];
+
 typedef struct DemoJob DemoJob;
 
 /* Returns once the job has reached the step at which its bug strikes. With `try_mpi`, it runs under the MPI

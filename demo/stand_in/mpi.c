@@ -24,7 +24,7 @@ static struct {
     Meeting barrier;
     Meeting reduction;
     double parts[MOST_RANKS];
-} *shared;
+} * shared;
 static int my_rank;
 static int rank_count;
 

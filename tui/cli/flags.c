@@ -25,18 +25,25 @@ static gboolean is_spelt(const GOptionEntry *entry, const char *word)
     return entry->short_name && word[0] == '-' && word[1] == entry->short_name && !word[2];
 }
 
-static const GOptionEntry *common_entry(const char *word)
+const GOptionEntry *flags_find(const GOptionEntry *entries, const char *word)
 {
-    const GOptionEntry *entry = flags_common();
-    while (entry->long_name && !is_spelt(entry, word))
-        entry++;
-    return entry;
+    for (const GOptionEntry *entry = entries; entry && entry->long_name; entry++)
+        if (is_spelt(entry, word))
+            return entry;
+    return NULL;
+}
+
+char *flags_spelling(const GOptionEntry *entry)
+{
+    g_autofree char *letter = entry->short_name ? g_strdup_printf("-%c, ", entry->short_name) : g_strdup("");
+    return g_strjoin(NULL, letter, "--", entry->long_name, entry->arg_description ? " " : NULL,
+                     entry->arg_description, NULL);
 }
 
 static gboolean take_setting(const char *word, const char *value, G_GNUC_UNUSED gpointer data,
                              G_GNUC_UNUSED GError **error)
 {
-    g_hash_table_insert(common.settings, (gpointer)common_entry(word)->long_name,
+    g_hash_table_insert(common.settings, (gpointer)flags_find(flags_common(), word)->long_name,
                         g_strdup(value ? value : "true"));
     return TRUE;
 }
@@ -86,7 +93,8 @@ const GOptionEntry *flags_common(void)
 
 gboolean flags_takes_value(const char *word)
 {
-    return common_entry(word)->arg_description != NULL;
+    const GOptionEntry *entry = flags_find(flags_common(), word);
+    return entry && entry->arg_description;
 }
 
 static void explain(const Command *command, const GError *cause, GError **error)
@@ -158,10 +166,8 @@ static void append_flags(GString *out, const char *title, const GOptionEntry *en
     for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
         if (entry->flags & G_OPTION_FLAG_HIDDEN)
             continue;
-        g_autofree char *letter =
-            entry->short_name ? g_strdup_printf("-%c, ", entry->short_name) : g_strdup("");
-        g_autofree char *flag = g_strdup_printf("  %s--%s %s", letter, entry->long_name,
-                                                entry->arg_description ? entry->arg_description : "");
+        g_autofree char *spelling = flags_spelling(entry);
+        g_autofree char *flag = g_strconcat("  ", spelling, NULL);
         if (strlen(flag) < FLAG_WIDTH)
             g_string_append_printf(out, "%-*s", FLAG_WIDTH, flag);
         else

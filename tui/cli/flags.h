@@ -14,6 +14,12 @@ typedef struct {
 /* The flags that every command takes, ending in an empty entry. Static. */
 const GOptionEntry *flags_common(void);
 
+/* The entry that `word`, such as "-u" or "--user", spells; or NULL. `entries` may be NULL. */
+const GOptionEntry *flags_find(const GOptionEntry *entries, const char *word);
+
+/* "-u, --user USER". The caller frees. */
+char *flags_spelling(const GOptionEntry *entry);
+
 /* Whether `word`, such as "-u", is a common flag whose value is the next word. */
 gboolean flags_takes_value(const char *word);
 
