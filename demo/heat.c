@@ -99,8 +99,11 @@ static void solve(void)
     for (int cell = 0; cell < CELLS; cell++)
         rod[cell] = cell < CELLS / 2 ? 100 : 20;
     for (int step = 1;; step++) {
+        double change = relax();
+        if (step == FAULTY_STEP) /* ranktop opens once every rank has said this */
+            dprintf(STDOUT_FILENO, "rank %d: warmed up\n", rank);
         exchange(step);
-        double error = residual(relax());
+        double error = residual(change);
         if (rank == 0)
             dprintf(STDOUT_FILENO, "step %d residual %g\n", step, error);
     }

@@ -1,5 +1,6 @@
 #include "backend/demo/demo_job.h"
 
+#include "backend/agent/proc.h"
 #include "backend/demo/keeper.h"
 #include "rmgr/model/error.h"
 
@@ -65,6 +66,17 @@ DemoJob *demo_job_start(const char *scenario, gboolean try_mpi, GError **error)
 const char *demo_job_id(const DemoJob *job)
 {
     return job->id;
+}
+
+const char *demo_job_rmgr(const DemoJob *job)
+{
+    if (job->report.launcher == job->keeper)
+        return "demo";
+    g_autofree char *program = proc_link(job->report.launcher, "exe");
+    if (program && g_str_has_suffix(program, "hydra"))
+        return "hydra";
+    return program && (g_str_has_suffix(program, "orterun") || g_str_has_suffix(program, "prte")) ? "mpirun"
+                                                                                                  : NULL;
 }
 
 const char *demo_job_mpi_problem(const DemoJob *job)

@@ -20,6 +20,9 @@ DemoJob *demo_job_start(const char *scenario, gboolean try_mpi, GError **error);
 /* JOB, as users would type it. */
 const char *demo_job_id(const DemoJob *job);
 
+/* Its launcher's name for the rmgr setting, or NULL if that is not known. Static. */
+const char *demo_job_rmgr(const DemoJob *job);
+
 /* Why the MPI on PATH was not used after all; NULL if it was, or if none was tried. */
 const char *demo_job_mpi_problem(const DemoJob *job);
 

@@ -18,7 +18,6 @@
 
 #define FILES "libexec/ranktop/demo/"
 #define OUTPUT "heat.out"
-#define LAST_SOUND_STEP "step 3 "
 #define RANKS 8
 
 enum {
@@ -100,7 +99,8 @@ static gboolean fail_with_output(const char *program, GError **error)
 static gboolean job_is_under_way(void)
 {
     g_autofree char *output = read_output();
-    return strstr(output, LAST_SOUND_STEP) != NULL;
+    g_auto(GStrv) pieces = g_strsplit(output, "warmed up", -1);
+    return g_strv_length(pieces) > RANKS;
 }
 
 /* Waits for the job to get under way, or for a child such as the compiler to end well. */
@@ -142,9 +142,8 @@ static void set_mpi_environment(const Keeper *keeper)
 
 static pid_t start_under_mpi(const Keeper *keeper, GError **error)
 {
-    g_autofree char *source = install_path(FILES "heat.c");
     g_autofree char *cheap_wait = install_path(FILES "cheap_wait.c");
-    const char *const compile[] = {"mpicc", "-g", "-O0", source, cheap_wait, "-ldl", "-o", "heat", NULL};
+    const char *const compile[] = {"mpicc", "-g", "-O0", "heat.c", cheap_wait, "-ldl", "-o", "heat", NULL};
     const char *const launch[] = {"mpiexec", "-n", G_STRINGIFY(RANKS), "./heat", keeper->scenario, NULL};
     set_mpi_environment(keeper);
     if (!spawn(compile, error) || !await(keeper, compile[0], TRUE, error))
@@ -179,11 +178,13 @@ static gboolean start_output_afresh(GError **error)
            fail(error, RANKTOP_ERROR_FAILED, "cannot write %s: %s", OUTPUT, g_strerror(errno));
 }
 
+/* The source view looks for a relative file name in the rank's working directory. */
 static gboolean enter_new_folder(Keeper *keeper, GError **error)
 {
+    g_autofree char *source = install_path(FILES "heat.c");
     g_autofree char *made = g_dir_make_tmp("ranktop-demo-XXXXXX", NULL);
     keeper->folder = made ? g_canonicalize_filename(made, NULL) : NULL;
-    return (made && chdir(made) == 0) ||
+    return (made && chdir(made) == 0 && symlink(source, "heat.c") == 0) ||
            fail(error, RANKTOP_ERROR_FAILED, "cannot make a folder in %s: set TMPDIR to another place",
                 g_get_tmp_dir());
 }

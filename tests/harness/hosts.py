@@ -100,6 +100,7 @@ class LocalHost(Host):
             os.uname().nodename, account.pw_name, account.pw_uid, home,
             enter=[*(drop if os.geteuid() == 0 else []), "env", "-i", "--default-signal"],
             environment={"HOME": home, "USER": account.pw_name, "SHELL": "/bin/bash", "LANG": "C.UTF-8",
+                         "RES_OPTIONS": "attempts:0",  # or Slurm's tools would ask DNS for their controller
                          "ASAN_OPTIONS": sanitizer, "UBSAN_OPTIONS": sanitizer})
         self.sanitizer_reports = home / ".sanitizer"
         self.sanitizer_reports.mkdir()

@@ -30,7 +30,7 @@ def test_man_pages_have_every_command_and_flag_of_the_help(local):
 @pytest.fixture(scope="module")
 def job_id(local):
     with local.spawn("ranktop", "demo", "--no-mpi", "--window", "10m"):
-        yield wait_until(lambda: re.findall(r"pid:\d+", local.ranktop("ps").stdout), "the job")[0]
+        yield wait_until(lambda: re.findall(r"pid:\d+", local.ranktop("ps", "--rmgr", "demo").stdout), "the job")[0]
 
 
 @pytest.mark.parametrize("shell", SHELLS)

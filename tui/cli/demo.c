@@ -53,9 +53,13 @@ static const Scenario *find_scenario(const char *typed, GError **error)
 static int show(const DemoJob *job, const Invocation *invocation, GError **error)
 {
     const gboolean live = !invocation->json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    /* Only this job, whatever the settings choose otherwise: the site's scheduler is not asked. */
+    Settings settings = *invocation->settings;
+    settings.rmgr = (char *)demo_job_rmgr(job);
+    settings.user = settings.hosts = settings.hostfile = NULL;
     char *arguments[] = {(char *)demo_job_id(job), NULL};
     return command_find(live ? "top" : "why")
-        ->run(&(Invocation){invocation->settings, invocation->json, arguments, 1}, error);
+        ->run(&(Invocation){&settings, invocation->json, arguments, 1}, error);
 }
 
 static int run(const Invocation *invocation, GError **error)
