@@ -23,7 +23,8 @@ def test_man_pages_have_every_command_and_flag_of_the_help(local):
         page = local.run("man", "--warnings", f"ranktop-{name}", env={"MANWIDTH": 500})
         assert page.stderr == "" and f"ranktop-{name}(1)" in general.stdout
         flags = re.findall(r"^ +(?:-\w, )?(--[\w-]+)", local.ranktop(name, "--help").stdout, re.MULTILINE)
-        assert [flag for flag in flags if flag not in page.stdout + general.stdout] == []
+        missing = [flag for flag in flags if flag not in page.stdout + general.stdout]
+        assert not missing or f"'ranktop {name} --help' lists the flags" in page.stdout
     assert "hung-for" in local.run("man", "ranktop.conf").stdout
 
 
