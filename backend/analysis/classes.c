@@ -5,6 +5,7 @@ static void class_free(gpointer data)
     Class *class = data;
     stack_unref(class->stack);
     rankset_free(class->ranks);
+    g_clear_pointer(&class->gil, rankset_free);
     g_free(class);
 }
 
@@ -44,6 +45,16 @@ static void sort_in(Sorter *sorter, Stack *stack, const Rank *rank)
     sorter->latest = class;
 }
 
+static void sort_thread_in(Sorter *sorter, const Thread *thread, const Rank *rank)
+{
+    sort_in(sorter, thread->stack, rank);
+    if (!thread->stack || !thread->holds_gil)
+        return;
+    if (!sorter->latest->gil)
+        sorter->latest->gil = rankset_new();
+    rankset_add(sorter->latest->gil, rank->number);
+}
+
 /* A stack from a node that has since gone silent is not current. */
 static gboolean has_current_stack(const Rank *rank)
 {
@@ -63,7 +74,7 @@ GPtrArray *classes_of(const Step *step, const ClassOptions *options)
             sort_in(&sorter, rank->look.stack, rank);
         else
             for (guint i = 0; i < rank->threads->len; i++)
-                sort_in(&sorter, g_array_index(rank->threads, Thread, i).stack, rank);
+                sort_thread_in(&sorter, &g_array_index(rank->threads, Thread, i), rank);
     }
     g_ptr_array_sort(sorter.classes, larger_first);
     return sorter.classes;

@@ -14,6 +14,7 @@ typedef struct {
     RankSet *ranks;
     gboolean crashed; /* one of them has */
     guint threads;    /* how many threads of those ranks are here */
+    RankSet *gil;     /* the ranks whose GIL is held by a thread here; NULL if there are none */
 } Class;
 
 typedef struct {

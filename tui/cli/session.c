@@ -70,6 +70,7 @@ void session_free(Session *session)
     if (!session)
         return;
     monitor_free(session->monitor);
+    g_clear_pointer(&session->cores, g_array_unref);
     g_free(session->step_id);
     g_free(session);
 }

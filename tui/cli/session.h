@@ -9,11 +9,17 @@ typedef struct {
     Model *model;
     Job *job;      /* set by session_focus */
     char *step_id; /* the step that the user named, or NULL */
+    GArray *cores; /* CoreRecord; NULL unless it was opened on core files */
 } Session;
 
 /* Returns once the list of jobs is known. `snapshot` is a file to read instead, or NULL. */
 Session *session_open(const Invocation *invocation, const Interest *interest, const char *snapshot,
                       GError **error);
+
+/* A frozen session, focused on the job that core files or folders of them make. `program` may be NULL. */
+Session *session_open_cores(const Invocation *invocation, char *const *paths, const char *program,
+                            GError **error);
+
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 

@@ -10,12 +10,16 @@ typedef struct {
 static const Format formats[] = {
     {"tree", stack_print_tree},
     {"json", stack_print_json},
+    {"folded", stack_print_folded},
+    {"dot", stack_print_dot},
 };
 
 static struct {
     char *ranks;
     char *format;
     char *snapshot;
+    char **cores;
+    char *program;
     gboolean threads;
     gboolean full;
 } flags;
@@ -24,8 +28,12 @@ static const GOptionEntry options[] = {
     {"ranks", 'r', 0, G_OPTION_ARG_FILENAME, &flags.ranks, "Only these ranks: 3 or 0-7,12", "RANKS"},
     {"threads", 0, 0, G_OPTION_ARG_NONE, &flags.threads, "All threads, and not only the main one", NULL},
     {"full", 0, 0, G_OPTION_ARG_NONE, &flags.full, "Open the folds: MPI's insides and start-up frames", NULL},
-    {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags.format, "tree (the default) or json", "FORMAT"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags.format,
+     "tree (the default), json, folded for flame graphs, or dot for Graphviz", "FORMAT"},
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &flags.snapshot, "Read a snapshot", "FILE"},
+    {"core", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.cores, "Read core files, or folders of them",
+     "FILE..."},
+    {"exe", 0, 0, G_OPTION_ARG_FILENAME, &flags.program, "The cores' program, if it has moved", "FILE"},
     {0},
 };
 
@@ -65,7 +73,7 @@ static void note_obstacles(const StackScope *scope)
 
 static gboolean is_whole(const StackScope *scope)
 {
-    gboolean whole = scope->steps->len > 0;
+    gboolean whole = scope->steps->len > 0 && !(flags.cores && scope->session->model->problems->len > 0);
     for (guint i = 0; whole && i < scope->steps->len; i++) {
         g_autoptr(GPtrArray) missing = classes_missing(scope->steps->pdata[i], scope->options.ranks);
         whole = missing->len == 0;
@@ -73,8 +81,34 @@ static gboolean is_whole(const StackScope *scope)
     return whole;
 }
 
+static gboolean check_source(const Invocation *invocation, GError **error)
+{
+    if (flags.cores)
+        return !flags.snapshot || fail(error, RANKTOP_ERROR_USAGE, "give either --core or --from");
+    if (flags.program)
+        return fail(error, RANKTOP_ERROR_USAGE, "--exe needs --core FILE");
+    return invocation->argument_count <= 1 ||
+           fail(error, RANKTOP_ERROR_USAGE, "'%s' is one argument too many: give one JOB, or --core FILE...",
+                invocation->arguments[1]);
+}
+
+static Session *open_cores(const Invocation *invocation, GError **error)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **path = flags.cores; *path; path++)
+        g_strv_builder_add(builder, *path);
+    for (char **path = invocation->arguments; *path; path++)
+        g_strv_builder_add(builder, *path);
+    g_auto(GStrv) paths = g_strv_builder_end(builder);
+    return session_open_cores(invocation, paths, flags.program, error);
+}
+
 static Session *open_job(const Invocation *invocation, GError **error)
 {
+    if (!check_source(invocation, error))
+        return NULL;
+    if (flags.cores)
+        return open_cores(invocation, error);
     g_autoptr(Session) session = session_open(invocation, &(Interest){0}, flags.snapshot, error);
     const Interest interest = {.depth = DEPTH_STACKS, .threads = flags.threads};
     return session && session_focus(session, invocation->arguments[0], interest, error)
@@ -91,7 +125,7 @@ static int run(const Invocation *invocation, GError **error)
     if (!steps || (flags.ranks && !ranks))
         return EXIT_FAILED;
 
-    const StackScope scope = {session, steps, {ranks, flags.threads, flags.full}};
+    const StackScope scope = {session, steps, {ranks, flags.threads || flags.cores, flags.full}};
     g_autoptr(GString) out = g_string_new(NULL);
     format->print(&scope, out);
     output_flush(out);
@@ -102,11 +136,11 @@ static int run(const Invocation *invocation, GError **error)
 
 const Command stack_command = {
     .name = "stack",
-    .usage = "[JOB] [-r RANKS] [--threads] [--full] [--format FORMAT]",
+    .usage = "[JOB | --core FILE... [--exe FILE]] [-r RANKS] [--threads] [--full] [--format FORMAT]",
     .summary = "Print all ranks' stacks, merged into a tree",
     .description = "Takes every rank's stack and prints them as one tree of calls, outermost first, with the "
                    "odd branches first. Exits 3 if some ranks gave no stack.",
     .options = options,
-    .most_arguments = 1,
+    .most_arguments = G_MAXUINT,
     .run = run,
 };

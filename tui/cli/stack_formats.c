@@ -5,18 +5,39 @@
 #include "rmgr/model/text.h"
 #include "tui/cli/output.h"
 
+static void format_gil_holders(const GPtrArray *classes, GString *out)
+{
+    for (guint i = 0; i < classes->len; i++) {
+        const Class *class = classes->pdata[i];
+        const Stack *stack = class->stack;
+        if (!class->gil || stack->depth == 0)
+            continue;
+        const Frame *frame = stack->user ? stack->user : &stack->frames[stack->depth - 1];
+        g_autofree char *ranks = rankset_format_brief(class->gil, RANKSET_BRIEF);
+        g_autofree char *place = frame_place(frame);
+        g_autofree char *raw =
+            g_strdup_printf("[%s] the GIL is held by the thread in %s  %s", ranks, frame->function, place);
+        g_autofree char *line = text_printable(raw);
+        g_string_append_printf(out, "%s\n", line);
+    }
+}
+
 void stack_print_tree(const StackScope *scope, GString *out)
 {
     for (guint i = 0; i < scope->steps->len; i++) {
         const Step *step = scope->steps->pdata[i];
         g_autofree char *label = step_label(step);
+        const guint size =
+            step->from_cores ? step->counts[RANK_ABORTED] + step->counts[RANK_RUNNING] : step->size;
         g_autofree char *raw = g_strdup_printf("job %s (%s), %u rank%s", label, step->name ? step->name : "?",
-                                               step->size, text_plural(step->size));
+                                               size, text_plural(size));
         g_autofree char *title = text_printable(raw);
         g_string_append_printf(out, "%s%s\n", i ? "\n" : "", title);
         g_autoptr(GPtrArray) classes = classes_of(step, &scope->options);
+        stack_format_cores(scope, step, out);
         g_autoptr(Branch) tree = tree_build(classes, scope->options.full);
         tree_format(tree, out);
+        format_gil_holders(classes, out);
         missing_format(step, scope->options.ranks, out);
     }
 }
@@ -43,6 +64,7 @@ static void write_class(JsonWriter *json, const Step *step, const Class *class)
     json_string_take(json, "ranks", rankset_format(class->ranks));
     json_integer(json, "count", rankset_count(class->ranks));
     json_integer(json, "threads", class->threads);
+    json_string_take(json, "gil", class->gil ? rankset_format(class->gil) : NULL);
     json_boolean(json, "cut", class->stack->cut);
     json_string(json, "note", step_rank(step, rankset_first(class->ranks))->look.obstacle);
     json_array_begin(json, "frames");
@@ -65,6 +87,7 @@ void stack_print_json(const StackScope *scope, GString *out)
             write_class(&json, scope->steps->pdata[i], classes->pdata[j]);
     }
     json_array_end(&json);
+    stack_write_cores(scope, &json);
     output_json_missing(&json, scope->steps, scope->options.ranks);
     output_json_end(&json, scope->session->model);
 }

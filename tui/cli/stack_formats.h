@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/analysis/classes.h"
+#include "backend/protocol/json_writer.h"
 #include "tui/cli/session.h"
 
 typedef struct {
@@ -13,3 +14,9 @@ typedef struct {
 /* Each appends to `out`, and may flush it. */
 void stack_print_tree(const StackScope *scope, GString *out);
 void stack_print_json(const StackScope *scope, GString *out);
+void stack_print_folded(const StackScope *scope, GString *out);
+void stack_print_dot(const StackScope *scope, GString *out);
+
+/* The fatal signals of a step's cores, and the member "cores". Both do nothing for any other session. */
+void stack_format_cores(const StackScope *scope, const Step *step, GString *out);
+void stack_write_cores(const StackScope *scope, JsonWriter *json);

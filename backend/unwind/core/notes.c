@@ -44,10 +44,11 @@ static void read_thread(Core *core, const Note *note)
     memcpy(&status, note->data, sizeof status);
     CoreThread thread = {.tid = status.pr_pid};
     registers_from_kernel(&thread.registers, &status.pr_reg, sizeof status.pr_reg);
-    /* A debugger's core names the stop that it made. */
-    if (core->threads->len == 0 && status.pr_cursig > 0 && status.pr_cursig < NSIG &&
-        status.pr_cursig != SIGSTOP)
-        core->signal = status.pr_cursig;
+    /* gdb writes the process's identity first, unlike the kernel, and names the stop that it made itself. */
+    const int number = status.pr_cursig;
+    const gboolean is_stop = core->pid && (number == SIGSTOP || number == SIGTRAP || number == SIGINT);
+    if (core->threads->len == 0 && number > 0 && number < NSIG && !is_stop)
+        core->signal = number;
     g_array_append_val(core->threads, thread);
 }
 

@@ -109,6 +109,8 @@ static void place_rank(Reader *reader, const Core *core, CoreRecord *record)
     job_add_host(reader->job, host);
 
     Step *step = step_for(reader->job, launcher ? launcher->name : "local", claim.key, claim.number);
+    if (!step->name)
+        step->name = g_strdup(core->name);
     record->numbered = !launcher;
     record->rank = step_add_rank(step, launcher ? claim.number : step->ranks->len, host);
     record->rank->pid = core->pid;

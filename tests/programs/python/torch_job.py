@@ -19,7 +19,8 @@ class Samples(torch.utils.data.Dataset):
 
 
 def goes_wrong(way):
-    return sys.argv[1] == way and os.environ["RANK"] == "1" and os.path.exists("go-wrong")
+    due = sys.argv[1] == way and os.environ["RANK"] == "1" and os.path.exists("go-wrong")
+    return due and os.write(1, b"going wrong\n")
 
 
 def train():

@@ -1,5 +1,7 @@
-#include "tui/cli/exports.h"
+/* A line a class, "main (heat.c:90);MPI_Barrier 7", as flame graph tools take it. */
+#include "tui/cli/stack_formats.h"
 
+#include "backend/analysis/tree.h"
 #include "rmgr/model/text.h"
 
 /* The format has no quoting: a semicolon ends a frame, and a number after a space ends the line. */
@@ -20,7 +22,7 @@ static void append_frame(GString *out, const Frame *frame)
     append_name(out, name);
 }
 
-void export_folded(const GPtrArray *classes, gboolean unfolded, const char *root, GString *out)
+static void append_classes(const GPtrArray *classes, gboolean unfolded, const char *root, GString *out)
 {
     for (guint i = 0; i < classes->len; i++) {
         const Class *class = classes->pdata[i];
@@ -34,5 +36,14 @@ void export_folded(const GPtrArray *classes, gboolean unfolded, const char *root
                 append_frame(out, frame);
         g_string_truncate(out, out->len - 1);
         g_string_append_printf(out, " %u\n", class->threads);
+    }
+}
+
+void stack_print_folded(const StackScope *scope, GString *out)
+{
+    for (guint i = 0; i < scope->steps->len; i++) {
+        g_autoptr(GPtrArray) classes = classes_of(scope->steps->pdata[i], &scope->options);
+        g_autofree char *label = scope->steps->len > 1 ? step_label(scope->steps->pdata[i]) : NULL;
+        append_classes(classes, scope->options.full, label, out);
     }
 }

@@ -1,17 +1,16 @@
 /* The tree as STAT draws it: a box for each frame, and on each edge the ranks that take it. */
-#include "tui/cli/exports.h"
+#include "tui/cli/stack_formats.h"
 
+#include "backend/analysis/tree.h"
 #include "rmgr/model/text.h"
 
 enum {
     LABEL_LIMIT = 200, /* characters */
-    RANGES_SHOWN = 12,
     COLOUR_COUNT = 12, /* in Graphviz's scheme set312 */
 };
 
 typedef struct {
     GString *out;
-    gsize tree; /* tells its nodes from those of the document's other trees */
     guint nodes;
     guint colours;
 } Drawing;
@@ -34,7 +33,7 @@ static void append_text(GString *out, const char *raw)
 
 static guint add_node(Drawing *drawing, const char *name, const char *place, guint colour, const char *extra)
 {
-    g_string_append_printf(drawing->out, "  n%zu_%u [label=\"", drawing->tree, drawing->nodes);
+    g_string_append_printf(drawing->out, "  n%u [label=\"", drawing->nodes);
     append_text(drawing->out, name);
     g_string_append(drawing->out, *place ? "\\n" : "");
     append_text(drawing->out, place);
@@ -44,10 +43,9 @@ static guint add_node(Drawing *drawing, const char *name, const char *place, gui
 
 static void add_edge(Drawing *drawing, guint from, guint to, const Branch *branch)
 {
-    g_autofree char *ranks = rankset_format_brief(branch->ranks, RANGES_SHOWN);
-    g_string_append_printf(drawing->out, "  n%zu_%u -> n%zu_%u [label=\" %u:[%s]\"%s];\n", drawing->tree,
-                           from, drawing->tree, to, rankset_count(branch->ranks), ranks,
-                           branch->cut ? ", style=dashed" : "");
+    g_autofree char *ranks = rankset_format_brief(branch->ranks, RANKSET_BRIEF);
+    g_string_append_printf(drawing->out, "  n%u -> n%u [label=\" %u:[%s]\"%s];\n", from, to,
+                           rankset_count(branch->ranks), ranks, branch->cut ? ", style=dashed" : "");
 }
 
 /* The colour changes where the ranks part. */
@@ -64,20 +62,19 @@ static void add_children(Drawing *drawing, const Branch *branch, guint node, gui
     }
 }
 
-void export_dot_begin(GString *out)
+void stack_print_dot(const StackScope *scope, GString *out)
 {
     g_string_append(out, "digraph stacks {\n"
                          "  node [shape=box, style=filled, colorscheme=set312, fontname=\"sans-serif\"];\n"
                          "  edge [fontname=\"sans-serif\"];\n");
-}
-
-void export_dot_tree(const Branch *root, const char *title, GString *out)
-{
-    Drawing drawing = {.out = out, .tree = out->len};
-    add_children(&drawing, root, add_node(&drawing, title, "", 0, ", shape=ellipse"), 0);
-}
-
-void export_dot_end(GString *out)
-{
+    Drawing drawing = {.out = out};
+    for (guint i = 0; i < scope->steps->len; i++) {
+        const Step *step = scope->steps->pdata[i];
+        g_autoptr(GPtrArray) classes = classes_of(step, &scope->options);
+        g_autoptr(Branch) tree = tree_build(classes, scope->options.full);
+        g_autofree char *label = step_label(step);
+        add_children(&drawing, tree,
+                     add_node(&drawing, label, step->name ? step->name : "", 0, ", shape=ellipse"), 0);
+    }
     g_string_append(out, "}\n");
 }
