@@ -1,6 +1,7 @@
 /* ranktop-agent: a node's side of ranktop. It speaks the protocol on its standard input and output. */
 #include "backend/agent/server.h"
 #include "backend/protocol/protocol.h"
+#include "rmgr/model/text.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -27,9 +28,7 @@ static void ignore_job_signals(void)
 int main(int argc, char **argv)
 {
     prctl(PR_SET_NAME, "ranktop-agent");
-    /* GLib sets up its number parsers on first use. Among threads that can set errno, and the number is
-     * refused. */
-    g_ascii_strtoll("0", NULL, 10);
+    text_prepare_for_threads();
     set_limits();
     (void)signal(SIGPIPE, SIG_IGN);
     /* A session of its own gets a fair share of the processors against spinning ranks. A step has one

@@ -1,5 +1,6 @@
 #include "backend/agent/subject.h"
 
+#include "backend/agent/capture_sample.h"
 #include "backend/agent/pidfd.h"
 #include "backend/protocol/protocol.h"
 #include "rmgr/model/calls.h"
@@ -81,10 +82,9 @@ gboolean subject_learn_ending(Subject *subject)
 static gboolean held_by_debugger(const char *status)
 {
     pid_t tracer = (pid_t)proc_number(status, "TracerPid", 0);
-    g_autofree char *about = tracer ? proc_read(tracer, 0, "status", NULL) : NULL;
     ProcStat stat;
-    return proc_stat((pid_t)proc_number(about, "Tgid", 0), 0, &stat) &&
-           !word_listed(stat.name, "ranktop* strace ltrace");
+    return !tracer_is_brief(tracer) && proc_stat(tracer, 0, &stat) &&
+           !word_listed(stat.name, "strace ltrace");
 }
 
 static RankState state_of(const ProcStat *stat, const char *status)

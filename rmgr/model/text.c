@@ -108,3 +108,8 @@ char *text_utc_time(gint64 seconds)
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);
     return time ? g_date_time_format_iso8601(time) : g_strdup("?");
 }
+
+void text_prepare_for_threads(void)
+{
+    g_ascii_strtoll("0", NULL, 10);
+}

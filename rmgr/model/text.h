@@ -23,3 +23,7 @@ GStrv text_lines(const char *text);
 
 /* "2026-01-31T09:30:00Z", from seconds since the epoch. */
 char *text_utc_time(gint64 seconds);
+
+/* Call before any thread starts. GLib sets up its number parsers on first use; a race there sets errno, and
+ * a good number is then refused. */
+void text_prepare_for_threads(void);

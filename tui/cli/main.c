@@ -1,4 +1,5 @@
 #include "backend/system/install.h"
+#include "rmgr/model/text.h"
 #include "tui/cli/command.h"
 
 #include <locale.h>
@@ -23,6 +24,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
 {
     setlocale(LC_CTYPE, "");
     offer_own_terminfo();
+    text_prepare_for_threads();
     /* A handler, unlike SIG_IGN, is not inherited by the programs that ranktop starts. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
     return command_line_run(argv);
