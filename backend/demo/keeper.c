@@ -140,13 +140,21 @@ static void set_mpi_environment(const Keeper *keeper)
         g_setenv(variables[i][0], variables[i][1], TRUE);
 }
 
+static gboolean compile(const Keeper *keeper, const char *const *argv, GError **error)
+{
+    return spawn(argv, error) && await(keeper, argv[0], TRUE, error);
+}
+
 static pid_t start_under_mpi(const Keeper *keeper, GError **error)
 {
     g_autofree char *cheap_wait = install_path(FILES "cheap_wait.c");
-    const char *const compile[] = {"mpicc", "-g", "-O0", "heat.c", cheap_wait, "-ldl", "-o", "heat", NULL};
+    const char *const library[] = {"mpicc", "-shared", "-fPIC",         cheap_wait,
+                                   "-ldl",  "-o",      "cheap_wait.so", NULL};
+    const char *const program[] = {"mpicc",           "-g", "-O0",  "heat.c", "-Wl,--no-as-needed",
+                                   "./cheap_wait.so", "-o", "heat", NULL};
     const char *const launch[] = {"mpiexec", "-n", G_STRINGIFY(RANKS), "./heat", keeper->scenario, NULL};
     set_mpi_environment(keeper);
-    if (!spawn(compile, error) || !await(keeper, compile[0], TRUE, error))
+    if (!compile(keeper, library, error) || !compile(keeper, program, error))
         return 0;
     pid_t launcher = spawn(launch, error);
     return launcher && await(keeper, launch[0], FALSE, error) ? launcher : 0;
