@@ -1,17 +1,19 @@
 # The job of `ranktop demo`, built on a stand-in for MPI. Its source lies beside it: for the source view, and
 # to be compiled against a real MPI where there is one.
 set(folder libexec/ranktop/demo)
+set(heat ${PROJECT_BINARY_DIR}/${folder}/heat)
+set(sources heat.c cheap_wait.c)
 
-# It is a specimen, not part of the program: no optimizer and no sanitizers, whatever the build.
-add_executable(heat heat.c stand_in/mpi.c)
-target_include_directories(heat PRIVATE stand_in)
-target_compile_options(heat PRIVATE -g -O0 -fno-sanitize=all -Wno-unused-parameter
-                       -fdebug-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=. -fdebug-prefix-map=${PROJECT_BINARY_DIR}=.)
-target_link_options(heat PRIVATE -fno-sanitize=all)
-set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
-install(PROGRAMS $<TARGET_FILE:heat> DESTINATION ${folder}) # not as a target, which packaging would strip
+# A specimen, so not built as a target: it is never optimized, sanitized or stripped, and its debug info
+# names plain "heat.c" wherever it was built.
+add_custom_command(OUTPUT ${heat} DEPENDS heat.c stand_in/mpi.c stand_in/mpi.h
+                   COMMAND ${CMAKE_C_COMPILER} -g -O0 -Wall -fdebug-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=.
+                           -Istand_in heat.c stand_in/mpi.c -pthread -o ${heat}
+                   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
+add_custom_target(demo_job DEPENDS ${heat})
+install(PROGRAMS ${heat} DESTINATION ${folder})
 
-foreach(source heat.c cheap_wait.c)
+foreach(source ${sources})
     configure_file(${source} ${PROJECT_BINARY_DIR}/${folder}/${source} COPYONLY)
-    install(FILES ${source} DESTINATION ${folder})
 endforeach()
+install(FILES ${sources} DESTINATION ${folder})

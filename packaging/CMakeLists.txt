@@ -4,7 +4,7 @@ target_link_libraries(write_manual tui)
 set(man ${PROJECT_BINARY_DIR}/share/man)
 add_custom_command(OUTPUT ${man}/man1/ranktop.1 COMMAND write_manual ${man} DEPENDS write_manual)
 add_custom_target(manual DEPENDS ${man}/man1/ranktop.1)
-add_dependencies(ranktop ranktop-agent heat manual)
+add_dependencies(ranktop ranktop-agent demo_job manual)
 
 configure_file(modulefile.in modulefile @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/modulefile DESTINATION share/modulefiles/ranktop

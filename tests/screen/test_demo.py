@@ -10,7 +10,7 @@ from harness import SOURCE, wait_until
 
 QUICK = ("--window", "1")
 HANGS = {"halo": ("5", "await_halo"), "spin": ("4", "await_buffer"), "pipe": ("2", "read_boundary"),
-         "lock": ("3", "lock_checkpoint"), "mismatch": ("6", "MPI_Barrier"), "stopped": ("1", "stopped")}
+         "lock": ("0,3", "lock_checkpoint"), "mismatch": ("6", "MPI_Barrier"), "stopped": ("1", "stopped")}
 
 
 def leftovers(host, folder):
