@@ -165,9 +165,8 @@ static pid_t spawn_rank(const Keeper *keeper, int rank, GError **error)
     g_autofree char *program = install_path(FILES "heat");
     g_autofree char *launcher = g_strdup_printf("RANKTOP_LAUNCH=%d", getpid());
     g_autofree char *number = g_strdup_printf("RANKTOP_RANK=%d", rank);
-    return spawn((const char *[]){"env", launcher, number, "RANKTOP_SIZE=" G_STRINGIFY(RANKS), program,
-                                  keeper->scenario, NULL},
-                 error);
+    const char *size = "RANKTOP_SIZE=" G_STRINGIFY(RANKS);
+    return spawn((const char *[]){"env", launcher, number, size, program, keeper->scenario, NULL}, error);
 }
 
 static pid_t start_alone(const Keeper *keeper, GError **error)
