@@ -232,7 +232,7 @@ static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
         unwind(capturer, task);
     const gboolean enough =
         !task->trace || (!is_wanted_whole(task) && (!task->trace->stack->cut || task->last->cut_for_good));
-    task->settled = enough || sample->tracer || !sample_may_interrupt(sample);
+    task->settled = enough || !tracer_is_brief(sample->tracer) || !sample_may_interrupt(sample);
     return !task->settled;
 }
 

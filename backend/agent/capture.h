@@ -24,10 +24,9 @@ typedef struct {
 typedef struct {
     Tracee *tracee;       /* in */
     gboolean all_threads; /* in */
-    const GArray
-        *whole; /* in: pid_t of threads to take with all their registers where that is harmless; or NULL */
-    GArray *threads; /* out: ThreadCapture, the main one first */
-    char *obstacle;  /* out: why stacks are absent or less than whole, with the cure; or NULL */
+    const GArray *whole;  /* in: pid_t of threads to take with all registers, where harmless; or NULL */
+    GArray *threads;      /* out: ThreadCapture, the main one first */
+    char *obstacle;       /* out: why stacks are absent or less than whole, with the cure; or NULL */
 } Capture;
 
 Capturer *capturer_new(void);

@@ -167,6 +167,9 @@ void samples_take_held(GPtrArray *samples, gint64 deadline)
 
 gboolean tracer_is_brief(pid_t tracer)
 {
+    if (tracer == 0)
+        return TRUE;
     g_autofree char *name = proc_read(tracer, 0, "comm", NULL);
-    return !name || strcmp(name, TRACER_NAME "\n") == 0;
+    /* Under hidepid another user's debugger has no name, but it is there. */
+    return name ? strcmp(name, TRACER_NAME "\n") == 0 : kill(tracer, 0) == 0 || errno == ESRCH;
 }

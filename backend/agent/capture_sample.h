@@ -56,5 +56,5 @@ void sample_copy_stack(Sample *sample);
  * stopped by `deadline`, on the monotonic clock, is released and keeps its result. */
 void samples_take_held(GPtrArray *samples, gint64 deadline);
 
-/* Whether this tracer is, or was, an agent in samples_take_held. */
+/* Whether this tracer is none, has gone, or is an agent in samples_take_held. */
 gboolean tracer_is_brief(pid_t tracer);

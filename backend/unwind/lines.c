@@ -12,23 +12,36 @@ typedef struct {
     Dwarf_Die die;
 } Span;
 
+/* What starts a unit's entries in .debug_aranges, each of which is a start and a length. */
+typedef struct __attribute__((packed)) {
+    guint32 length; /* of all that follows it */
+    guint16 version;
+    guint32 unit_offset;
+    guint8 address_size;
+    guint8 padding[5];
+} ArangesHeader;
+
 struct Lines {
     Dwarf *dwarf;
-    GArray *units;         /* Span; made only if .debug_aranges lacks an address */
+    const Elf_Data *aranges;
+    GArray *units; /* Span: those met so far; all, once .debug_aranges has lacked an address */
+    gboolean has_all_units;
     GHashTable *functions; /* a unit's Dwarf_CU -> GArray of Span */
 };
 
-Lines *lines_new(Dwarf *dwarf)
+Lines *lines_new(Dwarf *dwarf, const Elf_Data *aranges)
 {
     Lines *lines = g_new0(Lines, 1);
     lines->dwarf = dwarf;
+    lines->aranges = aranges;
+    lines->units = g_array_new(FALSE, FALSE, sizeof(Span));
     lines->functions = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     return lines;
 }
 
 void lines_free(Lines *lines)
 {
-    g_clear_pointer(&lines->units, g_array_unref);
+    g_array_unref(lines->units);
     g_hash_table_unref(lines->functions);
     g_free(lines);
 }
@@ -54,12 +67,48 @@ static gboolean find_span(const GArray *spans, guint64 address, Dwarf_Die *die)
     return FALSE;
 }
 
+static gboolean find_entry(const char *entries, const char *end, guint64 address, Span *span)
+{
+    for (guint64 entry[2]; end - entries >= (gssize)sizeof entry; entries += sizeof entry) {
+        memcpy(entry, entries, sizeof entry);
+        *span = (Span){entry[0], entry[0] + entry[1]};
+        if (span->start > 1 && address >= span->start && address < span->end)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* dwarf_addrdie would first copy and sort the whole section, which for C++ has millions of entries. */
+static gboolean scan_aranges(const Lines *lines, guint64 address, Span *span)
+{
+    const char *bytes = lines->aranges ? lines->aranges->d_buf : NULL;
+    const gsize size = bytes ? lines->aranges->d_size : 0;
+    ArangesHeader header;
+    for (gsize at = 0, end = 0; at + sizeof header <= size; at = end) {
+        memcpy(&header, bytes + at, sizeof header);
+        end = at + sizeof header.length + header.length;
+        if (end > size || header.version != 2 || header.address_size != sizeof address)
+            return FALSE;
+        Dwarf_Off next = 0;
+        size_t unit_header_size = 0;
+        if (find_entry(bytes + at + sizeof header, bytes + end, address, span))
+            return dwarf_nextcu(lines->dwarf, header.unit_offset, &next, &unit_header_size, NULL, NULL,
+                                NULL) == 0 &&
+                   dwarf_offdie(lines->dwarf, header.unit_offset + unit_header_size, &span->die);
+    }
+    return FALSE;
+}
+
 static gboolean find_unit(Lines *lines, guint64 address, Dwarf_Die *unit)
 {
-    if (dwarf_addrdie(lines->dwarf, address, unit))
-        return TRUE;
-    if (!lines->units) {
-        lines->units = g_array_new(FALSE, FALSE, sizeof(Span));
+    const gboolean known = find_span(lines->units, address, unit);
+    if (known || lines->has_all_units)
+        return known;
+    Span span;
+    if (scan_aranges(lines, address, &span)) {
+        g_array_append_val(lines->units, span);
+    } else {
+        lines->has_all_units = TRUE;
         for (Dwarf_CU *next = NULL; dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
             add_spans(lines->units, unit);
     }

@@ -16,8 +16,8 @@ typedef struct {
     guint line;
 } SourcePlace;
 
-/* `dwarf` must outlive it. */
-Lines *lines_new(Dwarf *dwarf);
+/* `aranges` is the section .debug_aranges, or NULL. Both must outlive it. */
+Lines *lines_new(Dwarf *dwarf, const Elf_Data *aranges);
 void lines_free(Lines *lines);
 
 /* An array of SourcePlace: the function at `address`, then each that is inlined into the one before.

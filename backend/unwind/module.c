@@ -109,7 +109,8 @@ static Dwarf *open_dwarf(Module *module)
     if (!module->dwarf_tried) {
         module->dwarf_tried = TRUE;
         module->dwarf = dwarf_begin_elf(dwarf_image(module)->elf, DWARF_C_READ, NULL);
-        module->lines = module->dwarf ? lines_new(module->dwarf) : NULL;
+        Elf_Scn *aranges = image_section(dwarf_image(module), ".debug_aranges");
+        module->lines = module->dwarf ? lines_new(module->dwarf, elf_getdata(aranges, NULL)) : NULL;
     }
     return module->dwarf;
 }

@@ -124,6 +124,8 @@ static gint64 fixed_frame_size(Target *target, guint64 function)
             return size + (gint64)(displacement(code) & G_MAXINT32);
         if (skip(&code, "\x48\x83\xc4\x80")) /* add $-128,%rsp */
             return size + 128;
+        if (skip(&code, "\x4c\x8d\x9c\x24")) /* lea -long(%rsp),%r11, before a loop that probes each page */
+            return size + (gint64)(-displacement(code) & G_MAXINT32);
         if (skip_save(&code))
             size += 8;
         else if (!skip_ordinary(&code))

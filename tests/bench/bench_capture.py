@@ -31,7 +31,7 @@ def agent_turn(host, pids):
         for _ in range(LATER_CAPTURES):
             time.sleep(0.02)  # so that every waiting rank has polled since the last look
             check(agent.look())
-        return first * 1000, (agent.cpu_seconds - first) / LATER_CAPTURES * 1000, peak_megabytes(agent.process.pid)
+        return first * 1000, (agent.cpu_seconds - first) / LATER_CAPTURES * 1000, peak_megabytes(agent.pid)
 
 
 def peer_turn(host, pids):

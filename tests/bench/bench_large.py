@@ -41,7 +41,7 @@ def agent_turn(host, pid, function, count):
         lines = time.monotonic() - start
         assert sum(frame.function == function and frame.line > 0
                    for thread in look.threads for frame in thread.frames) == count
-        return names * 1000, lines * 1000, agent.cpu_seconds * 1000, peak_megabytes(agent.process.pid)
+        return names * 1000, lines * 1000, agent.cpu_seconds * 1000, peak_megabytes(agent.pid)
 
 
 def peer_turn(host, pid, function, count):

@@ -60,6 +60,7 @@ def replace(host, path, program):
 
 @pytest.mark.parametrize("source, flags", [
     *((source, (level,)) for source in ("shapes.c", "classes.cpp", "modules.f90") for level in ("-O0", "-O2")),
+    ("shapes.c", ("-O0", "-fstack-clash-protection", "-fcf-protection")),
     ("shapes.c", ("-O2", "-static")),
     ("shapes.c", ("-O2", "-fno-asynchronous-unwind-tables")),
     ("shapes.c", ("-O2", "-fno-omit-frame-pointer", "-no-pie", "-gdwarf-4", "-gz")),

@@ -33,7 +33,7 @@ static OWN_FRAME void watch_clock(void)
         const long count = stop_count();
         const long now = own_time(schedstat);
         if (count != stops) {
-            printf("%ld\n", now - earlier);
+            printf("%ld\n", now - last > last - earlier ? now - last : last - earlier);
             fflush(stdout);
             stops = stop_count();
         }
