@@ -16,8 +16,8 @@ function(add_pytest_folder folder)
     foreach(source ${tests})
         get_filename_component(name ${source} NAME_WE)
         add_test(NAME ${folder}/${name} COMMAND ${RANKTOP_PYTHON} -m pytest -q ${source})
-        set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 600
-                             ENVIRONMENT RANKTOP_BUILD=${PROJECT_BINARY_DIR} ${ARGN})
+        set_tests_properties(${folder}/${name} PROPERTIES TIMEOUT 600 ${ARGN}
+                             ENVIRONMENT "RANKTOP_BUILD=${PROJECT_BINARY_DIR};PYTEST_DISABLE_PLUGIN_AUTOLOAD=1")
     endforeach()
 endfunction()
 
@@ -27,5 +27,5 @@ add_pytest_folder(cluster LABELS cluster RESOURCE_GROUPS clusters:1 COST 2)
 
 # `./run test` repeats these under the sanitizers, with the unit and fuzz tests.
 get_directory_property(sanitized TESTS)
-list(FILTER sanitized INCLUDE REGEX "^screen/")
+list(FILTER sanitized INCLUDE REGEX "^screen/|^cluster/test_(commands|dashboard|launchers|sick_nodes|slurm|watchdog)$")
 set_property(TEST ${sanitized} APPEND PROPERTY LABELS sanitize)
