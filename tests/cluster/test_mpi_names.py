@@ -1,0 +1,39 @@
+"""Every binding of both MPIs is shown by the standard's name, under the user's own function."""
+
+from unittest.mock import ANY
+
+import pytest
+
+from harness import compile_program, line_of, wait_until
+from harness.jobs import MPI_OF
+
+
+def last_frames(host, job):
+    """For each class: the function that made the MPI call, its line, and the call."""
+    classes = host.ranktop_json("stack", job.id, status=(0, 3))["classes"]
+    return {each["ranks"]: (caller["function"], caller["line"], call["function"])
+            for each in classes for caller, call in [each["frames"][-2:]]}
+
+
+def assert_settles_on(host, job, expected):
+    wait_until(lambda: last_frames(host, job) == expected, lambda: f"{expected}, not {last_frames(host, job)}")
+
+
+@pytest.mark.parametrize("launcher", ["srun-pmix", "srun-pmi2"])
+@pytest.mark.parametrize("binding", ["mpi", "mpi_f08"])
+def test_fortran(cluster, alice, launcher, binding):
+    source = "stacks/calls.f90"
+    program = compile_program(source, MPI_OF[launcher], ("-g", "-O0", "-cpp", f"-DBINDING={binding}"))
+    with cluster.launch(launcher, program, nodes=1, per_node=3) as job:
+        assert_settles_on(alice, job, {
+            "0": ("mpi_setup", line_of(source, "MPI_Recv"), "MPI_Recv"),
+            "1": ("mpi_setup", line_of(source, "MPI_Barrier"), "MPI_Barrier"),
+            "2": ("calls", ANY, "MPI_Finalize"),  # gfortran 12 may give this call the program's first line
+        })
+
+
+@pytest.mark.parametrize("launcher", ["srun-pmix", "srun-pmi2"])
+def test_c(cluster, alice, launcher):
+    with cluster.launch(launcher, nodes=1, per_node=2) as job:
+        expected = ("residual", line_of("hang.c", "MPI_Allreduce(&"), "MPI_Allreduce")
+        wait_until(lambda: last_frames(alice, job).get("0") == expected, lambda: str(last_frames(alice, job)))
