@@ -45,8 +45,8 @@ def test_80_columns_tell_who_is_stuck_where_and_the_keys(ranks):
     screen = ranks.wait_for(re.compile(r"!   5 .* running .* futex wait +await_halo +heat\.c:\d+"),
                             re.compile(r" 7 .* running .* MPI_Allreduce +residual +heat\.c:\d+"))
     assert list(rank_rows(screen)) == list(range(8))
-    for hint in ("Enter rank", "s stack", "w why", "x signal", "K kill hung", "? help", "q quit"):
-        assert hint in screen.splitlines()[-1]
+    for hint in ("Enter rank", "s stack", "w why", "m map", "x signal", "K kill hung", "? help", "q quit"):
+        assert hint in "".join(screen.splitlines()[-2:])
     ranks.resize(200, 50)
     ranks.wait_for(re.compile(r"PID +PROGRAM +STATE +CPU% +HISTORY +RSS"), "p pause")
 

@@ -1,6 +1,7 @@
 #include "tui/views/dashboard.h"
 
 #include "tui/views/engine/frame.h"
+#include "tui/views/engine/key_bar.h"
 #include "tui/views/engine/panel.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/terminal.h"
@@ -24,22 +25,35 @@ typedef struct {
     GError *error;
 } Run;
 
-static void find_sought_job(Run *run)
+static void open_job(Dashboard *dashboard, Job *job, const char *step, gboolean ranks)
 {
-    Dashboard *dashboard = &run->dashboard;
-    if (!dashboard->sought || !monitor_jobs_known(dashboard->monitor))
-        return;
-    g_autofree char *step = NULL;
-    Job *job = monitor_find_job(dashboard->monitor, g_steal_pointer(&dashboard->sought), &step, &run->error);
-    run->finished |= !job;
-    if (!job)
-        return;
     Scope scope = scope_of_job(job);
     scope.step = g_intern_string(step);
+    dashboard->sought = NULL;
     dashboard->typing = FALSE;
     view_show(dashboard, &jobs_view);
     jobs_view_point_at(view_top(dashboard), job);
-    view_push(dashboard, &ranks_view, &scope);
+    if (ranks)
+        view_push(dashboard, &ranks_view, &scope);
+}
+
+static void find_sought_job(Run *run)
+{
+    Monitor *monitor = run->dashboard.monitor;
+    const char *typed = run->dashboard.sought;
+    const gboolean is_process = typed && g_ascii_strncasecmp(typed, "pid:", strlen("pid:")) == 0;
+    if (!typed || !(is_process ? monitor_local_jobs_known(monitor) : monitor_jobs_known(monitor)))
+        return;
+    g_autofree char *step = NULL;
+    g_autoptr(GError) error = NULL;
+    Job *job = monitor_find_job(monitor, typed, &step, &error);
+    g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, typed);
+    if (job || tasks->len) {
+        open_job(&run->dashboard, job ? job : tasks->pdata[0], step, job != NULL);
+    } else if (is_process || !monitor_widen(monitor)) {
+        run->error = g_steal_pointer(&error);
+        run->finished = TRUE;
+    }
 }
 
 static void declare_interest(Run *run)
@@ -196,7 +210,7 @@ static void dispatch(Run *run, const Press *press)
     if (!control && dashboard->typing && type_filter(dashboard, press))
         return;
     const Binding *binding = press->key == PRESS_CLICK
-                                 ? frame_binding_at(dashboard, run->screen, press->x, press->y)
+                                 ? key_bar_binding_at(dashboard, run->screen, press->x, press->y)
                                  : binding_find(press->key, view_top(dashboard)->type->name);
     if (binding)
         obey(run, binding, press);

@@ -1,6 +1,7 @@
 #include "tui/views/engine/frame.h"
 
 #include "rmgr/model/text.h"
+#include "tui/views/engine/key_bar.h"
 #include "tui/views/engine/panel.h"
 #include "tui/views/engine/table.h"
 
@@ -8,10 +9,10 @@ enum {
     UNIVERSES_NAMED = 2,
     PROBLEM_LINES = 2,
     ROOMY_HEIGHT = 8,
+
     NAME_WIDTH = 24,
     NODES_WIDTH = 24,
     RANGES_SHOWN = 3,
-    KEY_GAP = 2,
 };
 
 static void count_totals(Dashboard *dashboard)
@@ -34,18 +35,19 @@ static void count_totals(Dashboard *dashboard)
     pace_done(&dashboard->totals.pace);
 }
 
-static void append_age(GString *text, const Model *model, const char *what, double heard_at)
+static void append_age(GString *text, const Model *model, const char *what, double heard_at, gboolean wide)
 {
     if (heard_at <= 0)
         return;
     g_string_append_printf(text, " %s ", what);
     column_append_age(text, model, heard_at);
-    g_string_append(text, " ago ");
+    g_string_append(text, wide ? " ago " : " ");
 }
 
 static void paint_freshness(const Dashboard *dashboard, Pen *pen)
 {
     const Model *model = dashboard->model;
+    const gboolean wide = pen->end >= WIDE_WIDTH;
     g_autoptr(GString) text = g_string_new(NULL);
     if (model->saved_at) {
         g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(model->saved_at);
@@ -58,8 +60,8 @@ static void paint_freshness(const Dashboard *dashboard, Pen *pen)
         pen_put_last(pen, STYLE_NOTICE | STYLE_BOLD, " PAUSED: p resumes ");
     if (monitor_settings(dashboard->monitor)->read_only)
         pen_put_last(pen, STYLE_NOTICE, " read-only ");
-    append_age(text, model, "nodes", monitor_nodes_heard_at(dashboard->monitor));
-    append_age(text, model, "scheduler", monitor_scheduler_heard_at(dashboard->monitor));
+    append_age(text, model, "nodes", monitor_nodes_heard_at(dashboard->monitor), wide);
+    append_age(text, model, "scheduler", monitor_scheduler_heard_at(dashboard->monitor), wide);
     pen_put_last(pen, TONE_PLAIN, text->str);
 }
 
@@ -182,98 +184,20 @@ static void paint_problems(const Dashboard *dashboard, Area *area)
     }
 }
 
-static int cells_in_bar(const Binding *binding)
-{
-    return (int)(strlen(binding->name) + 1 + strlen(binding->label)) + KEY_GAP;
-}
-
-/* The most important bindings that fit, in the table's order. */
-static GPtrArray *bar_bindings(const char *view, int width)
-{
-    GPtrArray *shown = g_ptr_array_new();
-    int cells = 1 - KEY_GAP;
-    for (const Binding *binding = bindings; binding->verb; binding++) {
-        if (binding_in_bar(binding, view)) {
-            g_ptr_array_add(shown, (gpointer)binding);
-            cells += cells_in_bar(binding);
-        }
-    }
-    while (cells > width && shown->len > 1) {
-        guint least = 0;
-        for (guint i = 1; i < shown->len; i++)
-            if (((const Binding *)shown->pdata[i])->priority >=
-                ((const Binding *)shown->pdata[least])->priority)
-                least = i;
-        cells -= cells_in_bar(g_ptr_array_remove_index(shown, least));
-    }
-    return shown;
-}
-
-static void put_key(Pen *pen, const char *key, const char *label)
-{
-    pen_put(pen, TONE_CALL | STYLE_BOLD, key);
-    pen_print(pen, TONE_PLAIN, " %s", label);
-    pen->x += KEY_GAP;
-}
-
-static void put_hint(Pen *pen, const char *hint)
-{
-    g_auto(GStrv) parts = g_strsplit(hint, "|", -1);
-    for (char **part = parts; part[0] && part[1]; part += 2)
-        put_key(pen, part[0], part[1]);
-}
-
-static gboolean shows_panel(const Dashboard *dashboard)
-{
-    return dashboard->panel && !dashboard->panel->hidden;
-}
-
-static void paint_key_bar(const Dashboard *dashboard, Pen pen)
-{
-    const View *view = view_top(dashboard);
-    pen.x++;
-    if (shows_panel(dashboard)) {
-        put_hint(&pen, dashboard->panel->hint);
-    } else if (dashboard->typing) {
-        pen_print(&pen, TONE_CALL | STYLE_BOLD, "%s: ", binding_find('/', view->type->name)->label);
-        pen_put(&pen, TONE_PLAIN, view->filter->str);
-        pen_put(&pen, STYLE_REVERSE, " ");
-        pen_put_last(&pen, TONE_FAINT, "Enter keeps it, Esc clears it ");
-    } else {
-        g_autoptr(GPtrArray) shown = bar_bindings(view->type->name, pen.end);
-        for (guint i = 0; i < shown->len; i++)
-            put_key(&pen, ((const Binding *)shown->pdata[i])->name,
-                    ((const Binding *)shown->pdata[i])->label);
-    }
-}
-
-const Binding *frame_binding_at(const Dashboard *dashboard, Area screen, int x, int y)
-{
-    g_autoptr(GPtrArray) shown = bar_bindings(view_top(dashboard)->type->name, screen.width);
-    int end = 0;
-    for (guint i = 0; y == screen.height - 1 && i < shown->len; i++) {
-        end += cells_in_bar(shown->pdata[i]);
-        if (x < end)
-            return shown->pdata[i];
-    }
-    return NULL;
-}
-
 void frame_paint(Dashboard *dashboard, Area screen)
 {
     View *view = view_top(dashboard);
-    const Area bar = area_take_bottom(&screen, screen.height > 1);
+    key_bar_paint(dashboard, &screen);
     const Area top = area_take(&screen, screen.height >= ROOMY_HEIGHT ? 2 : 0);
     if (dashboard->notice) {
         Pen pen = pen_at(area_take_bottom(&screen, 1), 0);
         pen_bar(&pen, STYLE_NOTICE);
         pen_print(&pen, TONE_PLAIN, " %s", dashboard->notice);
     }
-    if (shows_panel(dashboard))
+    if (panel_is_shown(dashboard))
         panel_paint(dashboard->panel, &screen);
     paint_problems(dashboard, &screen);
     view->type->paint(view, screen);
     paint_title(dashboard, pen_at(top, 0));
     paint_breadcrumb(view, pen_at(top, 1));
-    paint_key_bar(dashboard, pen_at(bar, 0));
 }

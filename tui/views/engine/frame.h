@@ -5,6 +5,3 @@
 
 /* Paints the whole screen, with the top view in it. */
 void frame_paint(Dashboard *dashboard, Area screen);
-
-/* The binding at that place of the key bar, or NULL. */
-const Binding *frame_binding_at(const Dashboard *dashboard, Area screen, int x, int y);

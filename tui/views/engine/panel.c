@@ -27,6 +27,11 @@ void panel_close(Dashboard *dashboard)
     g_free(panel);
 }
 
+gboolean panel_is_shown(const Dashboard *dashboard)
+{
+    return dashboard->panel && !dashboard->panel->hidden;
+}
+
 void panel_reset(Panel *panel, Style style, const char *hint, const char *format, ...)
 {
     va_list arguments;

@@ -28,6 +28,7 @@ struct Panel {
 /* Replaces the dashboard's panel. */
 Panel *panel_open(Dashboard *dashboard, const PanelType *type);
 void panel_close(Dashboard *dashboard);
+gboolean panel_is_shown(const Dashboard *dashboard);
 
 /* Starts its content anew. */
 void panel_reset(Panel *panel, Style style, const char *hint, const char *format, ...) G_GNUC_PRINTF(4, 5);

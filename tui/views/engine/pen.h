@@ -18,6 +18,10 @@ enum {
     STYLE_REVERSE = 1 << 7,
 };
 
+enum {
+    WIDE_WIDTH = 110, /* from here on there is room for more words */
+};
+
 typedef struct {
     int x;
     int y;

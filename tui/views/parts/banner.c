@@ -125,6 +125,7 @@ void banner_paint_no_ranks(View *view, Area area)
     const Host *lost = first_lost_host(job);
     g_autoptr(GString) message = g_string_new(NULL);
     const char *advice = NULL;
+    g_autoptr(GError) refusal = NULL;
     if (!job_state_has_processes(info->state)) {
         const ColumnContext context = view_column_context(view);
         g_autoptr(GString) reason = g_string_new(NULL);
@@ -135,6 +136,8 @@ void banner_paint_no_ranks(View *view, Area area)
                                               : "Its ranks appear here once it runs. x can cancel it.";
     } else if (view->model->saved_at) {
         g_string_assign(message, "The snapshot holds no rank of this job.");
+    } else if (!monitor_may_inspect(view->dashboard->monitor, job, &refusal)) {
+        g_string_assign(message, refusal->message);
     } else if (lost) {
         g_string_printf(message, "%s is unreachable: %s", lost->name, lost->reason);
         advice = "ranktop keeps trying. 3 lists the nodes; 'ranktop doctor' checks every way in.";

@@ -23,7 +23,9 @@ char *stack_summary(const Stack *stack)
 {
     if (!stack || stack->depth == 0)
         return g_strdup("no stack");
-    const Frame *inner = stack->call ? stack->call : &stack->frames[stack->depth - 1];
+    const Frame *inner = stack->call   ? stack->call
+                         : stack->user ? stack->user
+                                       : &stack->frames[stack->depth - 1];
     const Frame *own = stack->user ? stack->user : inner;
     g_autofree char *place = frame_place(own);
     return g_strdup_printf("%s%s%s%s%s", own == inner ? "" : inner->function, own == inner ? "" : " in ",

@@ -28,7 +28,7 @@ static void refuse(Panel *panel, const char *reason)
     Killing *killing = panel->state;
     killing->stage = STAGE_DONE;
     panel->urgent = FALSE;
-    panel_reset(panel, STYLE_NOTICE, "Esc|close", "Refused: nothing was killed");
+    panel_reset(panel, STYLE_NOTICE, "Esc|close", "Refused");
     page_line(panel->page, TONE_PLAIN, "%s", reason);
 }
 
@@ -174,7 +174,7 @@ static void confirm(Panel *panel)
     else if (is_as_shown(killing))
         start(panel, 0);
     else
-        refuse(panel, "The verdict has changed since it was shown. K shows it anew.");
+        refuse(panel, "nothing was killed: the suspects have changed since they were shown");
 }
 
 static gboolean press_key(Panel *panel, const Press *press)

@@ -27,7 +27,7 @@ static const Item items[] = {
     {'C', 0, ACTION_CANCEL, "end"},
     {'H', 0, ACTION_HOLD, "hold back"},
     {'L', 0, ACTION_RELEASE, "let go of"},
-    {'R', 0, ACTION_REQUEUE, "end and queue again"},
+    {'R', 0, ACTION_REQUEUE, "start over"},
 };
 
 typedef struct {
