@@ -26,6 +26,13 @@ char *text_printable(const char *outside)
     return g_string_free(printable, FALSE);
 }
 
+gboolean text_is_plain(const char *text)
+{
+    while (g_ascii_isprint(*text))
+        text++;
+    return !*text;
+}
+
 char *text_duration(double seconds)
 {
     const unsigned long whole = seconds > 0 ? (unsigned long)MIN(seconds, 1e12) : 0;

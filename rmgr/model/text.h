@@ -6,6 +6,9 @@
 /* Valid UTF-8 that a terminal shows as text: control and direction codes become '?'. NULL gives "". */
 char *text_printable(const char *outside);
 
+/* Whether it is all printable ASCII, which needs no such copy. */
+gboolean text_is_plain(const char *text);
+
 /* "42s", "5m03s", "2h14m", "3d04h" */
 char *text_duration(double seconds);
 

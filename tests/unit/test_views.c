@@ -1,4 +1,5 @@
 /* The parts of the dashboard that need no terminal. */
+#include "rmgr/model/hostlist.h"
 #include "tui/views/engine/layout.h"
 #include "tui/views/engine/order.h"
 #include "tui/views/engine/scope.h"
@@ -33,10 +34,15 @@ static Step *add_step(Model *model, guint size, guint nodes)
     return step;
 }
 
-static int compare_rows(const Column *column, gconstpointer a, gconstpointer b)
+static int compare_rows(const Column *column, const ColumnContext *context, gconstpointer a, gconstpointer b)
 {
-    return column->compare ? column->compare(a, b)
-                           : (column->key(a) > column->key(b)) - (column->key(a) < column->key(b));
+    if (!column->by_text)
+        return (column->key(a) > column->key(b)) - (column->key(a) < column->key(b));
+    g_autoptr(GString) first = g_string_new(NULL);
+    g_autoptr(GString) second = g_string_new(NULL);
+    column_text(column, a, context, first);
+    column_text(column, b, context, second);
+    return host_compare(g_string_ascii_down(first)->str, g_string_ascii_down(second)->str);
 }
 
 static void test_every_column_sorts_stably_both_ways(void)
@@ -47,12 +53,12 @@ static void test_every_column_sorts_stably_both_ways(void)
         for (int descending = 0; descending < 2; descending++) {
             g_autoptr(GPtrArray) rows = g_ptr_array_new();
             step_collect(step, NULL, rows);
-            order_sort(rows, column, descending);
+            order_sort(rows, column, &(ColumnContext){model}, descending);
             g_assert_cmpuint(rows->len, ==, 3000);
             for (guint i = 1; i < rows->len; i++) {
                 const Rank *a = rows->pdata[i - 1];
                 const Rank *b = rows->pdata[i];
-                const int order = compare_rows(column, a, b) * (descending ? -1 : 1);
+                const int order = compare_rows(column, &(ColumnContext){model}, a, b) * (descending ? -1 : 1);
                 g_assert_true(order < 0 || (order == 0 && a->number < b->number));
             }
         }
@@ -192,7 +198,7 @@ static void check_columns_are_documented(const char *manual, const Column *colum
     for (const Column *column = columns; column->name; column++, count++) {
         g_autofree char *quoted = g_strdup_printf("`%s`", column->title);
         g_assert_nonnull(strstr(manual, quoted));
-        g_assert_true(column->key || column->compare);
+        g_assert_true(column->key || column->by_text);
     }
     g_assert_cmpuint(count, <, COLUMN_LIMIT);
 }

@@ -1,6 +1,5 @@
 #include "tui/views/columns.h"
 
-#include "rmgr/model/hostlist.h"
 #include "rmgr/model/text.h"
 
 const Column *column_named(const Column *columns, const char *name)
@@ -14,18 +13,10 @@ void column_text(const Column *column, gconstpointer row, const ColumnContext *c
 {
     g_string_truncate(out, 0);
     column->format(row, context, out);
-    for (const char *at = out->str; *at; at++) {
-        if (!g_ascii_isprint(*at)) {
-            g_autofree char *printable = text_printable(out->str);
-            g_string_assign(out, printable);
-            return;
-        }
+    if (!text_is_plain(out->str)) {
+        g_autofree char *printable = text_printable(out->str);
+        g_string_assign(out, printable);
     }
-}
-
-int column_compare_text(const char *a, const char *b)
-{
-    return host_compare(a ? a : "", b ? b : "");
 }
 
 void column_append(GString *out, const char *text)

@@ -33,13 +33,14 @@ typedef struct {
     gboolean right;      /* aligned to the right */
     gboolean live;       /* says something only after a while, so one-off output leaves it out */
     gboolean descending; /* sorts with the largest first */
+    gboolean by_text;    /* sorts by its text, n2 before n10, and not by its key */
     gboolean searched;   /* a filter looks at its text */
     /* Appends raw text; nothing where the column does not apply. */
     void (*format)(gconstpointer row, const ColumnContext *context, GString *out);
-    /* Rows sort by `compare`, else by `key`. Where there is a key, rows with equal keys must compare equal
-     * and read alike: a million rows then cost only as many comparisons as they have distinct keys. */
+    /* What rows sort by. With `by_text` it is optional, and only says which rows read alike: a million rows
+     * are then formatted only as often as they have distinct keys. */
     guint64 (*key)(gconstpointer row);
-    int (*compare)(gconstpointer a, gconstpointer b);
+
     Tone (*tone)(gconstpointer row); /* NULL for plain */
 } Column;
 
@@ -55,9 +56,6 @@ const Column *column_named(const Column *columns, const char *name);
 /* Replaces `out` with the cell's printable text. */
 void column_text(const Column *column, gconstpointer row, const ColumnContext *context, GString *out);
 
-/* Orders text that may be NULL as people do: n2 before n10. */
-int column_compare_text(const char *a, const char *b);
-
 /* Appends text that may be NULL. */
 void column_append(GString *out, const char *text);
 
@@ -71,13 +69,9 @@ Tone job_state_tone(JobState state);
 Tone rank_state_tone(RankState state);
 Tone verdict_tone(VerdictKind kind);
 
-/* Defines format_NAME and compare_NAME for a column that shows one string of its row. */
+/* Defines format_NAME for a column that shows one string of its row. */
 #define TEXT_COLUMN(name, Type, member)                                                                      \
     static void format_##name(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)   \
     {                                                                                                        \
         column_append(out, ((const Type *)row)->member);                                                     \
-    }                                                                                                        \
-    static int compare_##name(gconstpointer a, gconstpointer b)                                              \
-    {                                                                                                        \
-        return column_compare_text(((const Type *)a)->member, ((const Type *)b)->member);                    \
     }

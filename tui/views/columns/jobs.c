@@ -99,11 +99,6 @@ static Tone tone_ranks(gconstpointer row)
     return key_ranks(row) ? TONE_WARNING : TONE_PLAIN;
 }
 
-static int compare_reason(gconstpointer a, gconstpointer b)
-{
-    return column_compare_text(((const Job *)a)->info.reason, ((const Job *)b)->info.reason);
-}
-
 static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
     const JobInfo *info = &((const Job *)row)->info;
@@ -119,15 +114,15 @@ static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *
 /* clang-format off */
 const Column job_columns[] = {
     {"job", "JOB", "the id that commands take",
-     .width = 18, .searched = TRUE, .format = format_id, .compare = compare_id},
+     .width = 18, .searched = TRUE, .format = format_id, .by_text = TRUE},
     {"name", "NAME", "the job's name, or its program",
-     .width = 12, .searched = TRUE, .format = format_name, .compare = compare_name},
+     .width = 12, .searched = TRUE, .format = format_name, .by_text = TRUE},
     {"user", "USER", "its owner",
-     .width = 8, .priority = 5, .searched = TRUE, .format = format_user, .compare = compare_user},
+     .width = 8, .priority = 5, .searched = TRUE, .format = format_user, .by_text = TRUE},
     {"universe", "UNIVERSE", "the resource manager that runs it",
-     .width = 10, .priority = 7, .searched = TRUE, .format = format_universe, .compare = compare_universe},
+     .width = 10, .priority = 7, .searched = TRUE, .format = format_universe, .by_text = TRUE},
     {"queue", "QUEUE", "its queue or partition",
-     .width = 8, .priority = 6, .searched = TRUE, .format = format_queue, .compare = compare_queue},
+     .width = 8, .priority = 6, .searched = TRUE, .format = format_queue, .by_text = TRUE},
     {"state", "STATE", "what the resource manager says of it",
      .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
     {"flag", "FLAG", "HUNG or slow, once it has been watched and found so",
@@ -141,9 +136,9 @@ const Column job_columns[] = {
      .width = 12, .priority = 1, .needs = DEPTH_RANKS, .descending = TRUE, .format = format_ranks,
      .key = key_ranks, .tone = tone_ranks},
     {"nodes", "NODES", "where it runs",
-     .width = 10, .priority = 2, .searched = TRUE, .format = format_nodes, .compare = compare_nodes},
+     .width = 10, .priority = 2, .searched = TRUE, .format = format_nodes, .by_text = TRUE},
     {"reason", "REASON", "why it waits, or how it ended",
-     .width = 12, .priority = 1, .searched = TRUE, .format = format_reason, .compare = compare_reason},
+     .width = 12, .priority = 1, .searched = TRUE, .format = format_reason, .by_text = TRUE},
     {NULL},
 };
 /* clang-format on */

@@ -57,11 +57,6 @@ static void format_way(gconstpointer row, G_GNUC_UNUSED const ColumnContext *con
     column_append(out, way_of(row));
 }
 
-static int compare_way(gconstpointer a, gconstpointer b)
-{
-    return column_compare_text(way_of(a), way_of(b));
-}
-
 static guint64 key_age(gconstpointer row)
 {
     const Host *host = ((const Node *)row)->host;
@@ -88,33 +83,28 @@ static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *
     column_append(out, reason_of(row));
 }
 
-static int compare_reason(gconstpointer a, gconstpointer b)
-{
-    return column_compare_text(reason_of(a), reason_of(b));
-}
-
 /* clang-format off */
 const Column node_columns[] = {
     {"node", "NODE", "its name",
-     .width = 16, .searched = TRUE, .format = format_name, .compare = compare_name},
+     .width = 16, .searched = TRUE, .format = format_name, .by_text = TRUE},
     {"state", "STATE", "up, down, reboot, or unreachable if ranktop cannot get in",
      .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
     {"scheduler", "SCHEDULER", "the scheduler's own word for its state",
      .width = 10, .priority = 3, .searched = TRUE, .format = format_native_state,
-     .compare = compare_native_state},
+     .by_text = TRUE},
     {"slots", "SLOTS", "how many ranks it has room for",
      .priority = 2, .right = TRUE, .descending = TRUE, .format = format_slots, .key = key_slots},
     {"used", "USED", "slots in use",
      .priority = 2, .right = TRUE, .descending = TRUE, .format = format_used, .key = key_used},
     {"way", "WAY", "how ranktop gets in: local, libssh2, ssh or the scheduler's launcher",
-     .priority = 1, .needs = DEPTH_RANKS, .searched = TRUE, .format = format_way, .compare = compare_way},
+     .priority = 1, .needs = DEPTH_RANKS, .searched = TRUE, .format = format_way, .by_text = TRUE},
     {"age", "AGE", "time since its agent last answered",
      .priority = 1, .needs = DEPTH_RANKS, .right = TRUE, .live = TRUE, .descending = TRUE,
      .format = format_age, .key = key_age, .tone = tone_age},
     {"properties", "PROPERTIES", "its features",
-     .width = 10, .priority = 4, .searched = TRUE, .format = format_properties, .compare = compare_properties},
+     .width = 10, .priority = 4, .searched = TRUE, .format = format_properties, .by_text = TRUE},
     {"reason", "REASON", "why it is down or unreachable",
-     .width = 24, .searched = TRUE, .format = format_reason, .compare = compare_reason},
+     .width = 24, .searched = TRUE, .format = format_reason, .by_text = TRUE},
     {NULL},
 };
 /* clang-format on */

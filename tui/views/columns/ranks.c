@@ -51,11 +51,6 @@ static void format_step(gconstpointer row, const ColumnContext *context, GString
         g_string_append(out, ((const Rank *)row)->step->id);
 }
 
-static int compare_step(gconstpointer a, gconstpointer b)
-{
-    return column_compare_text(((const Rank *)a)->step->id, ((const Rank *)b)->step->id);
-}
-
 static void format_pid(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
     g_string_append_printf(out, "%d", ((const Rank *)row)->pid);
@@ -152,11 +147,6 @@ static void format_where(gconstpointer row, G_GNUC_UNUSED const ColumnContext *c
     g_string_append(out, where_of(row));
 }
 
-static int compare_where(gconstpointer a, gconstpointer b)
-{
-    return strcmp(where_of(a), where_of(b));
-}
-
 static Tone tone_where(gconstpointer row)
 {
     const Look *look = &((const Rank *)row)->look;
@@ -176,54 +166,32 @@ static const Frame *frame_of(const Rank *rank)
     return &stack->frames[stack->depth - 1];
 }
 
-static const char *function_of(const Rank *rank)
-{
-    const Frame *frame = frame_of(rank);
-    return frame ? frame->function : NULL;
-}
-
 static void format_function(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
-    column_append(out, function_of(row));
-}
-
-static int compare_function(gconstpointer a, gconstpointer b)
-{
-    return g_strcmp0(function_of(a), function_of(b));
-}
-
-static char *place_of(const Rank *rank)
-{
-    const Frame *frame = frame_of(rank);
-    return frame ? frame_place(frame) : NULL;
+    const Frame *frame = frame_of(row);
+    column_append(out, frame ? frame->function : NULL);
 }
 
 static void format_line(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
-    g_autofree char *place = place_of(row);
+    const Frame *frame = frame_of(row);
+    g_autofree char *place = frame ? frame_place(frame) : NULL;
     column_append(out, place);
-}
-
-static int compare_line(gconstpointer a, gconstpointer b)
-{
-    g_autofree char *first = place_of(a);
-    g_autofree char *second = place_of(b);
-    return column_compare_text(first, second);
 }
 
 /* clang-format off */
 const Column rank_columns[] = {
     {"step", "STEP", "its step, while the job has several",
-     .format = format_step, .key = key_step, .compare = compare_step},
+     .format = format_step, .key = key_step, .by_text = TRUE},
     {"rank", "RANK", "its number, as MPI_Comm_rank gives it",
      .right = TRUE, .format = format_rank, .key = key_rank},
     {"node", "NODE", "where it runs",
-     .width = 8, .searched = TRUE, .format = format_node, .key = key_node, .compare = compare_node},
+     .width = 8, .searched = TRUE, .format = format_node, .key = key_node, .by_text = TRUE},
     {"pid", "PID", "its process on that node",
      .priority = 2, .right = TRUE, .format = format_pid, .key = key_pid},
     {"program", "PROGRAM", "the program that it runs",
      .width = 10, .priority = 6, .searched = TRUE, .format = format_program, .key = key_program,
-     .compare = compare_program},
+     .by_text = TRUE},
     {"state", "STATE", "init, launched, running, stopped, finalized, terminated, aborted or unknown",
      .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
     {"age", "AGE", "how old the row is, once its node has stopped answering",
@@ -241,16 +209,16 @@ const Column rank_columns[] = {
      .priority = 7, .right = TRUE, .descending = TRUE, .format = format_threads, .key = key_threads,
      .tone = tone_measure},
     {"cpus", "CPUS", "the processors that it is bound to",
-     .width = 8, .priority = 8, .format = format_cpus, .key = key_cpus, .compare = compare_cpus},
+     .width = 8, .priority = 8, .format = format_cpus, .key = key_cpus, .by_text = TRUE},
     {"where", "WHERE", "the communication call that it is in, or what it waits for",
      .width = 14, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_where, .key = key_where,
-     .compare = compare_where, .tone = tone_where},
+     .by_text = TRUE, .tone = tone_where},
     {"function", "FUNCTION", "the innermost function of the program's own code",
      .width = 12, .priority = 1, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_function,
-     .key = key_stack, .compare = compare_function, .tone = tone_measure},
+     .key = key_stack, .by_text = TRUE, .tone = tone_measure},
     {"line", "LINE", "that function's file and line, or its module",
      .width = 18, .priority = 1, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_line,
-     .key = key_stack, .compare = compare_line, .tone = tone_measure},
+     .key = key_stack, .by_text = TRUE, .tone = tone_measure},
     {NULL},
 };
 /* clang-format on */

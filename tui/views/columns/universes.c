@@ -63,13 +63,13 @@ static void format_age(gconstpointer row, const ColumnContext *context, GString 
 /* clang-format off */
 const Column universe_columns[] = {
     {"universe", "UNIVERSE", "the cluster, server or free-standing launcher",
-     .width = 16, .searched = TRUE, .format = format_name, .compare = compare_name},
+     .width = 16, .searched = TRUE, .format = format_name, .by_text = TRUE},
     {"rmgr", "RMGR", "its resource manager",
-     .searched = TRUE, .format = format_rmgr, .compare = compare_rmgr},
+     .searched = TRUE, .format = format_rmgr, .by_text = TRUE},
     {"host", "HOST", "where it runs",
-     .width = 12, .priority = 3, .searched = TRUE, .format = format_host, .compare = compare_host},
+     .width = 12, .priority = 3, .searched = TRUE, .format = format_host, .by_text = TRUE},
     {"user", "USER", "whose it is",
-     .width = 8, .priority = 4, .searched = TRUE, .format = format_user, .compare = compare_user},
+     .width = 8, .priority = 4, .searched = TRUE, .format = format_user, .by_text = TRUE},
     {"state", "STATE", "up, down (it does not answer) or ended",
      .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
     {"jobs", "JOBS", "jobs that have not ended",
@@ -79,7 +79,7 @@ const Column universe_columns[] = {
     {"age", "AGE", "time since it last answered",
      .priority = 2, .right = TRUE, .live = TRUE, .descending = TRUE, .format = format_age, .key = key_age},
     {"note", "NOTE", "why it is down, or how it is followed",
-     .width = 16, .priority = 1, .searched = TRUE, .format = format_note, .compare = compare_note},
+     .width = 16, .priority = 1, .searched = TRUE, .format = format_note, .by_text = TRUE},
     {NULL},
 };
 /* clang-format on */

@@ -88,40 +88,69 @@ typedef struct {
     guint32 index;
 } Item;
 
+/* A distinct text, spelt so that plain comparison gives the order that people expect. */
 typedef struct {
-    const Column *column;
-    gconstpointer *rows;
-} Comparison;
+    const char *spelling;
+    guint32 index;
+} Word;
 
-static gint compare_items(gconstpointer a, gconstpointer b, gpointer data)
+static gint compare_words(gconstpointer a, gconstpointer b)
 {
-    const Comparison *comparison = data;
-    return comparison->column->compare(comparison->rows[((const Item *)a)->index],
-                                       comparison->rows[((const Item *)b)->index]);
+    return strcmp(((const Word *)a)->spelling, ((const Word *)b)->spelling);
 }
 
-/* Weighs each row by the place of its value among the distinct ones. */
-static void weigh_by_comparing(Item *items, const GPtrArray *rows, const Column *column)
+/* Lower case, with each number's length before it. */
+static void respell(const char *text, GString *spelling)
+{
+    g_string_truncate(spelling, 0);
+    while (*text) {
+        while (*text == '0' && g_ascii_isdigit(text[1]))
+            text++;
+        const gsize digits = g_ascii_isdigit(*text) ? strspn(text, "0123456789") : 0;
+        if (digits)
+            g_string_append_len(g_string_append_c(spelling, (char)('0' + MIN(digits, 'z' - '0'))), text,
+                                (gssize)digits);
+        else
+            g_string_append_c(spelling, g_ascii_tolower(*text));
+        text += MAX(digits, 1);
+    }
+}
+
+/* Returns the Words, and sets each row's weight to the index of its own. */
+static GArray *gather_words(Item *items, const GPtrArray *rows, const Column *column,
+                            const ColumnContext *context, GStringChunk *spellings)
 {
     g_autoptr(GHashTable) values = g_hash_table_new(NULL, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) spelling = g_string_new(NULL);
     Memo memo = {values};
-    g_autoptr(GArray) distinct = g_array_new(FALSE, FALSE, sizeof(Item));
+    GArray *words = g_array_new(FALSE, FALSE, sizeof(Word));
     for (guint i = 0; i < rows->len; i++) {
         const guint64 key = column->key ? column->key(rows->pdata[i]) : 0;
         if (column->key && memo_get(&memo, key, &items[i].weight))
             continue;
-        items[i].weight = distinct->len;
+        items[i].weight = words->len;
         if (column->key)
-            memo_put(&memo, key, distinct->len);
-        g_array_append_val(distinct, items[i]);
+            memo_put(&memo, key, words->len);
+        column->format(rows->pdata[i], context, g_string_truncate(text, 0));
+        respell(text->str, spelling);
+        g_array_append_vals(words, &(Word){g_string_chunk_insert(spellings, spelling->str), words->len}, 1);
     }
-    Comparison comparison = {column, (gconstpointer *)rows->pdata};
-    g_array_sort_with_data(distinct, compare_items, &comparison);
-    const Item *sorted = (const Item *)distinct->data;
-    g_autofree guint32 *places = g_new0(guint32, distinct->len);
-    for (guint i = 1; i < distinct->len; i++)
-        places[sorted[i].weight] =
-            places[sorted[i - 1].weight] + (compare_items(&sorted[i - 1], &sorted[i], &comparison) != 0);
+    return words;
+}
+
+/* Weighs each row by the place of its text among the distinct ones. */
+static void weigh_by_text(Item *items, const GPtrArray *rows, const Column *column,
+                          const ColumnContext *context)
+{
+    g_autoptr(GStringChunk) spellings = g_string_chunk_new(4096);
+    g_autoptr(GArray) words = gather_words(items, rows, column, context, spellings);
+    g_array_sort(words, compare_words);
+    const Word *sorted = (const Word *)words->data;
+    g_autofree guint32 *places = g_new0(guint32, words->len);
+    for (guint i = 1; i < words->len; i++)
+        places[sorted[i].index] =
+            places[sorted[i - 1].index] + (compare_words(&sorted[i - 1], &sorted[i]) != 0);
     for (guint i = 0; i < rows->len; i++)
         items[i].weight = places[items[i].weight];
 }
@@ -141,7 +170,7 @@ static gboolean sort_by_digit(const Item *from, Item *to, guint count, guint shi
     return TRUE;
 }
 
-void order_sort(GPtrArray *rows, const Column *column, gboolean descending)
+void order_sort(GPtrArray *rows, const Column *column, const ColumnContext *context, gboolean descending)
 {
     const guint count = rows->len;
     if (count < 2)
@@ -149,11 +178,11 @@ void order_sort(GPtrArray *rows, const Column *column, gboolean descending)
     g_autofree Item *space = g_new0(Item, 2 * (gsize)count);
     Item *items = space;
     for (guint i = 0; i < count; i++) {
-        const guint64 key = column->compare ? 0 : column->key(rows->pdata[i]);
+        const guint64 key = column->by_text ? 0 : column->key(rows->pdata[i]);
         items[i] = (Item){(guint32)MIN(key, G_MAXUINT32), i};
     }
-    if (column->compare)
-        weigh_by_comparing(items, rows, column);
+    if (column->by_text)
+        weigh_by_text(items, rows, column, context);
     for (guint i = 0; descending && i < count; i++)
         items[i].weight = ~items[i].weight;
     for (guint shift = 0; shift < 32; shift += DIGIT_BITS) {

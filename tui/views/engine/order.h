@@ -6,4 +6,4 @@
 void order_filter(GPtrArray *rows, const Column *columns, const ColumnContext *context, const char *typed);
 
 /* Stable. */
-void order_sort(GPtrArray *rows, const Column *column, gboolean descending);
+void order_sort(GPtrArray *rows, const Column *column, const ColumnContext *context, gboolean descending);

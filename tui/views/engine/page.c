@@ -78,8 +78,8 @@ G_GNUC_PRINTF(3, 0)
 static void append_formatted(Page *page, Style style, const char *format, va_list arguments)
 {
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
-    g_autofree char *printable = text_printable(raw);
-    append(page, style, printable);
+    g_autofree char *printable = text_is_plain(raw) ? NULL : text_printable(raw);
+    append(page, style, printable ? printable : raw);
 }
 
 static void break_line(Page *page)

@@ -118,13 +118,6 @@ int character_cells(gunichar character)
     return drawable(character) < 0x80 ? 1 : wcwidth((wchar_t)character);
 }
 
-static gboolean is_plain(const char *text)
-{
-    while (g_ascii_isprint(*text))
-        text++;
-    return !*text;
-}
-
 static int printable_cells(const char *text)
 {
     int cells = 0;
@@ -135,7 +128,7 @@ static int printable_cells(const char *text)
 
 int text_cells(const char *text)
 {
-    if (is_plain(text))
+    if (text_is_plain(text))
         return (int)strlen(text);
     g_autofree char *printable = text_printable(text);
     return printable_cells(printable);
@@ -158,7 +151,7 @@ void pen_put(Pen *pen, Style style, const char *text)
 {
     if (!text || pen->x >= pen->end || move(pen->y, pen->x) == ERR)
         return;
-    g_autofree char *printable = is_plain(text) ? NULL : text_printable(text);
+    g_autofree char *printable = text_is_plain(text) ? NULL : text_printable(text);
     const int cells = printable ? printable_cells(printable) : (int)strlen(text);
     const gboolean cut = pen->x + cells > pen->end;
     const int end = cut ? pen->end - 1 : pen->x + cells;

@@ -84,7 +84,7 @@ void table_update(Table *table)
     const ColumnContext context = view_column_context(view);
     order_filter(rows, type->columns, &context, view->filter->str);
     if (table->sort)
-        order_sort(rows, table->sort, table->descending);
+        order_sort(rows, table->sort, &context, table->descending);
     if (type->arrange)
         type->arrange(view, rows);
     g_ptr_array_unref(table->rows);

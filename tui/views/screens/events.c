@@ -19,10 +19,11 @@ static Style style_of(const Event *event)
 
 static void add_event(Page *page, const Event *event)
 {
-    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(event->time / G_USEC_PER_SEC);
-    g_autofree char *clock = time ? g_date_time_format(time, "%T") : NULL;
+    struct tm time = {0};
+    localtime_r(&(time_t){event->time / G_USEC_PER_SEC}, &time);
     g_autofree char *text = event_describe(event);
-    page_add(page, TONE_FAINT, "  %8s  %-7s  ", clock ? clock : "", event_kind_name(event->kind));
+    page_add(page, TONE_FAINT, "  %02d:%02d:%02d  %-7s  ", time.tm_hour, time.tm_min, time.tm_sec,
+             event_kind_name(event->kind));
     page_hang(page);
     page_line(page, style_of(event), "%s", text);
 }
