@@ -58,12 +58,27 @@ def test_a_cut_node_shows_its_age_and_then_k_y_ends_the_guilty_rank(cluster, ali
         terminal.wait_for("HUNG for", "aB aa")
 
         terminal.keys("K", "y")
-        screen = terminal.wait_for("1 of 1 rank ended", "other ranks are still there. End the whole job?")
-        assert [rank.rank for rank in job.ranks if not cluster.state_of(rank)] == [1]
+        screen = terminal.wait_for("1 of 1 rank ended", f"n01: rank 1 (pid {job.ranks[1].pid})")
+        assert not cluster.state_of(job.ranks[1]) and job.signals(1)[0] == "TERM"
         (report,) = job.folder.glob("ranktop*.txt")
         assert report.name in screen and "await_halo" in report.read_text()
+
+
+def test_k_offers_to_end_a_job_with_no_culprit_or_whose_other_ranks_hang_on(cluster, alice):
+    with (cluster.submit(f"srun {compile_program('unruly.c')}", "--ntasks=3") as job,
+          alice.terminal("ranktop", job.id, *QUICK, cwd=job.folder) as terminal):
+        terminal.wait_for("HUNG for", " aaa\n")
+        terminal.keys("K")
+        terminal.wait_for(f"No single rank is to blame. End the whole job {job.id}?", "only briefly")
+        terminal.keys("n")
+        terminal.wait_for("Nothing was sent")
+        terminal.keys("x", "s", "y")
+        terminal.wait_for("HUNG for", re.compile(r"! +0 .* stopped"))
+        terminal.keys("K", "y")
+        terminal.wait_for("1 of 1 rank ended", "2 other ranks are still there. End the whole job?")
+        assert len(cluster.host("n01").pids_of("unruly")) == 2
         terminal.keys("y")
-        wait_until(lambda: not any(cluster.state_of(rank) for rank in job.ranks))
+        wait_until(lambda: not cluster.host("n01").pids_of("unruly"))
 
 
 def test_an_array_folds_and_a_waiting_job_is_released_and_cancelled(cluster, alice, bob):
@@ -106,13 +121,12 @@ def stalled_mount(cluster, folder):
 
 def test_a_stalled_source_or_log_leaves_keys_working_and_recovers(cluster, alice):
     files = alice.make_folder()
-    alice.write(files / "unruly.c", "the source\n" * 50)
     program = compile_program("unruly.c", flags=("-g", f"-fdebug-prefix-map=={files}/elsewhere"))
     with (cluster.submit(f"echo the output; srun {program}", f"--output={files}/log") as job,
           alice.terminal("ranktop", job.id, "--timeout", "2") as terminal):
         terminal.wait_for("unruly.c")
         with stalled_mount(cluster, files):
-            for key in "sl":
+            for key, view in (("s", "> stack"), ("l", "> log")):
                 terminal.keys(key)
-                terminal.wait_for("cannot be read from here", "stalled", f"> {dict(s='stack', l='log')[key]}")
+                terminal.wait_for("cannot be read from here", "stalled", view)
         terminal.wait_for("the output")

@@ -34,7 +34,7 @@ def demo(local):
 def ranks(demo):
     """The demo's ranks view, opened afresh."""
     demo.resize(80, 24)
-    demo.keys("2", "/", "Escape")
+    demo.keys("2")
     demo.wait_for(re.compile(r"^ +JOB +NAME", re.M))
     demo.keys("4")
     demo.wait_for("HUNG for", on_cursor("0 "))
@@ -85,9 +85,9 @@ def test_a_rank_shows_its_detail_and_masks_secrets_until_asked(ranks):
 
 def test_the_tree_puts_the_odd_branch_first_and_selects_ranks(ranks):
     ranks.keys("t")
-    screen = ranks.wait_for(re.compile(r"1 !5 +├─ exchange"), re.compile(r"7  0-4,6-7 +└─ residual"))
-    assert screen.index("├─ exchange") < screen.index("└─ residual")
-    ranks.keys("Down", "Left")
+    screen = ranks.wait_for(re.compile(r"1 !5 +├─ solve"), re.compile(r"7  0-4,6-7 +└─ solve"))
+    assert screen.index("├─ solve") < screen.index("└─ solve")
+    ranks.keys("Left")
     assert "MPI_Allreduce " not in ranks.wait_for("closed").split("CALLS")[1]
     ranks.keys("Right", "G", "Enter")
     assert list(rank_rows(ranks.wait_for("ranks 0-4,6-7", "7 marked"))) == [0, 1, 2, 3, 4, 6, 7]
@@ -214,13 +214,13 @@ def test_colour_is_used_unless_refused_and_ascii_where_needed(ranks, local):
     with local.terminal("ranktop", ranks.job, *QUICK, env={"NO_COLOR": "1", "LC_ALL": "C"}) as plain:
         assert plain.wait_for("aaaaaBaa", "HISTORY").isascii()
         plain.keys("t")
-        assert plain.wait_for("+- exchange", "`- residual").isascii()
+        assert plain.wait_for("+- solve", "`- solve").isascii()
         assert not re.search(r"\033\[(\d+;)*[34][0-8]", plain.screen(colour=True))
 
 
 def test_a_snapshot_is_marked_and_sends_nothing(ranks, local):
     path = local.make_folder() / "job.snapshot"
-    local.ranktop("save", ranks.job, "-o", path, "--window", "1")
+    local.ranktop("save", ranks.job, "-o", path, "--window", "1", status=(0, 3))
     with local.terminal("ranktop", "open", path, columns=80, rows=24) as terminal:
         terminal.wait_for("SNAPSHOT", "HUNG for", "aaaaaBaa")
         for key in "xK":
@@ -257,3 +257,11 @@ def test_with_no_confirm_kill_waits_until_the_hang_is_old_enough(local):
         assert local.state_of(pids[5]) is None
         (report,) = folder.glob("*.txt")
         assert "await_halo" in report.read_text()
+
+
+def test_kill_refuses_a_slow_job(local):
+    with local.spawn("sleep", "600") as sleeper, local.terminal("ranktop", f"pid:{sleeper.pid}", *QUICK) as terminal:
+        terminal.wait_for("SLOW for")
+        terminal.keys("K", "y")
+        terminal.wait_for("Refused", "slow, not hung")
+        assert sleeper.running

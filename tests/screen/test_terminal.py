@@ -77,7 +77,7 @@ def test_a_slow_scheduler_leaves_keys_working_and_a_dead_one_is_no_empty_queue(l
 def test_control_codes_in_names_paths_symbols_and_logs_stay_text(local):
     folder = local.make_folder()
     program = local.write(folder / UNRULY / "a\033[2Jb", compile_program("unruly.c", flags=("-O0",)).read_bytes(), 0o755)
-    log = local.write(folder / UNRULY / "log", f"first {UNRULY} last\n".encode(errors="surrogateescape"))
+    log = local.write(folder / UNRULY.replace("\udcff", "") / "log", f"first {UNRULY} last\n".encode(errors="surrogateescape"))
     with local.spawn("sh", "-c", 'exec "$0" "$2" >>"$1"', program, log, UNRULY, cwd=program.parent) as process:
         wait_until(lambda: local.run("ls", f"/proc/{process.pid}/task").stdout.count("\n") == 2)
         with local.terminal("ranktop", f"pid:{process.pid}", "--window", "1", columns=200, rows=50, cwd=folder) as terminal:

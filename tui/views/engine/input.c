@@ -45,8 +45,7 @@ void input_set_up(void)
     nodelay(stdscr, TRUE);
     keypad(stdscr, TRUE);
     set_escdelay(ESCAPE_DELAY_MS);
-    mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
-    mouseinterval(0);
+    keyok(KEY_MOUSE, FALSE);
     define_key("\033[200~", PASTE_BEGINS);
     define_key("\033[201~", PASTE_ENDS);
     for (gsize i = 0; i < G_N_ELEMENTS(special_keys); i++)
@@ -54,21 +53,9 @@ void input_set_up(void)
             define_key(special_keys[i].spellings[j], special_keys[i].code);
 }
 
-static Press read_mouse(void)
-{
-    MEVENT event = {0};
-    getmouse(&event);
-    const gunichar key = event.bstate & BUTTON1_PRESSED   ? PRESS_CLICK
-                         : event.bstate & BUTTON4_PRESSED ? PRESS_WHEEL_UP
-                         : event.bstate & BUTTON5_PRESSED ? PRESS_WHEEL_DOWN
-                                                          : 0;
-    return (Press){.key = key, .x = event.x, .y = event.y};
-}
-
 static Press read_special(int code)
 {
-    if (code == KEY_MOUSE)
-        return read_mouse();
+
     if (code == PASTE_BEGINS || code == PASTE_ENDS) {
         inside_paste = code == PASTE_BEGINS;
         pasted_at = inside_paste ? g_get_monotonic_time() : pasted_at;
@@ -79,18 +66,47 @@ static Press read_special(int code)
     return (Press){0};
 }
 
-/* The letters of an escape sequence that curses does not know are no keys. */
-static void drop_unknown_sequences(GArray *presses)
+static Press mouse_press(int button, int column, int line)
+{
+    static const gunichar keys[] = {[0] = PRESS_CLICK, [64] = PRESS_WHEEL_UP, [65] = PRESS_WHEEL_DOWN};
+    const gboolean known = button >= 0 && button < (int)G_N_ELEMENTS(keys);
+    return (Press){known ? keys[button] : 0, ORIGIN_TYPED, column - 1, line - 1};
+}
+
+/* Reads what follows "ESC [": a mouse report in its new or old form, or something that is no key.
+ * Returns how many presses it was spelt with. */
+static guint read_sequence(const Press *rest, guint count, Press *press)
+{
+    if (count >= 4 && rest[0].key == 'M') {
+        *press = mouse_press((int)rest[1].key - ' ', (int)rest[2].key - ' ', (int)rest[3].key - ' ');
+        return 4;
+    }
+    int numbers[3] = {0};
+    guint field = 0;
+    guint length = 0;
+    for (; length < count && rest[length].key >= ' ' && rest[length].key < '@'; length++) {
+        const int digit = g_ascii_digit_value((char)rest[length].key);
+        field += rest[length].key == ';';
+        if (digit >= 0 && field < G_N_ELEMENTS(numbers))
+            numbers[field] = MIN(numbers[field], G_MAXSHORT) * 10 + digit;
+    }
+    const gboolean mouse = length < count && rest[0].key == '<' && rest[length].key == 'M';
+    *press = mouse ? mouse_press(numbers[0], numbers[1], numbers[2]) : (Press){0};
+    return MIN(length + 1, count);
+}
+
+/* Curses knows only the mouse reports that TERM names, which in tmux and screen end at column 223. */
+static void read_sequences(GArray *presses)
 {
     Press *all = (Press *)presses->data;
     guint kept = 0;
     for (guint i = 0; i < presses->len; i++) {
-        if (all[i].key == PRESS_ESCAPE && i + 1 < presses->len && all[i + 1].key == '[') {
-            for (i += 2; i < presses->len && all[i].key >= ' ' && all[i].key < '@';)
-                i++;
-        } else {
-            all[kept++] = all[i];
-        }
+        Press press = all[i];
+        if (press.key == PRESS_ESCAPE && press.origin != ORIGIN_PASTE && i + 1 < presses->len &&
+            all[i + 1].key == '[')
+            i += 1 + read_sequence(&all[i + 2], presses->len - i - 2, &press);
+        if (press.key)
+            all[kept++] = press;
     }
     g_array_set_size(presses, kept);
 }
@@ -107,7 +123,7 @@ GArray *input_read(void)
         if (press.key)
             g_array_append_val(presses, press);
     }
-    drop_unknown_sequences(presses);
+    read_sequences(presses);
     if (input_judge(presses, since_paste < PASTE_ECHO_US))
         pasted_at = g_get_monotonic_time();
     return presses;

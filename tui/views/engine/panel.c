@@ -62,7 +62,8 @@ gboolean panel_scroll(Panel *panel, const Press *press)
 
 gboolean panel_dismiss(Panel *panel, const Press *press)
 {
-    if (panel_scroll(panel, press))
+    /* A second y must not wipe out what the first led to. */
+    if (press->key == 'y' || panel_scroll(panel, press))
         return TRUE;
     panel_close(panel->dashboard);
     return press->key == PRESS_ESCAPE || press->key == PRESS_ENTER || press->key == PRESS_CLICK;

@@ -10,9 +10,9 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define PASTE_MARKS_ON "\033[?2004h"
-#define PASTE_MARKS_OFF "\033[?2004l"
-#define MOUSE_OFF "\033[?1000l\033[?1006l"
+/* Marks around pastes, and reports of the mouse. */
+#define REPORTS_ON "\033[?2004h\033[?1000h\033[?1006h"
+#define REPORTS_OFF "\033[?2004l\033[?1000l\033[?1006l"
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static const int deferred_signals[] = {SIGTSTP, SIGCONT, SIGWINCH};
@@ -76,7 +76,7 @@ static void fit_to_window(void)
 
 static void leave(void)
 {
-    send_codes(PASTE_MARKS_OFF);
+    send_codes(REPORTS_OFF);
     endwin();
 }
 
@@ -84,7 +84,7 @@ static void come_back(void)
 {
     reset_prog_mode();
     doupdate();
-    send_codes(PASTE_MARKS_ON);
+    send_codes(REPORTS_ON);
     fit_to_window();
 }
 
@@ -148,7 +148,7 @@ static void keep_source(guint id)
 static void prepare_farewell(void)
 {
     static const char *const capabilities[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
-    terminal.farewell = g_string_new(PASTE_MARKS_OFF MOUSE_OFF);
+    terminal.farewell = g_string_new(REPORTS_OFF);
     for (gsize i = 0; i < G_N_ELEMENTS(capabilities); i++) {
         const char *codes = tigetstr(capabilities[i]);
         if (codes && !strchr(codes, '$')) /* padding is for curses to interpret */
@@ -214,7 +214,7 @@ gboolean terminal_open(const TerminalEvents *events, GError **error)
     typeahead(-1);
     pen_set_up();
     input_set_up();
-    send_codes(PASTE_MARKS_ON);
+    send_codes(REPORTS_ON);
     fit_to_window();
     return TRUE;
 }

@@ -154,7 +154,7 @@ static gboolean press_key(Panel *panel, const Press *press)
 {
     const Errand *errand = panel->state;
     if (panel == awaited) {
-        panel->hidden = TRUE;
+        panel->hidden = press->key != 'y';
         return press->key == PRESS_ESCAPE;
     }
     if (errand->started)

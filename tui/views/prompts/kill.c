@@ -147,6 +147,11 @@ static void update(Panel *panel)
 {
     Killing *killing = panel->state;
     Monitor *monitor = panel->dashboard->monitor;
+    if (killing->stage == STAGE_OFFERING && job_state_ended(killing->job->info.state)) {
+        killing->stage = STAGE_DONE;
+        panel->hint = "Esc|close";
+        page_line(panel->page, TONE_GOOD, "No need: the job has now ended by itself.");
+    }
     if (killing->stage != STAGE_WATCHING)
         return;
     Step *step = killing->step = scope_step(&(Scope){.job = killing->job});
@@ -189,7 +194,7 @@ static gboolean press_key(Panel *panel, const Press *press)
         panel_close(dashboard);
         dashboard_notice(dashboard, "Given up: nothing more is sent. e lists what was.");
         return press->key == PRESS_ESCAPE;
-    } else if (stage != STAGE_KILLING && press->key != 'y') {
+    } else if (stage != STAGE_KILLING) {
         return panel_dismiss(panel, press);
     }
     return TRUE;
