@@ -134,7 +134,7 @@ def build(case):
 
 def launch(cluster, case, env=None):
     own = {"openmpi": "mpirun", "mpich": "hydra"}
-    launcher = own[case.mpi] if case.launcher == "own" else LAUNCHER_OF[case.mpi]
+    launcher = own[case.mpi] if case.launcher == "own" else case.launcher or LAUNCHER_OF[case.mpi]
     return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
                           options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
 

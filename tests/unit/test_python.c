@@ -1,6 +1,7 @@
 /* Captures of a real interpreter: RANKTOP_TEST_PYTHON, or the system's. */
 #include "backend/agent/capture.h"
 #include "backend/agent/proc.h"
+#include "backend/analysis/traceback.h"
 #include "backend/unwind/python/lines.h"
 #include "backend/unwind/python/python.h"
 
@@ -129,11 +130,32 @@ static void test_offset_beyond_the_table(void)
     g_assert_cmpint(lines_find(LINES_LOCATIONS, locations, 10, 6), ==, -1);
 }
 
+static void assert_traceback(const char *output, const char *expected)
+{
+    g_autoptr(GString) text = g_string_new(output);
+    g_autofree char *description = traceback_describe(text);
+    g_assert_cmpstr(description, ==, expected);
+}
+
+static void test_traceback(void)
+{
+    assert_traceback("step 1\n", NULL);
+    assert_traceback("Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\n", NULL);
+    assert_traceback("1: Traceback (most recent call last):\r\n"
+                     "1:   File \"/home/a/train.py\", line 9, in load\r\n"
+                     "0: loss: 0.3\r\n"
+                     "1:     json.load(file)\r\n"
+                     "1:   File \"/usr/lib/python3.11/json/__init__.py\", line 293, in load\r\n"
+                     "1: json.decoder.JSONDecodeError: Expecting value\r\n",
+                     "json.decoder.JSONDecodeError: Expecting value, in load, train.py:9");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/python/fingerprint", test_fingerprint);
     g_test_add_func("/python/running-thread", test_running_thread);
     g_test_add_func("/python/offset-beyond-the-table", test_offset_beyond_the_table);
+    g_test_add_func("/python/traceback", test_traceback);
     return g_test_run();
 }

@@ -1,4 +1,6 @@
 #include "backend/analysis/hang_report.h"
+#include "backend/analysis/traceback.h"
+#include "backend/monitor/evidence.h"
 #include "rmgr/model/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
@@ -55,6 +57,34 @@ static Verdict *verdict_without_ranks(const GPtrArray *steps, const GError *caus
     return verdict_new(VERDICT_UNKNOWN, "no-ranks", cause ? cause->message : "all ranks have ended");
 }
 
+typedef struct {
+    gboolean done;
+    char *exception;
+} LogSearch;
+
+static void on_log(const GString *log, gpointer data)
+{
+    *(LogSearch *)data = (LogSearch){TRUE, log ? traceback_describe(log) : NULL};
+}
+
+/* The line at which a Python rank gave up is known only to the job's output. */
+static void add_exception(const Session *session, const Step *step)
+{
+    if (!step || (!g_str_equal(step->verdict->cause, "early-finalize") &&
+                  !g_str_equal(step->verdict->cause, "missing-rank")))
+        return;
+    LogSearch search = {0};
+    if (session->model->saved_at)
+        on_log(session->job->saved_log, &search);
+    else
+        evidence_fetch_log(session->monitor, session->job, on_log, &search);
+    session_wait(session_flag_is_set, &search.done, 0);
+    g_autofree char *exception = search.exception;
+    if (exception && step->verdict)
+        g_ptr_array_add(step->verdict->evidence,
+                        g_strconcat("the last Python exception in the job's output: ", exception, NULL));
+}
+
 static int run(const Invocation *invocation, GError **error)
 {
     static const ExitCode codes[VERDICT_KIND_COUNT] = {[VERDICT_PROGRESSING] = EXIT_DONE,
@@ -73,6 +103,7 @@ static int run(const Invocation *invocation, GError **error)
         g_propagate_error(error, g_steal_pointer(&cause));
         return EXIT_USAGE;
     }
+    add_exception(session, steps_worst(steps));
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     const Verdict *verdict = step ? step->verdict : fallback;

@@ -37,9 +37,8 @@ typedef struct {
 
 /* They count down time-outs while nothing happens. */
 static const char *const waiting_files[] = {
-    "/threading.py",        "/queue.py",  "/selectors.py",
-    "/subprocess.py",       "/socket.py", "/multiprocessing/",
-    "/concurrent/futures/", "/asyncio/",  "/genericpath.py",
+    "/threading.py",        "/queue.py",         "/selectors.py",        "/subprocess.py",
+    "/socket.py",           "/multiprocessing/", "/concurrent/futures/", "/genericpath.py",
     "<frozen genericpath>", "/pathlib",
 };
 
