@@ -109,6 +109,19 @@ static void test_running_thread_has_all_registers(Child *child, gconstpointer bo
         g_assert_cmpuint(later->sites[i].saved_known, ==, SAVED_REGISTERS_ALL);
 }
 
+static void test_interrupted_stopped_thread_stays_stopped(Child *child, gconstpointer body G_GNUC_UNUSED)
+{
+    g_autoptr(GArray) whole = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), child->pid);
+    kill(child->pid, SIGSTOP);
+    await_state(child->pid, 'T');
+    child->capture.whole = whole;
+    const guint64 vectors = look(child)->trace->vector_hash;
+    g_assert_cmpuint(vectors, !=, 0);
+    await_state(child->pid, 'T');
+    g_assert_cmpuint(look(child)->trace->vector_hash, ==, vectors);
+    child->capture.whole = NULL;
+}
+
 static void test_maps(void)
 {
     g_autoptr(GArray) mappings = mappings_parse("1000-2000 r--p 00000000 103:0a 77     /my app (deleted)\n"
@@ -134,6 +147,8 @@ int main(int argc, char **argv)
                child_end);
     g_test_add("/capture/running", Child, count_in_floats, child_start, test_running_thread_has_all_registers,
                child_end);
+    g_test_add("/capture/stopped", Child, count_in_floats, child_start,
+               test_interrupted_stopped_thread_stays_stopped, child_end);
     g_test_add_func("/capture/maps", test_maps);
     return g_test_run();
 }
