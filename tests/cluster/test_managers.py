@@ -261,6 +261,9 @@ def test_pbs_log_is_followed_without_qstat(site):
     states = [state for state in watch.events("13.head") if state != "signalled"]
     assert states == ["pending", "running", "pending", "running", "terminated"]
     assert site.calls.count("qstat -f -w -t") == 1
+    wait_until(lambda: "pbs: following the server's log" in watch.process.stderr)
+    today.with_name("20261226").unlink()
+    wait_until(lambda: "pbs: polling, since" in watch.process.stderr)
 
 
 def test_without_a_pbs_log_polling_tells_how_a_job_ended(site):

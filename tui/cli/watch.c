@@ -39,6 +39,7 @@ typedef struct {
     double ranks_seen_at; /* 0 is never */
     double busy_at;       /* when the script that started ranktop last had anything else to do */
     gboolean over;
+    GHashTable *notes; /* Universe -> the note of it that was last told */
 } Watching;
 
 static void write_event(JsonWriter *json, const Event *event, const char *time)
@@ -76,14 +77,27 @@ static void print_event(const Event *event, gpointer data)
     output_flush(out);
 }
 
+/* Tells when a scheduler goes down, and when its log is followed or given up for polling. */
+static void print_notes(gpointer data)
+{
+    const Watching *watching = data;
+    const GPtrArray *universes = watching->session->model->universes;
+    for (guint i = 0; i < universes->len; i++) {
+        Universe *universe = universes->pdata[i];
+        if (g_strcmp0(universe->note, g_hash_table_lookup(watching->notes, universe)) == 0)
+            continue;
+        g_hash_table_insert(watching->notes, universe, g_strdup(universe->note));
+        output_note("%s: %s", universe->rmgr,
+                    universe->note ? universe->note : universe_state_name(universe->state));
+    }
+}
+
 /* How things stand at the start, as events from no state. */
 static void print_present(const Watching *watching)
 {
     const Model *model = watching->session->model;
     for (guint i = 0; i < model->universes->len; i++) {
         const Universe *universe = model->universes->pdata[i];
-        if (universe->note)
-            output_note("%s: %s", universe->rmgr, universe->note);
         for (guint j = 0; j < universe->jobs->len; j++) {
             const Job *job = universe->jobs->pdata[j];
             if (job->listed || job == watching->session->job)
@@ -135,7 +149,10 @@ static gboolean on_stop_signal(gpointer watching)
 
 static void follow(Watching *watching)
 {
-    const Listener listener = {.event = print_event, .data = watching};
+    const Listener listener = {.changed = print_notes, .event = print_event, .data = watching};
+    g_autoptr(GHashTable) notes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    watching->notes = notes;
+    print_notes(watching);
     print_present(watching);
     monitor_add_listener(watching->session->monitor, &listener);
     const guint sources[] = {g_unix_signal_add(SIGINT, on_stop_signal, watching),
