@@ -3,6 +3,7 @@
 #include "rmgr/model/hostlist.h"
 #include "rmgr/model/listing.h"
 #include "rmgr/model/rankset.h"
+#include "rmgr/model/text.h"
 
 typedef struct {
     GArray *nodes;      /* NodeInfo */
@@ -134,9 +135,7 @@ GArray *hostfile_parse(const char *text, const char *origin, GError **error)
         fail(error, RANKTOP_ERROR_USAGE, "%s is UTF-16: save it as UTF-8", origin);
         return NULL;
     }
-    /* Text pasted from a web page brings no-break spaces, and joined files a mark at the start of each. */
-    g_autoptr(GRegex) invisible = g_regex_new("\xc2\xa0|\xef\xbb\xbf", G_REGEX_RAW, 0, NULL);
-    g_autofree char *plain = g_regex_replace_literal(invisible, text, -1, 0, " ", 0, NULL);
+    g_autofree char *plain = text_plain_spaces(text);
     g_autoptr(GArray) nodes = node_infos_new();
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Reader reader = {.nodes = nodes, .places = places};

@@ -110,6 +110,12 @@ GStrv text_lines(const char *text)
                                 G_REGEX_RAW, 0);
 }
 
+char *text_plain_spaces(const char *text)
+{
+    g_autoptr(GRegex) invisible = g_regex_new("\xc2\xa0|\xef\xbb\xbf", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(invisible, text, -1, 0, " ", 0, NULL);
+}
+
 char *text_utc_time(gint64 seconds)
 {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(seconds);

@@ -24,6 +24,9 @@ const char *text_plural(guint64 count);
 /* The lines of a file from any editor: LF, CRLF or CR, with or without a byte order mark. */
 GStrv text_lines(const char *text);
 
+/* With a plain space for each no-break space and byte order mark, which pasted and joined text brings. */
+char *text_plain_spaces(const char *text);
+
 /* "2026-01-31T09:30:00Z", from seconds since the epoch. */
 char *text_utc_time(gint64 seconds);
 

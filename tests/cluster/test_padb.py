@@ -22,7 +22,8 @@ def padb(host, *words, **options):
 @pytest.fixture(scope="module")
 def job(cluster, alice):
     with cluster.launch("sbatch-srun-pmi2") as started:
-        wait_until(lambda: padb(alice, "-ax", status=None).count(WAITING[0]) == 3)
+        settled = {f"{rank}:{line}" for rank in range(4) for line in (STUCK if rank == 1 else WAITING)}
+        wait_until(lambda: settled <= set(padb(alice, "-ax", status=None).splitlines()))
         yield started
 
 

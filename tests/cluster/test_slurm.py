@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import types
 
 import pytest
@@ -89,6 +90,25 @@ def test_cancelling_is_for_the_owner(alice, bob, queue):
     assert "denied" in refusal.stderr
     alice.ranktop("kill", queue.held.id, "--cancel", "--yes", env=HIDING)
     assert slurm_state(alice, queue.held.id) == "CANCELLED"
+
+
+def test_requeue_hold_and_release(cluster, alice):
+    with cluster.submit("sleep 600", "--requeue", "-J", "rerun") as job, alice.terminal("ranktop", columns=140) as terminal:
+        def wait_for_state(state):
+            terminal.wait_until(lambda screen: re.search(rf"rerun .*{state}", screen) or terminal.keys("r"), state)
+
+        terminal.wait_for("rerun")
+        terminal.keys("/")
+        terminal.type("rerun")
+        terminal.keys("Enter")
+        wait_for_state("running")
+        for key, state in ("R", "pending"), ("H", "held"), ("L", "pending"):
+            terminal.keys("x", key, "y")
+            terminal.wait_for("was accepted for 1 of 1")
+            terminal.keys("Escape")
+            terminal.wait_gone("was accepted")
+            wait_for_state(state)
+        assert slurm_state(alice, job.id) == "PENDING"
 
 
 def test_a_frozen_controller_is_no_empty_queue(cluster, alice, queue):

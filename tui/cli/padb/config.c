@@ -144,9 +144,8 @@ static gboolean assign_standing(PadbOptions *options, GHashTable *flags, const c
 gboolean padb_config_apply_text(PadbOptions *options, GHashTable *flags, const char *text, const char *origin,
                                 GError **error)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    text += g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    g_auto(GStrv) lines = g_strsplit(text, strchr(text, '\n') ? "\n" : "\r", -1);
+    g_autofree char *plain = text_plain_spaces(text);
+    g_auto(GStrv) lines = text_lines(plain);
     for (guint i = 0; lines[i]; i++) {
         g_autofree char *place = g_strdup_printf("%s:%u", origin, i + 1);
         lines[i][strcspn(lines[i], "#")] = '\0';
