@@ -160,7 +160,8 @@ def slurm_on_rms(site):
 
 def check_stack_and_signal(site, job, rank, process):
     (only,) = site.json("stack", job, "-r", rank)["classes"]
-    assert ("park", line_of("parked.c", "pause();")) in [(frame["function"], frame.get("line")) for frame in only["frames"]]
+    frames = [(frame["function"], frame.get("line")) for frame in only["frames"]]
+    assert ("park", line_of("parked.c", "pause();")) in frames
     site.json("kill", job, "-r", rank, "-s", "USR1", "--yes")
     wait_until(lambda: "USR1" in process.stdout)
 

@@ -47,7 +47,8 @@ def test_shapes(alice, job):
     rule = "-" * 16
     assert padb(alice, "-x", "-r2", job.id).splitlines() == [f"2:{line}" for line in WAITING]
     assert padb(alice, "-Axc", "--rank=[0,2]", "-r", "3").splitlines() == [rule, "[0,2-3]", rule, *WAITING]
-    assert padb(alice, "-xC", "-r", "2-3", job.id).splitlines() == [rule, "2", rule, *WAITING, rule, "3", rule, *WAITING]
+    assert padb(alice, "-xC", "-r", "2-3", job.id).splitlines() == [
+        rule, "2", rule, *WAITING, rule, "3", rule, *WAITING]
 
 
 def test_stripping(alice, job):
@@ -70,7 +71,8 @@ def test_processes(cluster, alice, job):
     header, *rows = padb(alice, "--proc-summary", job.id).splitlines()
     assert header.split() == "rank hostname pid vmsize vmrss S uptime %cpu lcore command".split()
     for row, rank in zip(rows, job.ranks, strict=True):
-        assert re.fullmatch(rf" *{rank.rank} +{rank.node} +{rank.pid}( +\d+ kB){{2}} +[RSDt] +[\d.]+ +\d+ +\d+ +hang", row)
+        place = f" *{rank.rank} +{rank.node} +{rank.pid}"
+        assert re.fullmatch(rf"{place}( +\d+ kB){{2}} +[RSDt] +[\d.]+ +\d+ +\d+ +hang", row)
     stuck = job.ranks[1]
     assert padb(alice, "--proc-format=rank,pid=P", "-r1", job.id).split() == ["rank", "P", "1", str(stuck.pid)]
     assert f"1:exe: {compile_program('hang.c', 'mpich')}" in padb(alice, "--proc-info", "-r1", job.id).splitlines()

@@ -34,7 +34,8 @@ def queue(cluster):
             return stack.enter_context(cluster.submit(script, "--open-mode=append", *options))
 
         made = types.SimpleNamespace(
-            steps=submit(f"srun --exact -N2 -n2 {parked} & srun --exact -N1 -n1 {parked} & wait", "-N2", "-n4", "-J", FORGED),
+            steps=submit(f"srun --exact -N2 -n2 {parked} & srun --exact -N1 -n1 {parked} & wait",
+                         "-N2", "-n4", "-J", FORGED),
             array=submit(f"srun {parked}", "--array=0-20:2%1"),
             parts=submit(f"srun {parked} : {parked}", "-w", "n03", ":", "-w", "n04", "-n2"),
             held=submit("true", "--hold"))
@@ -93,7 +94,8 @@ def test_cancelling_is_for_the_owner(alice, bob, queue):
 
 
 def test_requeue_hold_and_release(cluster, alice):
-    with cluster.submit("sleep 600", "--requeue", "-J", "rerun") as job, alice.terminal("ranktop", columns=140) as terminal:
+    with (cluster.submit("sleep 600", "--requeue", "-J", "rerun") as job,
+          alice.terminal("ranktop", columns=140) as terminal):
         def wait_for_state(state):
             terminal.wait_until(lambda screen: re.search(rf"rerun .*{state}", screen) or terminal.keys("r"), state)
 
