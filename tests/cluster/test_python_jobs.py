@@ -27,7 +27,7 @@ CASES = corpus.each_mpi(
     hung("loader", "the empty loader"),
     hung("stale_file", "the poll"),
     *(corpus.healthy(scenario, corpus.FINE, per_node=1, **MPI_JOB)
-      for scenario in ("counting", "attribute", "computing", "builtin")),
+      for scenario in ("counting", "attribute", "in_place", "computing", "builtin")),
 )
 
 

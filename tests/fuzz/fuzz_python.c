@@ -26,7 +26,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const Layout *layout = size ? layout_for(data[0] % 16) : NULL;
     if (!layout)
         return 0;
-    Memory memory = {{.read = read_memory}, data + 1, size - 1};
+    g_autoptr(GArray) mappings = mappings_new();
+    Memory memory = {{.mappings = mappings, .read = read_memory}, data + 1, size - 1};
     g_autoptr(Python) python = g_atomic_rc_box_new0(Python);
     *python = (Python){.target = &memory.target,
                        .runtime = 4096,

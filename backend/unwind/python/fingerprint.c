@@ -3,12 +3,13 @@
 #include "backend/unwind/python/interpreter.h"
 
 enum {
-    DEPTH = 3,            /* from a variable: enough for trainer.state.step */
-    OBJECT_LIMIT = 20000, /* for one thread */
+    DEPTH = 5,            /* steps from a variable, as in self.trainer.state.counts["step"] */
+    OBJECT_LIMIT = 10000, /* for one thread */
     ENTRY_LIMIT = 1024,   /* of one dictionary */
     END_ITEMS = 4,        /* at each end of a list or tuple */
-    VALUE_BYTES = 128,    /* of a number, string, buffer or iterator */
-    TAGGED_INDEX = 3,     /* from 3.15, a loop over a list keeps its index in a slot, with these low bits */
+    ARRAY_SAMPLES = 8,
+    VALUE_BYTES = 128, /* of a number, string, buffer or iterator */
+    TAGGED_INDEX = 3,  /* from 3.15, a loop over a list keeps its index in a slot, with these low bits */
 
     FLAG_INLINE_VALUES = 1 << 2,
     FLAG_MANAGED_DICT = 1 << 4,
@@ -41,6 +42,9 @@ static const char *const waiting_files[] = {
     "/socket.py",           "/multiprocessing/", "/concurrent/futures/", "/genericpath.py",
     "<frozen genericpath>", "/pathlib",
 };
+
+/* A Condition lists those who wait for it at the moment. */
+static const char *const opaque_types[] = {"module", "Condition", NULL};
 
 static void mix(Hasher *hasher, guint64 value)
 {
@@ -126,7 +130,7 @@ static guint64 add_managed_attributes(Hasher *hasher, guint64 object, const Obje
         const guint64 values = object + type->basic_size;
         if (dict || !(type->flags & FLAG_INLINE_VALUES))
             return dict;
-        enqueue_array(hasher, values + WORD, heap_byte(heap, values + 1), WORD, depth);
+        enqueue_array(hasher, values + WORD, heap_byte(heap, values), WORD, depth);
         return 0;
     }
     const guint64 tagged = dict % 2 ? dict + 1 : 0;
@@ -134,7 +138,9 @@ static guint64 add_managed_attributes(Hasher *hasher, guint64 object, const Obje
         heap->layout->attributes == ATTRIBUTES_TAGGED ? tagged : word(hasher, object - 4 * WORD);
     if (!values)
         return dict;
-    enqueue_array(hasher, values, heap_byte(heap, values - 2), WORD, depth);
+    /* Before the array stand the number of attributes that are set, and the place of each. */
+    for (guint i = 1; i <= heap_byte(heap, values - 2); i++)
+        enqueue(hasher, word(hasher, values + heap_byte(heap, values - 2 - i) * WORD), depth);
     return 0;
 }
 
@@ -158,18 +164,41 @@ static gboolean is_iterator(const ObjectType *type)
            g_str_equal(type->name, "enumerate");
 }
 
+static gboolean is_generator(const ObjectType *type)
+{
+    return g_str_equal(type->name, "generator") || g_str_equal(type->name, "coroutine");
+}
+
 static gboolean is_plain_value(const ObjectType *type)
 {
-    static const char *const names[] = {"float",         "complex",     "numpy.float32",
-                                        "numpy.float64", "numpy.int64", NULL};
+    static const char *const names[] = {"float",         "complex",       "set",         "collections.deque",
+                                        "numpy.float32", "numpy.float64", "numpy.int64", NULL};
     return g_strv_contains(names, type->name) || is_iterator(type);
 }
 
-/* Objects whose size is followed by a pointer to their data; in an ndarray the pointer comes first. */
+/* It begins with its data, its number of axes, their lengths and their strides. */
+static void add_ndarray(Hasher *hasher, guint64 body)
+{
+    const guint64 axes = MIN((guint64)heap_int(&hasher->heap, body + WORD), ARRAY_SAMPLES);
+    for (guint64 sample = 0; sample <= ARRAY_SAMPLES; sample++) {
+        guint64 address = word(hasher, body);
+        for (guint64 axis = 0; axis < axes; axis++) {
+            const guint64 length = word(hasher, word(hasher, body + 2 * WORD) + axis * WORD);
+            if (length == 0)
+                return;
+            address += (length - 1) * sample / ARRAY_SAMPLES *
+                       word(hasher, word(hasher, body + 3 * WORD) + axis * WORD);
+        }
+        const Mapping *mapping = target_mapping_at(hasher->heap.target, address);
+        if (!mapping || !mapping->inode) /* reading a mapped file could block */
+            mix(hasher, word(hasher, address - address % WORD));
+    }
+}
+
 static gboolean add_buffer(Hasher *hasher, guint64 body, const ObjectType *type)
 {
     if (g_str_equal(type->name, "numpy.ndarray"))
-        mix_memory(hasher, word(hasher, body), WORD);
+        add_ndarray(hasher, body);
     else if (g_str_equal(type->name, "array.array"))
         mix_memory(hasher, word(hasher, body + WORD), MIN(word(hasher, body), 1) * WORD);
     else if (g_str_equal(type->name, "bytearray"))
@@ -177,6 +206,23 @@ static gboolean add_buffer(Hasher *hasher, guint64 body, const ObjectType *type)
     else
         return FALSE;
     return TRUE;
+}
+
+/* A suspended generator's frame is an object of its own, or lies at the generator's end; from 3.14 the size
+ * of a generator takes in the frame up to its locals. */
+static void add_generator(Hasher *hasher, guint64 object, const ObjectType *type, guint depth)
+{
+    Heap *heap = &hasher->heap;
+    const Offsets *at = &heap->layout->at;
+    const guint64 end = object + type->basic_size;
+    const guint64 places[] = {word(hasher, object + hasher->header), end - at->frame_locals, end};
+    for (gsize i = heap->layout->chain != CHAIN_OBJECTS; i < G_N_ELEMENTS(places); i++) {
+        const guint64 code = heap_untag(word(hasher, places[i] + at->frame_code));
+        if (heap_is_a(heap, code, "code")) {
+            enqueue_array(hasher, places[i] + at->frame_locals, python_local_count(heap, code), WORD, depth);
+            return;
+        }
+    }
 }
 
 static void add_int(Hasher *hasher, guint64 body)
@@ -221,9 +267,11 @@ static void add_object(Hasher *hasher, Pending pending)
         add_items(hasher, object + type.basic_size, word(hasher, body), deeper);
     } else if (type.flags & FLAG_DICT) {
         add_dict(hasher, object, deeper);
+    } else if (is_generator(&type)) {
+        add_generator(hasher, object, &type, deeper);
     } else {
         mix(hasher, object);
-        if (deeper <= DEPTH && !(type.flags >> FLAG_TYPE_BIT) && !g_str_equal(type.name, "module"))
+        if (deeper <= DEPTH && !(type.flags >> FLAG_TYPE_BIT) && !g_strv_contains(opaque_types, type.name))
             add_attributes(hasher, object, &type, deeper);
     }
 }
@@ -234,7 +282,7 @@ static void add_loops(Hasher *hasher, const guint64 *slots)
         ObjectType type;
         if (!heap_type(&hasher->heap, heap_untag(slots[i]), &type))
             continue;
-        if (is_iterator(&type))
+        if (is_iterator(&type) || is_generator(&type))
             enqueue(hasher, slots[i], 0);
         else if (i + 1 < VALUE_STACK_SLOTS && slots[i + 1] % 4 == TAGGED_INDEX &&
                  (type.flags & (FLAG_LIST | FLAG_TUPLE)))

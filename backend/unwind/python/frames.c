@@ -47,17 +47,22 @@ static gint64 instruction_offset(const Walk *walk, guint64 frame, guint64 code)
     return (gint64)(heap_word(walk->heap, frame + at->frame_instruction) - bytecode);
 }
 
+guint python_local_count(Heap *heap, guint64 code)
+{
+    guint64 count = 0;
+    /* Frame objects count their locals, free variables and cells in three tuples, one after another. */
+    for (guint i = 0; i < (heap->layout->chain == CHAIN_OBJECTS ? 3 : 1); i++)
+        count += heap_length(heap, heap_word(heap, code + heap->layout->at.code_local_names + i * WORD));
+    return MIN(count, LOCALS_LIMIT);
+}
+
 static void read_variables(const Walk *walk, guint64 address, guint64 code, PythonFrame *frame)
 {
     Heap *heap = walk->heap;
     const Offsets *at = &walk->layout->at;
     const gboolean had_failed = heap->failed;
     frame->globals = heap_word(heap, address + walk->layout->frame_globals);
-    guint64 count = 0;
-    /* Frame objects count their locals, free variables and cells in three tuples, one after another. */
-    for (guint i = 0; i < (walk->layout->chain == CHAIN_OBJECTS ? 3 : 1); i++)
-        count += heap_length(heap, heap_word(heap, code + at->code_local_names + i * WORD));
-    frame->local_count = MIN(count, LOCALS_LIMIT);
+    frame->local_count = python_local_count(heap, code);
     frame->slots = g_new(guint64, frame->local_count + VALUE_STACK_SLOTS);
     heap_read(heap, address + at->frame_locals, frame->slots,
               (frame->local_count + VALUE_STACK_SLOTS) * WORD);

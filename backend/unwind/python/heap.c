@@ -2,6 +2,7 @@
 
 enum {
     PAGE = 4096,
+    PAGE_LIMIT = 1024, /* in the cache */
     STRING_LIMIT = 4096,
     BYTES_LIMIT = 16 << 20,
     /* Members that have kept their distance from the end of the object's header in every release. */
@@ -39,6 +40,8 @@ static const Page *page_at(Heap *heap, guint64 address)
 {
     Page *page = g_hash_table_lookup(heap->pages, &address);
     if (!page) {
+        if (g_hash_table_size(heap->pages) == PAGE_LIMIT)
+            g_hash_table_remove_all(heap->pages);
         page = g_new(Page, 1);
         page->address = address;
         page->readable = address && heap->target->read(heap->target, address, page->bytes, PAGE);

@@ -39,3 +39,6 @@ struct PythonThread {
 
 /* The addresses (guint64) of the interpreters, the main one last. */
 GArray *python_interpreters(const Python *python, Heap *heap);
+
+/* How many slots of a frame that runs `code` hold variables. */
+guint python_local_count(Heap *heap, guint64 code);

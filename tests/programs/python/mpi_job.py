@@ -66,6 +66,15 @@ def attribute():
         trainer.state.step += 1
 
 
+def in_place():
+    import numpy
+    field = numpy.zeros((64, 64))
+    while guilty:
+        field[1:-1, 1:-1] += 1
+        time.sleep(0.02)
+    world.Barrier()
+
+
 def computing():
     total = 0.0
     while guilty:

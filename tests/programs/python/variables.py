@@ -1,9 +1,11 @@
 """Says each kind of change twice, and waits for a byte on stdin each time: before the change, and after it."""
 
 import array
+import collections
 import os
 import queue
 import sys
+import threading
 
 
 class State:
@@ -33,9 +35,19 @@ def twice(kind, change):
     turn(kind)
 
 
+def count():
+    step = 1000
+    while True:
+        step += 1
+        yield
+
+
 def run():
+    steps, recent, event = count(), collections.deque([0], maxlen=1), threading.Event()
+    next(steps)
     trainer, plain, slotted, table, losses = Trainer(), State(), Slotted(), {"a": 1, 2: 0.5}, [0.5] * 50
     vars(plain)
+    del trainer.state.name
     slotted.step = 1000
     buffer, doubles, shared, number = bytearray(8), array.array("d", [0]), 1000, 0.5
 
@@ -51,7 +63,7 @@ def run():
         try:
             queue.Queue().get(timeout=0.001)
         except queue.Empty:
-            os.path.exists("absent")
+            event.wait(0.001)
 
     def same_value():
         plain.step = plain.step + 1 - 1
@@ -66,6 +78,8 @@ def run():
     twice(b"moved string\n", lambda: setattr(plain, "name", "other"))
     twice(b"moved bytearray\n", lambda: buffer.__setitem__(3, 1))
     twice(b"moved array\n", lambda: doubles.__setitem__(0, 1))
+    twice(b"moved generator\n", lambda: next(steps))
+    twice(b"moved deque\n", lambda: recent.append(0))
     twice(b"still after a poll\n", poll)
     twice(b"still with an equal number\n", same_value)
     turn(b"moved local\n")
