@@ -1,0 +1,63 @@
+"""The agent on a node where root arranges trouble."""
+
+import contextlib
+import signal
+import types
+
+from harness import compile_program, readable_copy, wait_until
+from harness.protocol import STACKS, Agent
+
+
+def test_a_reused_pid_is_not_hit(cluster):
+    node = cluster.host("n01")
+    with node.spawn("sleep", 600, env={"PALS_APID": "a", "PALS_RANKID": 0}) as first, Agent(node) as agent:
+        shown = types.SimpleNamespace(**vars(agent.look_until(lambda ranks: ranks)[0]))
+        first.signal("KILL")
+        first.wait()
+        reuse = f"""echo {shown.pid - 1} >/proc/sys/kernel/ns_last_pid
+                    setpriv --reuid alice sleep 600 >/dev/null 2>&1 & [ $! = {shown.pid} ] || ! kill $!"""
+        wait_until(lambda: cluster.root("n01").run("sh", "-c", reuse, status=None).returncode == 0)
+        try:
+            wait_until(lambda: node.pids_of("sleep") == [shown.pid])
+            assert agent.signal(signal.SIGSTOP, shown) == ["gone"]
+            assert agent.detail(shown)["command"] == []
+            assert node.state_of(shown.pid) in "SR"
+        finally:
+            cluster.root("n01").run("kill", "-s", "KILL", shown.pid)
+
+
+def test_another_users_rank_is_refused(cluster):
+    alice, bob = cluster.host("n01"), cluster.host("n01", "bob")
+    with bob.spawn("sleep", 600, env={"PALS_APID": "a", "PALS_RANKID": 0}), Agent(bob) as his, Agent(alice) as hers:
+        rank = his.look_until(lambda ranks: ranks)[0]
+        assert not hers.look()
+        assert hers.signal(signal.SIGKILL, rank) == ["denied"]
+        assert hers.detail(rank, reveal=True)["environment"] == []
+
+
+@contextlib.contextmanager
+def stalled_mount(root):
+    root.run("mkdir", "-p", "/tmp/stalled")
+    try:
+        with root.spawn("/usr/bin/python3", readable_copy("python/stalled_mount.py"), "/tmp/stalled") as server:
+            wait_until(lambda: server.stdout, lambda: server.stderr)
+            yield server
+    finally:
+        root.run("umount", "--lazy", "/tmp/stalled", status=None)
+
+
+def test_a_proc_read_that_blocks_costs_only_its_rank(cluster):
+    node = cluster.host("n01")
+    command = ["srun", "-wn01", "-n3", compile_program("awkward.c"), "locked", 1, "/tmp/stalled/file"]
+    with contextlib.ExitStack() as lasting, stalled_mount(cluster.root("n01")) as server:
+        job = lasting.enter_context(cluster.start(*command))
+        stuck = job.wait_for_ranks(3)[1]
+        wait_until(lambda: "stalled" in server.stdout and node.state_of(stuck.pid) == "D")
+        with Agent(node) as agent:
+            assert [rank.pid for _, rank in sorted(agent.look().items())] == [rank.pid for rank in job.ranks]
+            ranks = agent.look(STACKS)
+            assert "wait_for_ever" in ranks[0].stack and "wait_for_ever" in ranks[2].stack
+            assert "memory is locked" in ranks[1].obstacle
+            assert agent.detail(ranks[1])["files"]
+            assert agent.signal(signal.SIGCONT, ranks[1]) == ["sent"]
+        assert agent.process.returncode == 0
