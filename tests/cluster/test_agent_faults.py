@@ -61,3 +61,23 @@ def test_a_proc_read_that_blocks_costs_only_its_rank(cluster):
             assert agent.detail(ranks[1])["files"]
             assert agent.signal(signal.SIGCONT, ranks[1]) == ["sent"]
         assert agent.process.returncode == 0
+
+
+def test_a_rank_that_waits_in_mpi_init(cluster):
+    command = ["mpiexec.hydra", "-hosts", "n01", "-n", 1, compile_program("hang.c", "mpich"), ":", "-n", 1, "sleep", 600]
+    with cluster.start(*command), Agent(cluster.host("n01")) as agent:
+        agent.look_until(lambda ranks: [rank.state for _, rank in sorted(ranks.items())] == ["init", "running"], STACKS)
+
+
+def test_signals_go_out_while_a_report_is_stuck(cluster):
+    node = cluster.host("n01")
+    slow = node.write(node.make_folder() / "scontrol", "#!/bin/sh\nexec sleep 600\n", 0o755)
+    with cluster.start("srun", "-wn01", "-n2", compile_program("awkward.c"), "hidden", 1) as job:
+        hidden = job.wait_for_ranks(2)[1]
+        with Agent(node) as other, Agent(node, env={"PATH": f"{slow.parent}:/usr/bin:/bin"}) as agent:
+            rank = other.look()[0]
+            agent.plan()
+            agent.expect("busy")
+            assert agent.signal(signal.SIGSTOP, rank) == ["sent"] and not agent.launches
+            agent.expect("report")
+            assert list(agent.ranks) == [0] and f"pid {hidden.pid} (awkward)" in agent.problem

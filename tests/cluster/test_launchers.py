@@ -11,6 +11,7 @@ from harness.jobs import Rank
 from harness.programs import openmpi5
 
 HOSTS = "n01:2,n02:2"
+TORCH = {"GLOO_SOCKET_IFNAME": "eth0", "PYTHONUNBUFFERED": 1}
 MPI_OF = {"mpirun.openmpi": "openmpi", "mpiexec.hydra": "mpich"}
 
 
@@ -186,7 +187,7 @@ def torchrun(node_rank, per_node):
 
 def test_torchrun_as_slurm_tasks(cluster, alice, train):
     script = f"srun sh -c '{torchrun('$SLURM_NODEID', 2)} {train} skipped'"
-    with cluster.submit(script, "-N2", "--ntasks-per-node=1", "-wn01,n02", env={"GLOO_SOCKET_IFNAME": "eth0"}) as job:
+    with cluster.submit(script, "-N2", "--ntasks-per-node=1", "-wn01,n02", env=TORCH) as job:
         job.wait_for_ranks(4)
         check(job)
         (job.folder / "go-wrong").touch()
@@ -198,7 +199,8 @@ def test_torchrun_as_slurm_tasks(cluster, alice, train):
 
 
 def test_torchrun_on_named_hosts_has_no_ranks_among_its_loaders(cluster, alice, train):
-    start = f"ssh n0$((node + 1)) cd $PWD '&&' GLOO_SOCKET_IFNAME=eth0 {torchrun('$node', 1)} {train} loader"
+    settings = " ".join(f"{name}={value}" for name, value in TORCH.items())
+    start = f"ssh n0$((node + 1)) cd $PWD '&&' {settings} {torchrun('$node', 1)} {train} loader"
     with cluster.start("sh", "-c", f"for node in 0 1; do {start} & done; wait") as job:
         job.wait_for_ranks(2)
         wait_until(lambda: cluster.host("n02").run("pgrep", "-P", job.ranks[1].pid, status=None).stdout)

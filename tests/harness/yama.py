@@ -1,6 +1,6 @@
 """Runs a script on Debian's own kernel, which has Yama, under QEMU. The guest sees this machine's files read-only."""
 
-import re
+import platform
 import shutil
 import subprocess
 import tempfile
@@ -31,9 +31,9 @@ def _kernel():
     folder = cache("kernel")
     with locked("kernel"), tempfile.TemporaryDirectory(dir=folder) as scratch:
         if not (folder / "vmlinuz").exists():
-            package = re.search(r"Depends: (\S+)", check_call("apt-cache", "depends", "linux-image-amd64"))[1]
-            if subprocess.run(["apt-get", "download", package], cwd=scratch, capture_output=True).returncode:
-                pytest.skip(f"{package} cannot be downloaded")
+            download = "apt-get download $(apt-cache depends linux-image-amd64 | sed -n 's/.* Depends: //p') && ls *.deb"
+            if subprocess.run(download, shell=True, cwd=scratch, capture_output=True).returncode:
+                pytest.skip("Yama is left out: Debian's kernel cannot be downloaded")
             check_call("sh", "-c", 'dpkg-deb --fsys-tarfile *.deb | tar -x --wildcards "$@"', "sh", "*/vmlinuz-*",
                        *(f"*/{module}.ko" for module in MODULES.split()), cwd=scratch)
             for module in list(Path(scratch).rglob("*.ko")):
@@ -44,8 +44,9 @@ def _kernel():
 
 def run_under_yama(script):
     """Returns what the script printed. It runs as root, with a /tmp of its own."""
-    if not shutil.which("qemu-system-x86_64") or not shutil.which("busybox"):
-        pytest.skip("qemu-system-x86 and busybox-static are absent, so Yama is left out")
+    if not (platform.machine() == "x86_64" and shutil.which("qemu-system-x86_64")
+            and Path("/var/lib/dpkg/info/busybox-static.list").exists()):
+        pytest.skip("Yama is left out: it needs qemu-system-x86 and busybox-static on x86-64")
     kernel = _kernel()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(shutil.copytree(kernel, Path(scratch, "root"), ignore=shutil.ignore_patterns("vmlinuz", "tmp*")))

@@ -3,7 +3,7 @@
  *   workers  has a forked worker and a helper
  *   hidden   is not dumpable
  *   vfork    is in D state
- *   locked   holds its memory lock, in a fault on FILE that is never served */
+ *   locked   holds its memory lock, waiting for FILE on a stalled_mount.py */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -37,20 +37,21 @@ static void start_workers(void)
         execlp("tail", "tail", "-f", "/dev/null", NULL);
 }
 
-/* A fault made through /proc/self/mem keeps the lock while it waits. */
-static void *fault(void *page)
+static void *read_a_byte(void *file)
 {
     char byte = 0;
-    exit(pread(open("/proc/self/mem", O_RDONLY), &byte, 1, (off_t)page) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+    exit(read(*(int *)file, &byte, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
-/* Readers of the lock queue behind this writer. */
+/* To map an uncached FUSE file, the kernel takes the lock and then waits for reads of that file. */
 static void lock_memory(const char *path)
 {
+    int cached = open(path, O_RDONLY);
+    int uncached = open(path, O_RDONLY | O_NONBLOCK);
     pthread_t thread;
-    pthread_create(&thread, NULL, fault, mmap(NULL, 1, PROT_READ, MAP_PRIVATE, open(path, O_RDONLY), 0));
+    pthread_create(&thread, NULL, read_a_byte, &cached);
     for (;; usleep(1000))
-        munmap(mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1);
+        munmap(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, uncached, 0), 1);
 }
 
 int main(int argc, char **argv)

@@ -125,10 +125,10 @@ def test_a_rank_in_d_state_costs_only_itself(local, awkward):
 def test_it_reports_by_itself_and_ignores_what_is_not_for_it(local):
     with Agent(local) as agent:
         print("nonsense", file=agent.process.stdin)
-        agent.send("quit", address="another")
+        agent.send("quit", 0, address="another")
         agent.plan(interval=10)
         assert [agent.expect("report")["serial"] for _ in range(3)] == [1, 1, 1]
-        agent.send("quit", address="*")
+        agent.send("quit", 0, address="*")
         assert agent.process.wait(60) == 0
 
 

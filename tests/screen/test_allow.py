@@ -38,12 +38,13 @@ def test_a_program_with_the_address_sanitizer_still_starts(local):
 
 GUEST = """
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
+mount -t tmpfs unread /usr/lib/debug
 exec setpriv --reuid 65534 --regid 65534 --clear-groups env -i HOME=/tmp PATH={prefix}/bin:/usr/bin:/bin sh <<'END'
 cd /tmp
 start() {{ rank=$1; shift; RANKTOP_LAUNCH=$$ RANKTOP_RANK=$rank RANKTOP_SIZE=4 "$@" >>started & }}
 start 0 {dynamic}
 start 1 ranktop allow {static}
-start 2 ranktop allow sh -c '{dynamic}; exit'
+start 2 ranktop allow sh -c '"$0"; exit' {dynamic}
 start 3 ranktop allow {dynamic} workers
 until [ "$(grep -c . started)" = 4 ]; do sleep 0.1; done 2>/dev/null
 worker=$(pgrep -x -P $! awkward)
@@ -65,5 +66,6 @@ def test_under_yama(prefix):
     assert refused["ranks"] == "0" and "ranktop allow" in refused["reason"]
     classes = results["ranks"]["classes"] + results["worker"]["classes"]
     assert sum(group["count"] for group in classes) == 4
-    assert all("wait_for_ever" in [frame["function"] for frame in group["frames"]] for group in classes), classes
+    stacks = {group["ranks"]: [frame["function"] for frame in group["frames"]] for group in classes}
+    assert all("wait_for_ever" in functions for functions in stacks.values()), str(stacks)
     assert (results["demo"]["verdict"], results["demo"]["missing"]) == ("hung", []) and results["demo"]["suspects"]
