@@ -70,15 +70,19 @@ static void announce_parcel(Transport *transport)
         peer_wake(peer);
 }
 
+static gboolean fits(guint files, rlim_t limit)
+{
+    return files + MIN(FILES_FOR_THE_REST, limit / 2) <= limit;
+}
+
 /* The soft limit is raised only when needed, since the programs that ranktop starts inherit it. */
 gboolean transport_has_files(const Transport *transport, guint count)
 {
-    rlim_t needed = transport->files + count + FILES_FOR_THE_REST;
     struct rlimit limit;
-    if (count == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || needed <= limit.rlim_cur)
+    if (count == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || fits(transport->files + count, limit.rlim_cur))
         return TRUE;
     limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && needed <= limit.rlim_cur;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && fits(transport->files + count, limit.rlim_cur);
 }
 
 void transport_reconsider(Transport *transport)

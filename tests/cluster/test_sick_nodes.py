@@ -5,7 +5,8 @@ import json
 import pytest
 
 from harness import SANITIZED, wait_until
-from harness.site import Site
+from harness.places import digest
+from harness.site import Site, ways_in
 
 WAYS = ["libssh2", "ssh", "srun"]
 SICK = "n03"  # it runs rank 2
@@ -108,25 +109,46 @@ def test_agent_dies_or_stops(site, job, cluster):
     wait_until(lambda: not set(victims) & set(node.pids_of("ranktop-agent")))
 
 
-MISDEEDS = {
-    "nonsense": ("printf '\\033]0;title\\007\\377\\n'; exec cat >/dev/null", "nonsense"),
-    "flood": ("exec yes '[\"busy\"]'", ""),
-    "endless line": ("exec cat /dev/zero", ""),
-}
+NONSENSE = r"printf '\033]0;title\007\377\n'; exec cat >/dev/null"
+FLOOD = """exec nice yes '{"type":"busy"}'"""
 
 
-def test_agent_misbehaves(site, job, alice, prefix):
+def bad_agent(site, prefix, misdeed):
+    """The flag for an agent that greets and then misbehaves on the sick node, until the file `cured` exists."""
     real = prefix / "libexec/ranktop/ranktop-agent"
-    greeting = alice.run(real).stdout.strip()
-    commands = []
-    for name, (misdeed, reason) in MISDEEDS.items():
-        script = f'#!/bin/sh\n[ $(hostname) = {SICK} ] || exec {real} "$@"\necho; echo {greeting}; read plan; {misdeed}\n'
-        agent = site.write(site.folder / name, script, 0o755)
-        ways = {"nonsense": WAYS, "flood": ["libssh2", "srun"], "endless line": ["libssh2"]}[name]
-        commands += [(command, reason) for command in start_stacks(site, job, ways, "--agent", agent)]
-    for command, reason in commands:
-        assert_partial(command, reason)
+    script = (f'#!/bin/sh\nif [ $(hostname) != {SICK} -o -e {site.folder}/cured ]; then exec {real} "$@"; fi\n'
+              f"echo; echo {site.alice.run(real).stdout.strip()}; read plan; {misdeed}\n")
+    return f"--agent={site.write(site.folder / digest(misdeed), script, 0o755)}"
+
+
+def test_agent_talks_nonsense(site, job, prefix):
+    agent = bad_agent(site, prefix, NONSENSE)
+    watches = [Watch(site, job, way, agent) for way in WAYS]
+    for command in start_stacks(site, job, WAYS, agent):
+        assert_partial(command, "nonsense")
         assert "\033" not in command.stdout + command.stderr
+    all_reach(watches, "unreachable")
+    (site.folder / "cured").touch()
+    all_reach(watches, "up")
+
+
+def test_agent_floods(site, job, prefix, alice):
+    (endless,) = start_stacks(site, job, ["libssh2"], bad_agent(site, prefix, "exec cat /dev/zero"))
+    assert_partial(endless, "more than 16 MiB")
+    agent = bad_agent(site, prefix, FLOOD)
+    commands = start_stacks(site, job, ["libssh2", "srun"], agent)
+    with alice.terminal("ranktop", job.id, "--timeout", "60", agent) as terminal:
+        terminal.wait_for("await_halo")
+        terminal.keys("q")
+        assert terminal.wait_exit() == 0
+    for command in commands:
+        assert_partial(command, "has not answered")
+
+
+def test_stalled_home(site, job, alice):
+    alice.run("mkfifo", ".ssh/known_hosts2")
+    site.callback(alice.run, "rm", ".ssh/known_hosts2")
+    assert set(ways_in(alice.ranktop("stack", job.id, "-v")).values()) == {"srun"}
 
 
 def test_step_bears_signals_and_ends_with_its_job(site, cluster, alice):

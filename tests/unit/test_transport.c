@@ -6,6 +6,7 @@
 
 #include <glib/gstdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define GREET "printf '\\nranktop-agent 1 " RANKTOP_VERSION " a\\n'; "
 
@@ -95,11 +96,18 @@ static void open_local(Rig *rig, const char *agent)
     open_hosts(rig, "libssh2", "localhost");
 }
 
+static gboolean give_up(gpointer events)
+{
+    g_error("an event did not come after these:\n%s", ((GString *)events)->str);
+    return G_SOURCE_REMOVE;
+}
+
 static void await(const Rig *rig, const char *event)
 {
-    g_test_message("waiting for: %s", event);
+    guint patience = g_timeout_add_seconds(60, give_up, rig->events);
     while (!strstr(rig->events->str, event))
         g_main_context_iteration(NULL, TRUE);
+    g_source_remove(patience);
 }
 
 static char *script_log(const char *name)
@@ -174,6 +182,20 @@ static void test_busy_server(Rig *rig, G_GNUC_UNUSED gconstpointer data)
     open_hosts(rig, "ssh", "north");
     await(rig, "north");
     g_assert_cmpstr(rig->events->str, ==, "ready north a ssh\n");
+}
+
+static void test_open_files(Rig *rig, G_GNUC_UNUSED gconstpointer data)
+{
+    if (!g_test_subprocess()) {
+        g_test_trap_subprocess(NULL, 0, 0);
+        g_test_trap_assert_passed();
+        return;
+    }
+    g_assert_cmpint(setrlimit(RLIMIT_NOFILE, &(struct rlimit){48, 64}), ==, 0);
+    g_free(write_script("ssh", GREET "exec cat"));
+    open_hosts(rig, "ssh", "a,b,c,d,e,f,g,h,i,j,k");
+    await(rig, "ready j");
+    await(rig, "lost k too many open files");
 }
 
 static void test_one_step(Rig *rig, G_GNUC_UNUSED gconstpointer data)
@@ -308,6 +330,7 @@ int main(int argc, char **argv)
         {"/transport/deadline", test_deadline},
         {"/transport/hostile-names", test_hostile_names},
         {"/transport/busy-server", test_busy_server},
+        {"/transport/open-files", test_open_files},
         {"/transport/one-step", test_one_step},
         {"/transport/step-without-dead-node", test_step_without_dead_node},
     };

@@ -1,8 +1,7 @@
 #include "backend/transport/io/errand.h"
 
-enum {
-    THREADS_A_LANE = 16,
-};
+/* Few for programs, since one that is being started holds twice its descriptors. */
+static const int threads[LANE_COUNT] = {[LANE_PROGRAMS] = 4, [LANE_LOOKUPS] = 16, [LANE_KEYS] = 8};
 
 struct Errand {
     Task *waiter;
@@ -42,7 +41,7 @@ Errand *errand_start(Lane lane, Task *waiter, ErrandWork work, gpointer data, GD
 {
     static GThreadPool *pools[LANE_COUNT];
     if (!pools[lane])
-        pools[lane] = g_thread_pool_new(run, NULL, THREADS_A_LANE, FALSE, NULL);
+        pools[lane] = g_thread_pool_new(run, NULL, threads[lane], FALSE, NULL);
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){.waiter = waiter, .work = work, .data = data, .free_data = free_data};
     g_thread_pool_push(pools[lane], errand, NULL);
