@@ -394,7 +394,7 @@ gboolean fleet_answered(const Fleet *fleet)
         const Agent *agent = fleet->agents->pdata[i];
         if (!agent->wanted || agent->host->contact == CONTACT_LOST)
             continue;
-        if (!agent->address || agent->owing_since > MAX(overdue, 0))
+        if (agent->host->contact != CONTACT_LIVE || agent->owing_since > MAX(overdue, 0))
             return FALSE;
     }
     return TRUE;
