@@ -102,3 +102,15 @@ def test_an_unknown_release_gives_native_frames_and_a_note(local):
         done = local.ranktop("stack", f"pid:{process.pid}", "--full", status=None)
     assert "_PyEval_EvalFrameDefault" in done.stdout and "nested.py:" not in done.stdout
     assert "CPython 3.9 to" in done.stdout + done.stderr
+
+
+def test_a_frame_that_does_not_add_up_gives_native_frames_and_a_note(local):
+    script = ("import os\n"
+              "def wait(): os.write(1, b'ready') and os.read(os.pipe()[0], 1)\n"
+              "wait.__code__ = wait.__code__.replace(co_linetable=wait.__code__.co_linetable[:1])\n"
+              "wait()")
+    with local.spawn(DEBIAN, "-c", script) as process:
+        wait_until(lambda: process.stdout)
+        (only,) = local.ranktop_json("stack", f"pid:{process.pid}", status=None)["classes"]
+    assert python_stacks({"classes": [only]}) == [] and not only["cut"]
+    assert only["note"].startswith("no Python frames")
