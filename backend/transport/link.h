@@ -30,10 +30,10 @@ typedef enum {
 /* A way in. None of its callbacks blocks; each answers through link_receive and link_fail. */
 typedef struct {
     const char *name;
-    guint most_starting;  /* links that may be logging in at once; 0 for any number */
-    guint files;          /* descriptors that a link holds */
-    gboolean scouted;     /* a try is dear: one node goes first until the way is known to work */
-    gboolean login_shell; /* the user's start-up files run before the agent */
+    guint starts_per_core; /* links that may be logging in at once; 0 for any number */
+    guint files;           /* descriptors that a link holds */
+    gboolean scouted;      /* a try is dear: one node goes first until the way is known to work */
+    gboolean login_shell;  /* the user's start-up files run before the agent */
 
     /* What its links share. Both may be NULL. */
     gpointer (*shared_new)(Loop *loop);

@@ -13,6 +13,7 @@ typedef struct {
     gpointer shared;
     GQueue waiting; /* Peer */
     guint starting;
+    guint most_starting; /* 0 for any number */
     gint64 admitted_at;
 } Gate;
 

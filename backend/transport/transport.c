@@ -10,6 +10,8 @@
 
 enum {
     LAUNCHER_FIRST_NODES = 128,
+    LEAST_CORES = 2,
+    MOST_CORES = 8, /* of a login node that ranktop counts as its share */
     MOST_PATIENCE_MICROSECONDS = 2000000,
     SCOUT_MICROSECONDS = 500000, /* after which another node joins a scout that may be dead */
     FILES_FOR_THE_REST = 64,     /* descriptors left to the rest of ranktop */
@@ -95,7 +97,7 @@ void transport_reconsider(Transport *transport)
 static gboolean gate_is_open(Transport *transport, WayId way)
 {
     const Gate *gate = &transport->gates[way];
-    if (gate->way->most_starting && gate->starting >= gate->way->most_starting)
+    if (gate->most_starting && gate->starting >= gate->most_starting)
         return FALSE;
     gint64 next_scout_at = gate->admitted_at + SCOUT_MICROSECONDS;
     if (!gate->way->scouted || gate->starting == 0 || transport->allowed == WAY_BIT(way) ||
@@ -127,6 +129,8 @@ static void set_up_gates(Transport *transport, const char *setting)
     gboolean any = !setting || g_ascii_strcasecmp(setting, "auto") == 0;
     for (WayId way = 0; way < WAY_COUNT; way++) {
         transport->gates[way].way = ways[way];
+        transport->gates[way].most_starting =
+            ways[way]->starts_per_core * CLAMP(g_get_num_processors(), LEAST_CORES, MOST_CORES);
         if (ways[way]->shared_new)
             transport->gates[way].shared = ways[way]->shared_new(transport->loop);
         if (way != WAY_LOCAL && (any || g_ascii_strcasecmp(setting, ways[way]->name) == 0))

@@ -37,7 +37,8 @@ def ranktop(job: Job, way: str) -> Contender:
                                                           frame["function"] == "await_halo" for frame in each["frames"])]
         return stuck == ["1"] and sum(each["count"] for each in classes) == len(job.ranks)
 
-    return Contender(f"ranktop, {way}", ["ranktop", "stack", job.id, "--json", "--transport", way], is_right)
+    command = ["ranktop", "stack", job.id, "--json", "--timeout", "60", "--transport", way]
+    return Contender(f"ranktop, {way}", command, is_right)
 
 
 def pdsh(job: Job, name: str) -> Contender:

@@ -116,7 +116,7 @@ static void open_link(Link *link)
 
 const Way way_ssh_client = {
     .name = "ssh",
-    .most_starting = 32,
+    .starts_per_core = 6,
     .files = CHILD_FILES,
     .scouted = TRUE,
     .login_shell = TRUE,

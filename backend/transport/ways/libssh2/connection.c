@@ -91,7 +91,7 @@ static void logins_free(gpointer shared)
 
 const Way way_libssh2 = {
     .name = "libssh2",
-    .most_starting = 128,
+    .starts_per_core = 32,
     .files = 1,
     .login_shell = TRUE,
     .shared_new = logins_new,
