@@ -197,7 +197,9 @@ Model *snapshot_parse(const char *bytes, gsize length, const char *origin, GErro
     const char *end = bytes + length;
     guint line = 1;
     g_autoptr(cJSON) header = next_record(&at, end, &line);
-    if (!read_header(&reader, header, origin, error))
+    static const char opening[] = "{\"type\":\"" SNAPSHOT_FORMAT;
+    decoder->faulty = !header && length >= strlen(opening) && memcmp(bytes, opening, strlen(opening)) == 0;
+    if (!decoder->faulty && !read_header(&reader, header, origin, error))
         return NULL;
     while (!reader.ended && !decoder->faulty) {
         g_autoptr(cJSON) record = next_record(&at, end, &line);

@@ -75,7 +75,8 @@ static double read_unit(const char **at)
 
 gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
 {
-    const char *at = typed + strspn(typed, " \t");
+    g_autofree char *trimmed = g_strstrip(g_strdup(typed));
+    const char *at = trimmed;
     double total = 0;
     gboolean valid = *at != '\0';
     for (guint part = 0; valid && *at; part++) {
@@ -89,7 +90,7 @@ gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
         const double unit = read_unit(&at);
         valid = digits > 0 && !*end && clear && unit > 0;
         total += amount * unit;
-        at += strspn(at, " \t\r\n");
+        at += strspn(at, " \t");
     }
     if (!valid || total > 366.0 * DAY)
         return fail(error, RANKTOP_ERROR_USAGE,

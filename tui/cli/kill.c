@@ -135,14 +135,14 @@ static int send_signal(const Killing *killing, const char *typed, int number, GE
         targets_add_step(targets, steps->pdata[i], ranks);
         unseen += note_unseen(steps->pdata[i], ranks);
     }
-    if (targets->len == 0 && !output_is_partial(session->model))
+    if (targets->len == 0 && !session_is_partial(session))
         return fail(error, RANKTOP_ERROR_GONE, "nothing was sent: those ranks have ended");
 
     const gboolean sending = !killing->dry_run && targets->len;
     g_autofree char *question = g_strdup_printf("Send %s to %s %u rank%s of job %s?", signal_name(number),
                                                 targets->len == 1 ? "this" : "these", targets->len,
                                                 text_plural(targets->len), session->job->info.id);
-    if (sending && !killing->yes)
+    if (sending && !killing->yes && confirm_possible())
         kill_list_targets(targets);
     gboolean done = !sending;
     if (sending && ((!killing->yes && !confirm(question, error)) ||
@@ -179,6 +179,8 @@ static int run(const Invocation *invocation, GError **error)
     if (!session || (!flags.dry_run && !actions_allowed(session->monitor, error)))
         return EXIT_FAILED;
     const Killing killing = {session, invocation->json, yes, flags.dry_run, flags.whole_job};
+    if (flags.hung && !yes && !flags.dry_run && !confirm_possible())
+        return confirm("", error);
     if (flags.hung)
         return kill_hung(&killing, job, error);
     return flags.cancel ? cancel(&killing, job, error) : send_signal(&killing, job, number, error);
