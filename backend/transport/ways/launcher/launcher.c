@@ -21,6 +21,8 @@
 #include "backend/transport/ways/launcher/labels.h"
 #include "rmgr/model/hostlist.h"
 
+#include <unistd.h>
+
 enum {
     /* Hosts on which SSH has failed come one by one, and should share a step. */
     GATHER_MICROSECONDS = 30000,
@@ -226,6 +228,11 @@ static void launch(AgentStep *step)
         return;
     g_autoptr(Fanout) fanout = step->route.scheduler->fanout(step->route.job, hosts);
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
+    /* A scheduler lets only a job's owner add a step to it, so root becomes the owner. */
+    const char *owner = step->route.job->user;
+    const char *const become[] = {"runuser", "-u", owner, "--"};
+    for (gsize i = 0; geteuid() == 0 && owner && strcmp(owner, "root") != 0 && i < G_N_ELEMENTS(become); i++)
+        g_ptr_array_add(argv, g_strdup(become[i]));
     for (char **word = fanout->argv; *word; word++)
         g_ptr_array_add(argv, g_strdup(*word));
     bootstrap_add_step_words(argv, step->agent);
