@@ -1,5 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(fuzz)
+add_subdirectory(bench)
 
 # All of a layer, linked with only the layers below it: a call upward has nothing to link to.
 file(GENERATE OUTPUT empty_main.c CONTENT "int main(void) { return 0; }\n")

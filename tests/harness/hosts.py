@@ -23,10 +23,13 @@ class Host:
         self._enter = enter
         self._environment = environment or {}
 
+    @property
+    def path(self):
+        return f"{installed_prefix()}/bin:/usr/local/bin:/usr/bin:/bin" + ":/usr/sbin" * (self.uid == 0)
+
     def argv(self, *command, env=None, cwd=None):
         """The words that run `command` there."""
-        path = f"{installed_prefix()}/bin:/usr/local/bin:/usr/bin:/bin" + ":/usr/sbin" * (self.uid == 0)
-        variables = {"PATH": path, **self._environment, **(env or {})}
+        variables = {"PATH": self.path, **self._environment, **(env or {})}
         settings = [f"{name}={value}" for name, value in variables.items()]
         return [str(word) for word in (*self._enter, "env", "-C", cwd or self.home, *settings, *command)]
 

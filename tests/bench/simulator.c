@@ -1,0 +1,187 @@
+/* Stands in for srun on a cluster far larger than any machine: every node is a real Reporter, which speaks
+ * the real protocol about made-up ranks. simulation.py sets it up.
+ *
+ *   SIM_RANKS   ranks a node
+ *   SIM_SIZE    ranks in all
+ *   SIM_ODD     the rank that hangs the job; without it the job is healthy, and its ranks move all the time
+ *   SIM_SILENT  so many of the last nodes greet and then say nothing */
+#include "backend/protocol/reporter.h"
+#include "rmgr/model/hostlist.h"
+#include "tests/unit/sketch.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    PIECE = 1024, /* srun cuts lines at this size */
+    PLACES = 8,   /* where a healthy rank can be found */
+    NAP_MS = 5,
+    BATCH = 64,
+};
+
+#define START "_start __libc_start_main __libc_start_call_main "
+
+typedef struct {
+    Reporter *reporter;
+    guint index; /* in the whole job */
+    gboolean silent;
+    guint serial;
+    guint looks;
+    gint64 due;
+} SimulatedNode;
+
+typedef struct {
+    guint per_node;
+    guint odd;
+    Launch *launch;
+    Stack *stuck;
+    Stack *waiting[2];
+    Stack *working[PLACES];
+    GString *out;
+    Request *plan;
+} Simulation;
+
+static guint setting(const char *name, guint fallback)
+{
+    return g_getenv(name) ? (guint)g_ascii_strtoull(g_getenv(name), NULL, 10) : fallback;
+}
+
+static void print_labelled(guint task, GString *out)
+{
+    for (const char *line = out->str; *line;) {
+        const gsize length = strcspn(line, "\n");
+        for (gsize done = 0; done <= length; done += PIECE)
+            printf("%4u: %.*s\n", task, (int)MIN(length - done, PIECE), line + done);
+        line += length + 1;
+    }
+    g_string_truncate(out, 0);
+}
+
+static Look look_at(const Simulation *simulation, const SimulatedNode *node, guint number, Depth depth)
+{
+    Look look = {.state = RANK_RUNNING};
+    const gboolean compared = depth == DEPTH_LIFE && node->looks > 0;
+    if (depth < DEPTH_STACKS)
+        return look;
+    if (simulation->odd == G_MAXUINT) {
+        look.stack = simulation->working[(number / 4 + node->looks) % PLACES];
+        look.moved = compared ? 1 << SIGN_STACK : 0;
+    } else {
+        /* A waiting rank polls, so it is found at another place inside MPI now and then. */
+        look.stack = number == simulation->odd ? simulation->stuck
+                                               : simulation->waiting[(number + node->looks) % 8 == 0];
+        look.wait = number == simulation->odd ? WAIT_FUTEX : WAIT_NONE;
+        look.marks = compared ? MARK_THOROUGH : 0;
+    }
+    return look;
+}
+
+static void report(const Simulation *simulation, SimulatedNode *node)
+{
+    const Plan *plan = &simulation->plan->plan;
+    const Watch *watch = plan_watch(plan, simulation->launch->key);
+    const Depth depth = watch ? watch->depth : DEPTH_RANKS;
+    reporter_launch(node->reporter, simulation->launch);
+    for (guint local = 0; local < simulation->per_node; local++) {
+        const guint number = node->index * simulation->per_node + local;
+        const Look look = look_at(simulation, node, number, depth);
+        char cpus[16];
+        g_snprintf(cpus, sizeof cpus, "%u", local);
+        const guint cpu = number == simulation->odd ? 0 : (number + node->looks) % 50 ? 100 : 90;
+        reporter_rank(node->reporter, &(RankSample){number,
+                                                    {(gint32)(20000 + local + node->index % 977), 123456789},
+                                                    "heat",
+                                                    cpus,
+                                                    cpu,
+                                                    200000 + number % 4099,
+                                                    3,
+                                                    &look});
+    }
+    reporter_finish(node->reporter, plan->serial, REPORT_WHOLE);
+    node->looks = depth >= DEPTH_STACKS ? node->looks + 1 : 0;
+    node->serial = plan->serial;
+    node->due = plan->interval_ms
+                    ? g_get_monotonic_time() + (gint64)(plan->interval_ms * g_random_double_range(500, 1500))
+                    : G_MAXINT64;
+}
+
+/* FALSE at the end of input. */
+static gboolean read_requests(Simulation *simulation, int wait_ms)
+{
+    for (struct pollfd input = {STDIN_FILENO, POLLIN, 0}; poll(&input, 1, wait_ms) > 0; wait_ms = 0) {
+        g_autofree char *line = NULL;
+        if (getline(&line, &(size_t){0}, stdin) < 0)
+            return FALSE;
+        g_autoptr(Request) request = request_parse(line, NULL);
+        if (request && request->kind == REQUEST_PLAN) {
+            request_free(simulation->plan);
+            simulation->plan = g_steal_pointer(&request);
+        }
+    }
+    return TRUE;
+}
+
+static void serve(Simulation *simulation, SimulatedNode *nodes, guint count)
+{
+    for (guint task = 0; read_requests(simulation, task ? 0 : NAP_MS); task %= count) {
+        const gint64 now = g_get_monotonic_time();
+        for (guint reported = 0; simulation->plan && task < count && reported < BATCH; task++) {
+            SimulatedNode *node = &nodes[task];
+            if (node->silent || (node->serial == simulation->plan->plan.serial && now < node->due))
+                continue;
+            report(simulation, node);
+            print_labelled(task, simulation->out);
+            reported++;
+        }
+        fflush(stdout);
+    }
+}
+
+static void set_up(Simulation *simulation)
+{
+    simulation->per_node = setting("SIM_RANKS", 1);
+    simulation->odd = setting("SIM_ODD", G_MAXUINT);
+    simulation->out = g_string_new(NULL);
+    Launch *launch = simulation->launch = launch_new("srun");
+    launch->key = g_strdup("srun:1.0");
+    launch->program = g_strdup("heat");
+    launch->size = setting("SIM_SIZE", 1);
+    g_hash_table_insert(launch->variables, g_strdup("SLURM_JOB_ID"), g_strdup("1"));
+    g_hash_table_insert(launch->variables, g_strdup("SLURM_STEP_ID"), g_strdup("0"));
+    simulation->stuck =
+        sketch_stack(START "main:120 step:97 await_halo:88 sem_wait __futex_abstimed_wait_common");
+    simulation->waiting[0] = sketch_stack(
+        START
+        "main:120 step:99 residual:61 MPI_Allreduce ompi_coll_allreduce ompi_request_wait opal_progress");
+    simulation->waiting[1] =
+        sketch_stack(START "main:120 step:99 residual:61 MPI_Allreduce ompi_coll_allreduce ompi_request_wait "
+                           "opal_progress epoll_wait");
+    for (guint i = 0; i < PLACES; i++) {
+        g_autofree char *frames = g_strdup_printf(START "main:120 step:95 sweep:%u", 30 + i);
+        simulation->working[i] = i ? sketch_stack(frames) : simulation->waiting[0];
+    }
+}
+
+int main(G_GNUC_UNUSED int argc, char **argv)
+{
+    while (*argv && !g_str_has_prefix(*argv, "--nodelist="))
+        argv++;
+    GPtrArray *hosts = *argv ? hostlist_expand(strchr(*argv, '=') + 1, NULL) : NULL;
+    g_assert_nonnull(hosts);
+    Simulation simulation = {0};
+    set_up(&simulation);
+    setvbuf(stdin, NULL, _IONBF, 0);
+
+    const guint first_silent = simulation.launch->size / simulation.per_node - setting("SIM_SILENT", 0);
+    SimulatedNode *nodes = g_new0(SimulatedNode, hosts->len);
+    for (guint task = 0; task < hosts->len; task++) {
+        const char *name = hosts->pdata[task];
+        const guint index = (guint)g_ascii_strtoull(name + strcspn(name, G_CSET_DIGITS), NULL, 10);
+        nodes[task] = (SimulatedNode){reporter_new(simulation.out), index, index >= first_silent};
+        reporter_greet(nodes[task].reporter, name);
+        print_labelled(task, simulation.out);
+    }
+    serve(&simulation, nodes, hosts->len);
+    _exit(0);
+}
