@@ -1,5 +1,6 @@
 #include "backend/agent/server.h"
 
+#include "backend/agent/cores.h"
 #include "backend/agent/pidfd.h"
 #include "backend/agent/surveyor.h"
 #include "backend/protocol/protocol.h"
@@ -39,6 +40,13 @@ static void deliver(Server *server, const Request *request)
     outbox_send(server->outbox);
 }
 
+static void tell_cores(Server *server)
+{
+    g_autofree char *cores = cores_describe();
+    reporter_cores(outbox_open(server->outbox), cores);
+    outbox_send(server->outbox);
+}
+
 static void take_line(Server *server, const char *line)
 {
     g_autoptr(Request) request = request_parse(line, NULL);
@@ -49,6 +57,8 @@ static void take_line(Server *server, const char *line)
         return;
     if (request->kind == REQUEST_SIGNAL)
         deliver(server, request);
+    else if (request->kind == REQUEST_CORES)
+        tell_cores(server);
     else if (request->kind == REQUEST_QUIT)
         quit(server);
     else

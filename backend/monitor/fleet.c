@@ -151,7 +151,10 @@ static gboolean take_message(Fleet *fleet, Agent *agent, Message *message)
         ledger_take_detail(agent->ledger, message);
         break;
     case MESSAGE_PROBLEM:
-        model_set_problem(fleet->monitor->model, agent->host->name, message->problem);
+        model_set_problem(fleet->monitor->model, agent->host->name, message->text);
+        break;
+    case MESSAGE_CORES:
+        interned_set(&agent->host->cores, message->text);
         break;
     case MESSAGE_BUSY:
         break;
@@ -298,6 +301,16 @@ static void open_wanted(Fleet *fleet)
     }
 }
 
+void fleet_broadcast(Fleet *fleet, const Request *request)
+{
+    g_autofree char *line = request_format(request);
+    for (guint i = 0; i < fleet->agents->len; i++) {
+        const Agent *agent = fleet->agents->pdata[i];
+        if (agent->address)
+            transport_send(fleet->transport, agent->host->name, line);
+    }
+}
+
 /* Under a new id each time, so that a shared stream does not drop a heartbeat as a repeat. */
 static void broadcast_plan(Fleet *fleet)
 {
@@ -305,11 +318,7 @@ static void broadcast_plan(Fleet *fleet)
     g_free(fleet->plan_line);
     fleet->plan_line = request_format(fleet->plan);
     fleet->beat_at = now(fleet);
-    for (guint i = 0; i < fleet->agents->len; i++) {
-        const Agent *agent = fleet->agents->pdata[i];
-        if (agent->address)
-            transport_send(fleet->transport, agent->host->name, fleet->plan_line);
-    }
+    fleet_broadcast(fleet, fleet->plan);
 }
 
 static void publish_plan(Fleet *fleet)

@@ -29,6 +29,9 @@ void fleet_adopt(Fleet *fleet, Host *host, const Adoption *adoption);
 /* Addresses and numbers `request`, and sends it. FALSE if that host has no agent. */
 gboolean fleet_send(Fleet *fleet, Host *host, Request *request);
 
+/* Sends a request for everyone to every agent. */
+void fleet_broadcast(Fleet *fleet, const Request *request);
+
 /* Until removed, `handler` gets the answer to the signal request of that id. */
 typedef void (*AnswerHandler)(const Host *host, const Message *message, gpointer data);
 void fleet_await(Fleet *fleet, guint id, AnswerHandler handler, gpointer data);

@@ -4,6 +4,7 @@
 #include "backend/monitor/pollers.h"
 #include "backend/monitor/rank_changes.h"
 #include "backend/monitor/verdicts.h"
+#include "backend/protocol/protocol.h"
 #include "backend/system/named_hosts.h"
 #include "rmgr/launchers/launcher.h"
 #include "rmgr/model/error.h"
@@ -276,6 +277,13 @@ void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal)
     g_array_append_val(request->processes, process);
     request->reveal = reveal;
     fleet_send(monitor->fleet, rank->host, request);
+}
+
+void monitor_fetch_cores(Monitor *monitor)
+{
+    g_autoptr(Request) request = request_new(REQUEST_CORES, PROTOCOL_EVERYONE);
+    if (monitor->fleet)
+        fleet_broadcast(monitor->fleet, request);
 }
 
 void monitor_emit(Monitor *monitor, const Event *event)

@@ -88,6 +88,9 @@ gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **er
 /* Fills rank->detail and rank->threads once; listeners hear of it. */
 void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal);
 
+/* Fills `cores` of every host that is live; listeners hear of it. */
+void monitor_fetch_cores(Monitor *monitor);
+
 /* Fills job->info.output_path if it can be learnt; listeners hear of it. */
 void monitor_fetch_output_path(Monitor *monitor, Job *job);
 

@@ -150,9 +150,9 @@ static void read_detail(Decoder *decoder, const cJSON *all, Message *message)
     message->threads = decode_threads(decoder, json_member(all, "threads"));
 }
 
-static void read_problem(Decoder *decoder, const cJSON *all, Message *message)
+static void read_text(Decoder *decoder, const cJSON *all, Message *message)
 {
-    message->problem = decode_optional_text(decoder, json_member(all, "message"));
+    message->text = decode_optional_text(decoder, json_member(all, "message"));
 }
 
 Message *message_parse(Decoder *decoder, const char *line, gsize length)
@@ -161,9 +161,9 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         const char *type;
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
-        [MESSAGE_REPORT] = {"report", read_report},    [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail},    [MESSAGE_BUSY] = {"busy", NULL},
-        [MESSAGE_PROBLEM] = {"problem", read_problem},
+        [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", NULL},
+        [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);

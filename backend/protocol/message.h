@@ -11,6 +11,7 @@ typedef enum {
     MESSAGE_DETAIL,
     MESSAGE_BUSY,
     MESSAGE_PROBLEM,
+    MESSAGE_CORES,
 } MessageKind;
 
 typedef struct {
@@ -64,8 +65,8 @@ typedef struct {
     GArray *deliveries;
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
-    const char *problem;
-    cJSON *document; /* holds the borrowed strings */
+    const char *text; /* problem, cores */
+    cJSON *document;  /* holds the borrowed strings */
 } Message;
 
 /* `decoder` belongs to that agent's stream. NULL if the line is no valid message. */

@@ -398,6 +398,13 @@ void reporter_busy(Reporter *reporter)
     end_message(&json);
 }
 
+void reporter_cores(Reporter *reporter, const char *cores)
+{
+    JsonWriter json = begin_message(reporter, "cores");
+    json_string(&json, "message", cores);
+    end_message(&json);
+}
+
 void reporter_problem(Reporter *reporter, const char *message)
 {
     if (!keep_text(&reporter->problem, g_strdup(message)))

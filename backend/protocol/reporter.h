@@ -56,5 +56,8 @@ void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDet
 /* Says that the agent lives, while a report takes long. */
 void reporter_busy(Reporter *reporter);
 
+/* The CPUs of each of the node's cores, as in Host. */
+void reporter_cores(Reporter *reporter, const char *cores);
+
 /* Something wrong on the node as a whole, with its cure. NULL withdraws it. */
 void reporter_problem(Reporter *reporter, const char *message);

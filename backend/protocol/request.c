@@ -95,9 +95,9 @@ static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
 } verbs[] = {
-    [REQUEST_PLAN] = {"plan", move_plan},       [REQUEST_ADOPT] = {"adopt", move_adoptions},
-    [REQUEST_SIGNAL] = {"signal", move_signal}, [REQUEST_DETAIL] = {"detail", move_detail},
-    [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
+    [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_QUIT] = {"quit", move_processes},
 };
 
 static void move_request(Words *words, Request *request)

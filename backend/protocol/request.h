@@ -45,6 +45,7 @@ typedef enum {
     REQUEST_ADOPT,  /* answered by the next report */
     REQUEST_SIGNAL, /* answered by reporter_signalled */
     REQUEST_DETAIL, /* answered by reporter_detail */
+    REQUEST_CORES,  /* answered by reporter_cores */
     REQUEST_QUIT,   /* for an agent that shares its input with others */
 } RequestKind;
 

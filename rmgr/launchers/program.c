@@ -18,7 +18,7 @@ static const double settled_seconds = 10;
 
 gboolean program_is_wrapper(const Process *process)
 {
-    return process->foreign || process_runs(process, SHELLS " " STARTERS);
+    return process->foreign || process_runs(process, SHELLS " " STARTERS " ranktop-rank");
 }
 
 gboolean program_is_ranktop(const Process *process)

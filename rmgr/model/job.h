@@ -28,6 +28,7 @@ typedef struct {
     char *reason;    /* why contact is lost */
     const char *way; /* "local", "libssh2", "ssh", "srun"; NULL before the first contact */
     double heard_at; /* model clock; 0 is never */
+    char *cores;     /* the CPUs of each core, "0,8 1,9"; interned GRefString or NULL */
 } Host;
 
 /* What is fetched for one rank on request. Owns its members; none is NULL. */

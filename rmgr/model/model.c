@@ -7,6 +7,7 @@ static void host_free(gpointer data)
     Host *host = data;
     g_free(host->name);
     g_free(host->reason);
+    interned_set(&host->cores, NULL);
     g_free(host);
 }
 

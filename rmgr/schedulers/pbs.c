@@ -157,6 +157,11 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
     return result->status == 0 || command_fail(programs[action], result, error);
 }
 
+static GPtrArray *submit_command(Io *io, const Submission *submission, G_GNUC_UNUSED GError **error)
+{
+    return pbs_submit_command(submission, find_flavour(io) == FLAVOUR_TORQUE);
+}
+
 const Scheduler pbs_scheduler = {
     .name = "pbs",
     .summary = "OpenPBS, PBS Pro or Torque",
@@ -167,5 +172,6 @@ const Scheduler pbs_scheduler = {
     .allocation = allocation,
     .actions = ALL_ACTIONS,
     .act = act,
+    .submit_command = submit_command,
     .follow = follow,
 };

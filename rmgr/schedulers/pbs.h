@@ -34,5 +34,8 @@ char *pbs_ending(const char *status);
 /* The hosts (char *) of an exec_host or exec_vnode, with repeats. */
 GPtrArray *pbs_hosts(const char *chunks);
 
+/* As Scheduler.submit_command. */
+GPtrArray *pbs_submit_command(const Submission *submission, gboolean torque);
+
 /* As Scheduler.follow, over the daily files in `folder`. */
 gboolean pbs_follow(Io *io, const char *folder, LogCursor *cursor, GArray *records, GError **error);

@@ -4,6 +4,7 @@
 
 #include "rmgr/io.h"
 #include "rmgr/model/listing.h"
+#include "rmgr/schedulers/submission.h"
 
 typedef struct {
     const char *user;      /* NULL for all users */
@@ -86,6 +87,8 @@ typedef struct {
 
     /* `hosts` (char *) are some of the job's nodes; INDEX counts them in the job's own order. */
     Fanout *(*fanout)(const JobInfo *job, const GPtrArray *hosts);
+    /* The words (char *) of the command that takes a script on its input and prints the new job's id. */
+    GPtrArray *(*submit_command)(Io *io, const Submission *submission, GError **error);
 } Scheduler;
 
 /* Every scheduler, NULL-terminated. */

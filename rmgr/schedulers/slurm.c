@@ -158,5 +158,6 @@ const Scheduler slurm_scheduler = {
     .allocation = allocation,
     .actions = ALL_ACTIONS,
     .act = act,
+    .submit_command = slurm_submit_command,
     .fanout = fanout,
 };

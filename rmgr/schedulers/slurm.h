@@ -6,6 +6,9 @@
 /* Runs squeue, and sinfo if the query asks for nodes. */
 Listing *slurm_list(Io *io, const Query *query, GError **error);
 
+/* As Scheduler.submit_command. */
+GPtrArray *slurm_submit_command(Io *io, const Submission *submission, GError **error);
+
 /* The indices (guint) of an array's tasks, from "2-9%2" or "1,5-20:5". Reading stops at the first fault. */
 GArray *slurm_array_indices(const char *expression);
 

@@ -122,7 +122,9 @@ int ps_print(const Invocation *invocation, const PsChoices *choices, GError **er
     g_autoptr(GError) refusal = NULL;
     if (session->job && !choices->no_ranks && !monitor_may_inspect(session->monitor, session->job, &refusal))
         output_note("%s", refusal->message);
-    return exit_code(&scope);
+    return session->job && !session_is_partial(session) && session->job->universe->state != UNIVERSE_DOWN
+               ? EXIT_DONE
+               : exit_code(&scope);
 }
 
 static PsChoices flags;

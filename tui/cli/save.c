@@ -102,7 +102,7 @@ static int run(const Invocation *invocation, GError **error)
     } else {
         output_note("saved job %s; 'ranktop open %s' shows it", session->job->info.id, flags.file);
     }
-    return output_is_partial(session->model) ? EXIT_PARTIAL : EXIT_DONE;
+    return session_is_partial(session) ? EXIT_PARTIAL : EXIT_DONE;
 }
 
 const Command save_command = {

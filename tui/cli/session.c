@@ -128,8 +128,9 @@ static char *list_steps(const GPtrArray *steps)
     return g_string_free(text, FALSE);
 }
 
-static gboolean has_lost_host(const Job *job)
+gboolean session_is_partial(const Session *session)
 {
+    const Job *job = session->job;
     gboolean lost = FALSE;
     for (guint i = 0; i < job->hosts->len; i++)
         lost |= ((const Host *)job->hosts->pdata[i])->contact != CONTACT_LIVE;
@@ -153,7 +154,7 @@ static void fail_without_ranks(const JobInfo *info, GError **error)
 GPtrArray *session_steps(const Session *session, GError **error)
 {
     g_autoptr(GPtrArray) steps = job_current_steps(session->job);
-    if (steps->len == 0 && !has_lost_host(session->job)) {
+    if (steps->len == 0 && !session_is_partial(session)) {
         fail_without_ranks(&session->job->info, error);
         return NULL;
     }

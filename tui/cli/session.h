@@ -43,6 +43,9 @@ gboolean session_focus(Session *session, const char *typed, Interest interest, G
  * The caller frees the array. */
 GPtrArray *session_steps(const Session *session, GError **error);
 
+/* Whether some node of the job has not answered. */
+gboolean session_is_partial(const Session *session);
+
 /* Reads RANKS, which needs exactly one step and must lie within it. */
 RankSet *session_parse_ranks(const GPtrArray *steps, const char *typed, GError **error);
 
