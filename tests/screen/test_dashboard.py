@@ -48,7 +48,7 @@ def test_80_columns_tell_who_is_stuck_where_and_the_keys(ranks):
     for hint in ("Enter rank", "s stack", "w why", "m map", "x signal", "K kill hung", "? help", "q quit"):
         assert hint in "".join(screen.splitlines()[-2:])
     ranks.resize(200, 50)
-    ranks.wait_for(re.compile(r"PID +PROGRAM +STATE +CPU% +HISTORY +RSS"), "p pause")
+    ranks.wait_for(re.compile(r"PID +PROGRAM +STATE +CPU% +HISTORY +RSS"), "Stack of rank 0", "p pause")
 
 
 def test_the_job_list_flags_the_hang_and_counts_ranks(ranks):

@@ -99,7 +99,7 @@ static guint64 key_history(gconstpointer row)
 static void format_history(gconstpointer row, const ColumnContext *context, GString *out)
 {
     static const char *const bars[][8] = {{"_", ".", ".", "-", "-", "=", "=", "#"},
-                                          {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "▇"}};
+                                          {"▁", "▂", "▃", "▃", "▄", "▅", "▆", "▆"}};
     for (guint i = 0; i < CPU_HISTORY_LENGTH && !has_ended(row); i++)
         g_string_append(
             out, bars[context->unicode != FALSE][MIN((((const Rank *)row)->cpu_history[i] + 10) / 14, 7)]);

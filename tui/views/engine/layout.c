@@ -3,6 +3,7 @@
 enum {
     COMFORT = 32, /* text longer than this may be cut for the sake of a minor column */
     MINOR_PRIORITY = 5,
+    SPARE_PRIORITY = 6, /* such columns are shown only if all can stand two cells apart */
 };
 
 static int total_of(const int *widths, guint count, int gap)
@@ -14,10 +15,10 @@ static int total_of(const int *widths, guint count, int gap)
 }
 
 /* Leaves columns out, the least important first but none below `least`, until the rest fit. */
-static void leave_out(const Column *columns, guint count, const Column *kept, guint least, int room,
+static void leave_out(const Column *columns, guint count, const Column *kept, guint least, int gap, int room,
                       int *widths)
 {
-    while (total_of(widths, count, 1) > room) {
+    while (total_of(widths, count, gap) > room) {
         const Column *victim = NULL;
         for (const Column *column = columns; column->name; column++)
             if (widths[column - columns] && column != kept &&
@@ -42,9 +43,10 @@ int layout_columns(const Column *columns, const int *liked, const Column *kept, 
     for (; columns[count].name; count++)
         widths[count] = liked[count];
     cut_to(columns, count, COMFORT, widths);
-    leave_out(columns, count, kept, MINOR_PRIORITY, room, widths);
+    leave_out(columns, count, kept, SPARE_PRIORITY, 2, room, widths);
+    leave_out(columns, count, kept, MINOR_PRIORITY, 1, room, widths);
     cut_to(columns, count, 0, widths);
-    leave_out(columns, count, kept, 1, room, widths);
+    leave_out(columns, count, kept, 1, 1, room, widths);
 
     int spare = room - total_of(widths, count, 1);
     for (int before = spare + 1; spare > 0 && spare < before;) {

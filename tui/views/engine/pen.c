@@ -86,6 +86,17 @@ Area area_take_bottom(Area *area, int count)
     return taken;
 }
 
+Area area_take_side(Area *area, int width)
+{
+    area->width -= width + 1;
+    const Area rule = {area->x + area->width, area->y, 1, area->height};
+    for (int line = 0; line < rule.height; line++) {
+        Pen pen = pen_at(rule, line);
+        pen_put(&pen, TONE_FAINT, chosen->upright);
+    }
+    return (Area){rule.x + 1, area->y, width, area->height};
+}
+
 Pen pen_at(Area area, int line)
 {
     const gboolean inside = line >= 0 && line < area.height;

@@ -49,6 +49,9 @@ const Glyphs *glyphs(void);
 Area area_take(Area *area, int lines);
 Area area_take_bottom(Area *area, int lines);
 
+/* Takes the right `width` cells off `area`, and draws a line between the two. */
+Area area_take_side(Area *area, int width);
+
 /* A pen for one line of `area`; outside it, one that draws nothing. */
 Pen pen_at(Area area, int line);
 

@@ -14,6 +14,10 @@
 #define REPORTS_ON "\033[?2004h\033[?1000h\033[?1006h"
 #define REPORTS_OFF "\033[?2004l\033[?1000l\033[?1006l"
 
+enum {
+    SIGNAL_STACK_SIZE = 64 << 10,
+};
+
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static const int deferred_signals[] = {SIGTSTP, SIGCONT, SIGWINCH};
 static const int fatal_signals[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,  SIGILL,  SIGTRAP,
@@ -56,8 +60,11 @@ static void on_deferred_signal(int number)
 static void catch_signals(const int *numbers, gsize count, void (*handler)(int))
 {
     const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART | SA_ONSTACK};
-    for (gsize i = 0; i < count; i++)
-        sigaction(numbers[i], &action, &terminal.before[numbers[i]]);
+    for (gsize i = 0; i < count; i++) {
+        sigaction(numbers[i], NULL, &terminal.before[numbers[i]]);
+        if (terminal.before[numbers[i]].sa_handler != SIG_IGN || handler != on_fatal_signal)
+            sigaction(numbers[i], &action, NULL);
+    }
 }
 
 static void release_signals(const int *numbers, gsize count)
@@ -145,6 +152,15 @@ static void keep_source(guint id)
     g_ptr_array_add(terminal.sources, GUINT_TO_POINTER(id));
 }
 
+/* A stack that has overflowed has no room for a handler. */
+static void provide_signal_stack(void)
+{
+    static char space[SIGNAL_STACK_SIZE];
+    stack_t current;
+    if (sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_DISABLE))
+        sigaltstack(&(stack_t){.ss_sp = space, .ss_size = sizeof space}, NULL);
+}
+
 static void prepare_farewell(void)
 {
     static const char *const capabilities[] = {"sgr0", "rmkx", "cnorm", "rmcup"};
@@ -209,6 +225,7 @@ gboolean terminal_open(const TerminalEvents *events, GError **error)
         return FALSE;
     }
     prepare_farewell();
+    provide_signal_stack();
     catch_signals(fatal_signals, G_N_ELEMENTS(fatal_signals), on_fatal_signal);
     curs_set(0);
     typeahead(-1);

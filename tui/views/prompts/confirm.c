@@ -205,7 +205,8 @@ void prompt_signal(Dashboard *dashboard, const Aim *aim, int signal)
     const guint unseen = gather_targets(aim, targets);
     if (targets->len == 0) {
         page_line(panel_open_message(dashboard, STYLE_NOTICE, "Nothing to signal")->page, TONE_PLAIN,
-                  "None of those ranks is known to be alive. To end a job that shows no ranks, cancel it.");
+                  "None of those ranks is known to be alive. Opening a job finds its ranks; one that has "
+                  "none can be cancelled.");
         return;
     }
     const Job *job = g_array_index(targets, SignalTarget, 0).rank->step->job;

@@ -1,4 +1,5 @@
 #include "backend/monitor/hang_kill.h"
+#include "rmgr/model/error.h"
 #include "rmgr/model/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/prompts/prompts.h"
@@ -58,6 +59,17 @@ static void show_result(Panel *panel, const HangKillResult *result)
     killing->stage = result->left_running && !killing->whole_job ? STAGE_OFFERING : STAGE_DONE;
 }
 
+/* Names stand apart from their folder, so that they are not wrapped and can be copied. */
+static void add_files(Page *page, const HangKillResult *result)
+{
+    g_autofree char *report = g_path_get_basename(result->report);
+    g_autofree char *snapshot = result->snapshot ? g_path_get_basename(result->snapshot) : NULL;
+    g_autofree char *folder = g_path_get_dirname(result->report);
+    page_fact(page, "report", TONE_STRONG, report);
+    page_fact(page, "snapshot", TONE_PLAIN, snapshot);
+    page_fact(page, "in", TONE_PLAIN, folder);
+}
+
 static void on_done(const HangKillResult *result, gpointer data)
 {
     Panel *panel = data;
@@ -66,8 +78,8 @@ static void on_done(const HangKillResult *result, gpointer data)
         refuse(panel, result->error->message);
     else
         show_result(panel, result);
-    page_fact(panel->page, "report", TONE_STRONG, result->report);
-    page_fact(panel->page, "snapshot", TONE_PLAIN, result->snapshot);
+    if (result->report)
+        add_files(panel->page, result);
     if (killing->stage == STAGE_OFFERING) {
         page_line(panel->page, TONE_BAD, "%u other rank%s still there. End the whole job?",
                   result->left_running, result->left_running == 1 ? " is" : "s are");
@@ -163,7 +175,9 @@ static void update(Panel *panel)
     killing->targets = step ? targets_of(killing) : targets_new();
     killing->whole_job = killing->targets->len == 0;
     g_autoptr(GError) error = NULL;
-    if (!hang_kill_possible(monitor, step, killing->whole_job, &error))
+    if (!job_state_has_processes(killing->job->info.state) || !step || !step_live_ranks(step))
+        fail(&error, RANKTOP_ERROR_GONE, "nothing was killed: no rank of this job is known to be alive");
+    if (error || !hang_kill_possible(monitor, step, killing->whole_job, &error))
         refuse(panel, error->message);
     else if (killing->unprompted && !killing->whole_job)
         start(panel, monitor_settings(monitor)->hung_for);

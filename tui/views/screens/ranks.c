@@ -1,12 +1,16 @@
 /* A job's ranks, under its verdict and the strip of their classes. */
+#include "backend/analysis/tree.h"
 #include "rmgr/model/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/table.h"
 #include "tui/views/parts/banner.h"
-#include "tui/views/parts/census.h"
+#include "tui/views/parts/frames.h"
+#include "tui/views/parts/legend.h"
 
 enum {
     STRIPS_SHOWN = 3,
+    SIDE_FROM_WIDTH = 170,
+    GROUPS_SHOWN = 8,
 };
 
 void ranks_view_select(Dashboard *dashboard, const Step *step, const RankSet *ranks, gboolean marked)
@@ -47,6 +51,32 @@ static const char *flag(G_GNUC_UNUSED View *view, gpointer row, Style *style)
     return "!";
 }
 
+static void add_stack(Page *page, const Rank *rank)
+{
+    const Stack *stack = rank->look.stack;
+    page_heading(page, "Stack of rank %u", rank->number);
+    if (stack->cut)
+        page_line(page, TONE_WARNING, "  cut: the outer frames are missing");
+    for (const Frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+        if (frame_is_folded(stack, frame))
+            continue;
+        g_autofree char *place = frame_place(frame);
+        page_add(page, frame_style(frame), "  %s", frame->function);
+        page_line(page, TONE_FAINT, "  %s", place);
+    }
+}
+
+/* A wide screen has room for what the letters mean, and for the stack of the rank under the cursor. */
+static void paint_side(View *view, const Rank *rank, Area area)
+{
+    g_autoptr(Page) page = page_new();
+    page_heading(page, "Where the ranks are");
+    legend_add_groups(page, census_of(view->dashboard, rank->step), GROUPS_SHOWN);
+    if (rank->look.stack)
+        add_stack(page, rank);
+    page_paint(page, NULL, area);
+}
+
 static void paint(View *view, Area area)
 {
     g_autoptr(GPtrArray) steps = scope_steps(&view->scope);
@@ -57,6 +87,10 @@ static void paint(View *view, Area area)
             banner_paint_strip(view, steps->pdata[i], steps->len > 1, &area);
         banner_paint_absent(view, worst, &area);
     }
+    table_update(view->table);
+    const Rank *rank = table_current(view->table);
+    if (rank && area.width >= SIDE_FROM_WIDTH)
+        paint_side(view, rank, area_take_side(&area, area.width / 3));
     table_paint(view->table, area);
 }
 
@@ -73,6 +107,7 @@ static void go_to_odd(View *view, int direction)
         step = rank->step;
         if (census_is_odd(census, rank->number)) {
             view->scroll.cursor = row;
+            view->scroll.top = row - MIN(row, (guint)view->scroll.area.height / 2);
             return;
         }
     }
@@ -98,10 +133,11 @@ static void select_rank(View *view, Scope *scope)
 
 static void aim(View *view, GPtrArray *aims)
 {
-    const guint marks = table_mark_count(view->table);
+    g_autoptr(GPtrArray) marked = table_marked(view->table);
     GPtrArray *rows = table_rows(view->table);
-    if (marks)
-        aims_add(aims, table_marked(view->table), NULL, "%u marked rank%s", marks, text_plural(marks));
+    if (marked->len)
+        aims_add(aims, g_ptr_array_ref(marked), NULL, "%u marked rank%s", marked->len,
+                 text_plural(marked->len));
     aims_add_rank(aims, table_current(view->table));
     if (rows->len > 1 && (view->filter->len || view->scope.step))
         aims_add(aims, g_ptr_array_ref(rows), NULL, "the %u ranks listed", rows->len);

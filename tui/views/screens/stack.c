@@ -133,13 +133,9 @@ static Area split(const State *state, Area *area)
         *area = area_take(&source, MIN(liked, (source.height + 1) / 2));
         return source;
     }
-    area->width = area->width * 2 / 5;
-    for (int line = 0; line < area->height; line++) {
-        Pen pen = pen_at(source, line);
-        pen.x += area->width;
-        pen_put(&pen, TONE_FAINT, glyphs()->upright);
-    }
-    return (Area){area->x + area->width + 1, area->y - 1, source.width - area->width - 1, area->height + 1};
+    /* Its title goes on the line of the thread's. */
+    source = area_take_side(area, area->width * 3 / 5);
+    return (Area){source.x, source.y - 1, source.width, source.height + 1};
 }
 
 static void paint(View *view, Area area)

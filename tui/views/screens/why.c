@@ -28,7 +28,7 @@ static void add_verdict(Page *page, const View *view, const Verdict *verdict)
     page_fact(page, "cause", TONE_PLAIN, verdict->cause);
     page_fact(page, "suspects", suspects ? verdict_tone(verdict->kind) : TONE_PLAIN,
               suspects || verdict->kind != VERDICT_HUNG ? suspects : "no single rank is to blame");
-    page_fact(page, "watched for", TONE_PLAIN, window);
+    page_fact(page, "window", TONE_PLAIN, window);
     page_fact(page, "next", TONE_PLAIN, advice_on(view, verdict));
     if (verdict->evidence->len)
         page_heading(page, "Evidence");
