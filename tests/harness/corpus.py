@@ -1,13 +1,11 @@
 """The jobs on which the verdict is tested and scored, with their model-labelled answers."""
 
-import contextlib
 import dataclasses
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from .programs import compile_program, readable_copy
-from .waiting import wait_until
 
 LAUNCHER_OF = {"openmpi": "srun-pmix", "mpich": "srun-pmi2", None: "srun-pmi2"}
 BOTH = ("openmpi", "mpich")
@@ -29,7 +27,6 @@ class Case:
     spins: bool = False  # MPI polls at full speed, as it does outside tests
     launcher: str = None
     options: tuple = ()
-    wrapper: tuple = ()
     env: tuple = ()
     mpi: str = None
 
@@ -59,6 +56,7 @@ def each_mpi(*cases):
 
 
 PLAIN = {"source": "corpus/plain.c", "mpis": (None,), "nodes": 1, "per_node": 3}
+PYTHON = {"source": "python/mpi_job.py", "mpis": ("openmpi",), "per_node": 1}
 PAIR = {"per_node": 1}
 SPINNING = {"per_node": 1, "spins": True}
 SHARED_MEMORY = {"nodes": 1, "per_node": 2, "launcher": "own", "env": (("OMPI_MCA_btl", "self,vader"),)}
@@ -68,7 +66,7 @@ HUNG = each_mpi(
     hung("self_deadlock", "stuck-rank", "1", level="-O0", **SPINNING),
     hung("busy_wait", "stuck-rank", "1", "busy_wait", **PAIR),
     hung("sleep_loop", "stuck-rank", "1", "sleep_loop", level="-O0"),
-    hung("lone_collective", "mismatched-collectives", "1", "MPI_Allreduce", "MPI_Finalize"),
+    hung("lone_collective", "mismatched-collectives", "1", "alone in MPI_Allreduce"),
     hung("skipped_collective", "mismatched-collectives", "1", "MPI_Allreduce", "MPI_Barrier"),
     hung("early_finalize", "early-finalize", "1", "MPI_Finalize"),
     hung("fewer_batches", "mismatched-collectives", "1", "MPI_Scan"),
@@ -79,7 +77,7 @@ HUNG = each_mpi(
     hung("lock_of_a_stranger", "file-lock", "1", "/lock, held by", "(flock)"),
     hung("killed", "missing-rank", "1", options=("--wait=0", "--kill-on-bad-exit=0"), mpis=("mpich",)),
     hung("stopped", "stopped", "1"),
-    hung("crash_handler", "crashed", "1", "on_crash"),
+    hung("crash_handler", "crashed", "1", "signal handler"),
     hung("data_loader", "stuck-rank", "1", "its child", "lock_twice"),
     hung("stale_lock_file", "polling", ""),
     hung("counted_polls", "stuck-rank", "1", "polls for messages", **SPINNING),
@@ -89,6 +87,10 @@ HUNG = each_mpi(
     hung("openmp_barrier", "stuck-rank", "1", "lock_twice", **PAIR),
     hung("stuck_beside_gpus", "stuck-rank", "1", "GPU wait", mpis=("mpich",)),
     hung("late_start", "stuck-startup", "1", "MPI_Init"),
+    hung("exception", "early-finalize", "1", **PYTHON),
+    hung("skipped", "mismatched-collectives", "1", **{**PYTHON, "nodes": 3}),
+    hung("loader", "stuck-rank", "1", **PYTHON),
+    hung("stale_file", "stuck-rank", "1", **PYTHON),
     hung("socket_ring", "stuck-rank", "1", "socket wait", **PLAIN),
     hung("lost_token", "all-waiting", "", **PLAIN),
     hung("shared_semaphore", "stuck-rank", "1", **PLAIN),
@@ -110,7 +112,7 @@ HEALTHY = each_mpi(
     healthy("openmp_worker", **PAIR),
     healthy("long_sleep", cause="sleeping", **PAIR),
     healthy("clock_watch", **PAIR),
-    healthy("calendar_watch", **PAIR),
+    healthy("calendar_watch", cause="sleeping", **PAIR),
     healthy("long_collective", FINE, **PAIR),
     healthy("long_collective", FINE, **SHARED_MEMORY),
     healthy("long_reduction", FINE, **PAIR),
@@ -118,8 +120,12 @@ HEALTHY = each_mpi(
     healthy("token_ring", FINE),
     healthy("probing_worker", **SPINNING),
     healthy("busy_lock_holder", **PAIR),
-    healthy("writer_at_the_end", **PAIR),
+    healthy("writer_at_the_end", FINE, **PAIR),
     healthy("gpu_wait", "unknown", cause="gpu-wait", source="corpus/hung.c", mpis=("openmpi",), **PAIR),
+    healthy("counting", FINE, **PYTHON),
+    healthy("attribute", FINE, **PYTHON),
+    healthy("computing", **PYTHON),
+    healthy("builtin", **PYTHON),
     healthy("healthy_ring", "progressing", **PLAIN),
 )
 
@@ -136,7 +142,7 @@ def launch(cluster, case, env=None):
     own = {"openmpi": "mpirun", "mpich": "hydra"}
     launcher = own[case.mpi] if case.launcher == "own" else case.launcher or LAUNCHER_OF[case.mpi]
     return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
-                          options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
+                          options=case.options, env={**dict(case.env), **(env or {})})
 
 
 def ask(cluster, job):

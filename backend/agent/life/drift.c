@@ -2,6 +2,8 @@
 
 enum {
     COPY_LIMIT = 6,
+    REFERENCE_LIMIT =
+        3, /* MPI counts the references to a communicator that it polls, among the program's globals */
     FASTEST_TURN = 3, /* nanoseconds */
     SLOWEST_TURN = 50000,
 };
@@ -17,7 +19,7 @@ gint64 drift_between(const GByteArray *before, const GByteArray *after)
         guint32 new;
         memcpy(&old, before->data + at, sizeof old);
         memcpy(&new, after->data + at, sizeof new);
-        if (old == new)
+        if (old == new || (old && new &&MAX(old, new) <= REFERENCE_LIMIT))
             continue;
         const gint64 step = MIN(new - old, old - new);
         first = first ? first : step;

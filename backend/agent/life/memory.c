@@ -138,6 +138,12 @@ static const char *owner_of(const GArray *mappings, guint index)
     return follows && (!mapping->path || g_str_equal(mapping->path, "[heap]")) ? before->path : mapping->path;
 }
 
+static gboolean is_mpi_library(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && call_library(slash + 1) == LIBRARY_MPI;
+}
+
 static gboolean belongs(MemoryPart part, const GArray *mappings, guint index, const char *program)
 {
     const Mapping *mapping = &g_array_index(mappings, Mapping, index);
@@ -146,9 +152,8 @@ static gboolean belongs(MemoryPart part, const GArray *mappings, guint index, co
     if (!is_private_data(mapping))
         return FALSE;
     const char *owner = owner_of(mappings, index);
-    const char *slash = owner ? strrchr(owner, '/') : NULL;
     if (part == MEMORY_LIBRARY)
-        return slash && call_library(slash + 1) == LIBRARY_MPI && mapping->end - mapping->start < 64 << 20;
+        return is_mpi_library(owner);
     return part != MEMORY_OWN ||
            (owner && program && g_str_has_prefix(program, owner) && g_strcmp0(mapping->path, "[heap]") != 0);
 }
@@ -164,6 +169,18 @@ static gboolean is_on_a_stack(const Capture *capture, guint64 address)
     return FALSE;
 }
 
+/* Open MPI's objects start with a pointer to their class, and some count the polls. */
+static gboolean is_library_object(Target *target, guint64 address)
+{
+    guint64 first = 0;
+    target->read(target, address, &first, sizeof first);
+    const Mapping *mapping = target_mapping_at(target, first);
+    const char *owner =
+        mapping ? owner_of(target->mappings, (guint)(mapping - (const Mapping *)target->mappings->data))
+                : NULL;
+    return is_mpi_library(owner);
+}
+
 static void add_objects(GArray *pieces, PageMap *pages, const Capture *capture, const guint8 *bytes,
                         gsize size)
 {
@@ -177,7 +194,7 @@ static void add_objects(GArray *pieces, PageMap *pages, const Capture *capture, 
             address % 4 ? NULL : target_mapping_at(tracee_target(capture->tracee), address);
         if (mapping && is_private_data(mapping) && !mapping->inode &&
             g_hash_table_add(seen, GSIZE_TO_POINTER(address)) && !is_on_a_stack(capture, address) &&
-            page_map_has(pages, address)) {
+            page_map_has(pages, address) && !is_library_object(tracee_target(capture->tracee), address)) {
             const Piece piece = {address, MIN(OBJECT_BYTES, PIECE - address % PIECE)};
             g_array_append_val(pieces, piece);
         }

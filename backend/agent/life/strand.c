@@ -12,7 +12,6 @@ enum {
     NOVEL_STREAK = 3,          /* a loop with few states soon runs out of new ones */
     COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
     FRAME_TOP_BYTES = 256,
-    DEAD_STACK_WORDS = 96,
     FAIR_TURN = 200 * 1000, /* nanoseconds, as are the next */
     WORK_PER_TURN = 2 * 1000 * 1000,
     QUICK_DOZE = 10 * 1000 * 1000,
@@ -52,7 +51,6 @@ struct StrandPast {
     guint8 polls; /* a bit for each of the last looks */
     Recent fleeting;
     Recent buffers;
-    Recent residues;
 };
 
 Strand *strand_new(pid_t tid)
@@ -338,25 +336,4 @@ gboolean strand_works_between_waits(const Strand *strand)
 {
     return strand->wait.kind != WAIT_NONE && strand->pose.kind == POSE_PARKED &&
            strand->pose.habit != HABIT_TEAM && strand->cpu >= WORK_PER_TURN * MAX(strand->turns, 3) / 3 * 2;
-}
-
-static gboolean is_time_of_day(guint64 seconds, guint64 fraction)
-{
-    const guint64 clocks[] = {g_get_monotonic_time() / G_USEC_PER_SEC, g_get_real_time() / G_USEC_PER_SEC};
-    return fraction < 1000 * (guint64)G_USEC_PER_SEC &&
-           (clocks[0] + 1 - seconds < 4 || clocks[1] + 1 - seconds < 4);
-}
-
-gboolean strand_left_new_traces(Strand *strand, Target *target)
-{
-    const Pose *pose = &strand->pose;
-    if (pose->kind != POSE_PARKED || pose->thread->syscall < 0 || pose->anchor < 0 || !was_stopped(strand))
-        return FALSE;
-    guint64 words[DEAD_STACK_WORDS];
-    guint64 hash = pose->thread->trace->vector_hash;
-    if (!strand->wait.absolute &&
-        target->read(target, pose->thread->trace->sites[pose->anchor].sp - sizeof words, words, sizeof words))
-        for (guint i = 0; i + 1 < DEAD_STACK_WORDS; i++)
-            hash = is_time_of_day(words[i], words[i + 1]) ? hash_mix(hash, words[i] ^ words[i + 1]) : hash;
-    return recent_add(&strand->past->residues, hash) && strand->past->residues.count > 2;
 }

@@ -48,7 +48,3 @@ gboolean strand_dozes(const Strand *strand);
 
 /* Whether a thread that is found asleep has been working in between, to judge by its processor time. */
 gboolean strand_works_between_waits(const Strand *strand);
-
-/* Whether what a sleeping thread left behind, in vector registers and below its stack, shows that it
- * computes or reads the clock between its sleeps. Call it on every look or on none. */
-gboolean strand_left_new_traces(Strand *strand, Target *target);

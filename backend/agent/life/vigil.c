@@ -1,5 +1,6 @@
 #include "backend/agent/life/vigil.h"
 
+#include "backend/agent/life/clocks.h"
 #include "backend/agent/life/flows.h"
 #include "backend/agent/life/holder.h"
 #include "backend/agent/life/memory.h"
@@ -30,6 +31,8 @@ struct Vigil {
     double longest_sleep;
     gint64 began_at;
     guint polls; /* looks that showed the lead to poll for messages */
+    Recent leftovers;
+    Calendar calendar;
     gboolean memory_read;
     gboolean woke_unread;
     gboolean lead_cleared; /* it has run while no other thread did, and changed nothing */
@@ -195,7 +198,7 @@ static void weigh_polling_loop(Scene *scene)
     const gboolean counts = strand_dozes(lead) && own.drift > 0;
     if (counts || (lead->motion == MOTION_COUNTING && !lead->polling))
         scene->vigil->counted_at = scene->now;
-    attribute(scene, lead->variables_moved || (own.pieces && !spins && !counts), scene->own_ran);
+    attribute(scene, lead->variables_moved || (own.drift && !spins && !counts), scene->own_ran);
 }
 
 static void weigh_own_loop(Scene *scene)
@@ -206,7 +209,9 @@ static void weigh_own_loop(Scene *scene)
         attribute(scene, lead->variables_moved, scene->own_ran);
         return;
     }
-    note(scene, SIGN_STACK, strand_left_new_traces(lead, tracee_target(scene->capture->tracee)));
+    const guint64 leftovers = clocks_hash_leftovers(lead, tracee_target(scene->capture->tracee));
+    Recent *recent = &scene->vigil->leftovers;
+    note(scene, SIGN_STACK, leftovers && recent_add(recent, leftovers) && recent->count > 2);
     const gboolean own = compare(scene, MEMORY_OWN).pieces > 0;
     const gboolean any = compare(scene, MEMORY_ALL).pieces > 0;
     attribute(scene, own || any, own ? scene->own_ran : scene->others_ran);
@@ -220,6 +225,9 @@ static void weigh_loop(Scene *scene)
         vigil->polls += 2;
     else
         vigil->polls += library_changed && !scene->others_ran && !scene->lead->pose.callback;
+    if (scene->lead->pose.kind == POSE_PARKED)
+        vigil->calendar =
+            clocks_find_date(scene->lead, tracee_target(scene->capture->tracee), vigil->stat.start_time);
     if (vigil->polls)
         weigh_polling_loop(scene);
     else
@@ -280,7 +288,7 @@ static gboolean is_in_long_sleep(Scene *scene)
     if (scene->in_call || !wait->timed || wait->kind == WAIT_PIPE || wait->kind == WAIT_OTHER)
         return FALSE;
     vigil->longest_sleep = MAX(vigil->longest_sleep, wait->seconds);
-    if (wait->kind == WAIT_SLEEP && !wait->measured)
+    if ((wait->kind == WAIT_SLEEP && !wait->measured) || vigil->calendar == CALENDAR_DEADLINE)
         return TRUE;
     return seconds_since(scene, vigil->asleep_since) < vigil->longest_sleep + sleep_slack;
 }
@@ -296,7 +304,8 @@ static guint16 marks_of(Scene *scene)
     }
     const gboolean ticking = is_recent(scene, vigil->ticked_at);
     const gboolean faint = (is_recent(scene, vigil->doubted_at) && !vigil->lead_cleared) ||
-                           is_recent(scene, vigil->counted_at) || (open && ticking && vigil->tickers > 1);
+                           is_recent(scene, vigil->counted_at) || vigil->calendar == CALENDAR_START ||
+                           (open && ticking && vigil->tickers > 1);
     return (is_in_long_sleep(scene) ? MARK_LONG_SLEEP : 0) | (open ? MARK_OPEN_WAIT : 0) |
            (ticking ? MARK_TICKING : 0) | (faint ? MARK_FAINT : 0) |
            (vigil->polls > 1 && scene->lead->pose.kind != POSE_CALL ? MARK_POLLING : 0) |

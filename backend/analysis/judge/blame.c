@@ -61,6 +61,14 @@ static Verdict *blame_launch(const Tally *tally)
     return NULL;
 }
 
+/* MPI_Finalize does not hold ranks back under every launcher, so those that are gone may have ended well. */
+static gboolean most_have_left(const Tally *tally)
+{
+    const guint staying = tally_count_where(tally, calling(CALLS_BUT_FINALIZE));
+    const guint leaving = tally->counts[STANDING_ABSENT] + tally->counts[STANDING_CALLING] - staying;
+    return staying && leaving > 2 * staying && !tally->step->counts[RANK_ABORTED];
+}
+
 /* A rank may end early without harm in a program that does not wait for it. */
 static Verdict *blame_missing(const Tally *tally)
 {
@@ -74,6 +82,8 @@ static Verdict *blame_missing(const Tally *tally)
     if (tally_count_where(tally, calling(1 << CALL_INIT)))
         return hung(tally, "stuck-startup", standing(tally, IN_ABSENT),
                     "start-up is stuck: {who} {is|are} missing{others}");
+    if (most_have_left(tally))
+        return NULL;
     return hung(tally, "missing-rank", standing(tally, IN_ABSENT), "{who} {is|are} gone{others}");
 }
 
@@ -200,9 +210,9 @@ static Verdict *blame_finalize(const Tally *tally)
 {
     const guint leaving = tally_count_where(tally, calling(1 << CALL_FINALIZE));
     const guint staying = tally->counts[STANDING_CALLING] - leaving;
-    if (!leaving || !staying)
+    if (!staying || (!leaving && !most_have_left(tally)))
         return NULL;
-    if (leaving <= staying)
+    if (leaving <= staying && !most_have_left(tally))
         return hung(tally, "early-finalize", tally_ranks(tally, calling(1 << CALL_FINALIZE)),
                     "{who} left early and {is|are}{where}{others}");
     const gboolean collective = tally_count_where(tally, calling(CALLS_TOGETHER)) == staying;
