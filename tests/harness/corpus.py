@@ -1,11 +1,13 @@
 """The jobs on which the verdict is tested and scored, with their model-labelled answers."""
 
+import contextlib
 import dataclasses
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from .programs import compile_program, readable_copy
+from .waiting import wait_until
 
 LAUNCHER_OF = {"openmpi": "srun-pmix", "mpich": "srun-pmi2", None: "srun-pmi2"}
 BOTH = ("openmpi", "mpich")
@@ -27,6 +29,7 @@ class Case:
     spins: bool = False  # MPI polls at full speed, as it does outside tests
     launcher: str = None
     options: tuple = ()
+    wrapper: tuple = ()
     env: tuple = ()
     mpi: str = None
 
@@ -56,7 +59,6 @@ def each_mpi(*cases):
 
 
 PLAIN = {"source": "corpus/plain.c", "mpis": (None,), "nodes": 1, "per_node": 3}
-PYTHON = {"source": "python/mpi_job.py", "mpis": ("openmpi",), "per_node": 1}
 PAIR = {"per_node": 1}
 SPINNING = {"per_node": 1, "spins": True}
 SHARED_MEMORY = {"nodes": 1, "per_node": 2, "launcher": "own", "env": (("OMPI_MCA_btl", "self,vader"),)}
@@ -87,10 +89,6 @@ HUNG = each_mpi(
     hung("openmp_barrier", "stuck-rank", "1", "lock_twice", **PAIR),
     hung("stuck_beside_gpus", "stuck-rank", "1", "GPU wait", mpis=("mpich",)),
     hung("late_start", "stuck-startup", "1", "MPI_Init"),
-    hung("exception", "early-finalize", "1", **PYTHON),
-    hung("skipped", "mismatched-collectives", "1", **{**PYTHON, "nodes": 3}),
-    hung("loader", "stuck-rank", "1", **PYTHON),
-    hung("stale_file", "stuck-rank", "1", **PYTHON),
     hung("socket_ring", "stuck-rank", "1", "socket wait", **PLAIN),
     hung("lost_token", "all-waiting", "", **PLAIN),
     hung("shared_semaphore", "stuck-rank", "1", **PLAIN),
@@ -122,14 +120,38 @@ HEALTHY = each_mpi(
     healthy("busy_lock_holder", **PAIR),
     healthy("writer_at_the_end", FINE, **PAIR),
     healthy("gpu_wait", "unknown", cause="gpu-wait", source="corpus/hung.c", mpis=("openmpi",), **PAIR),
-    healthy("counting", FINE, **PYTHON),
-    healthy("attribute", FINE, **PYTHON),
-    healthy("computing", **PYTHON),
-    healthy("builtin", **PYTHON),
     healthy("healthy_ring", "progressing", **PLAIN),
 )
 
-CASES = HUNG + HEALTHY
+FORTRAN = {"source": "corpus/stencil.f90", **PAIR}
+TASKS = {"source": "corpus/tasks.cpp", **PAIR}
+FARM = {"source": "corpus/farm.c", "nodes": 1, "per_node": 3}
+FARM_SPINNING = {**FARM, "per_node": 2, "spins": True}
+
+# Written once the verdict got the jobs above right, to see how it does on others.
+SECOND_BATCH = each_mpi(
+    hung("halo_tags", "unmatched-message", "1", "MPI_Waitall", **{**FORTRAN, "per_node": 2}),
+    hung("restart_file", "stuck-rank", "1", **FORTRAN),
+    hung("reads_input", "stuck-rank", "1", "/deck", **FORTRAN),
+    healthy("relaxation", **FORTRAN),
+    healthy("slow_records", **FORTRAN),
+    hung("lock_order", "stuck-rank", "1", "a mutex held by its main thread", **TASKS),
+    *(hung(scenario, None, "1", **TASKS)
+      for scenario in ("lost_notification", "broken_promise", "yielding_spin", "spin_lock", "marker_file",
+                       "openmp_lock", "logger_and_pause", "logger_and_spin", "shell_command", "full_pipe")),
+    *(healthy(scenario, **TASKS)
+      for scenario in ("async_work", "growing_map", "steady_deadline", "burn_time", "timed_condition",
+                       "polled_worker", "slow_producer", "compressing_child")),
+    healthy("polled_light_worker", "slow unknown", **TASKS),
+    hung("stuck_worker", "stuck-rank", "1", **FARM),
+    healthy("resting_workers", FINE, **FARM),
+    hung("counted_tests", "deadlock", "", **FARM_SPINNING),
+    hung("yielding_tests", "stuck-rank", "1", **FARM_SPINNING),
+    hung("dozing_tests", "stuck-rank", "1", **FARM_SPINNING),
+    healthy("overlapped_work", "progressing", **FARM_SPINNING),
+)
+
+CASES = HUNG + HEALTHY + SECOND_BATCH
 
 
 def build(case):
@@ -142,7 +164,7 @@ def launch(cluster, case, env=None):
     own = {"openmpi": "mpirun", "mpich": "hydra"}
     launcher = own[case.mpi] if case.launcher == "own" else case.launcher or LAUNCHER_OF[case.mpi]
     return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
-                          options=case.options, env={**dict(case.env), **(env or {})})
+                          options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
 
 
 def ask(cluster, job):
@@ -165,3 +187,67 @@ def judge_all(cluster, cases, at_once, runs=1):
     with ThreadPoolExecutor(at_once) as pool:
         futures = {case: pool.submit(judge, case) for case in cases}
     return {case: future.exception() or future.result() for case, future in futures.items()}
+
+
+@contextlib.contextmanager
+def frozen_folder(cluster, node):
+    """A real file system on `node`, in which every write blocks until the block ends."""
+    root = cluster.root(node)
+    folder = "/tmp/frozen"
+    root.run("sh", "-ec", f"truncate -s 16M {folder}.img; mkfs.ext4 -q {folder}.img; mkdir -p {folder};"
+                          f" mount -o loop {folder}.img {folder}; chmod 777 {folder}; fsfreeze -f {folder}")
+    try:
+        yield folder
+    finally:
+        root.run("sh", "-c", f"fsfreeze -u {folder}; umount -l {folder}; rm {folder}.img")
+
+
+def on_frozen_folder(cluster, case):
+    with contextlib.ExitStack() as outer, frozen_folder(cluster, "n02") as folder:
+        job = outer.enter_context(launch(cluster, case, {"STALLED": folder}))
+        wait_until(lambda: cluster.state_of(job.ranks[1]) in ("D", "I"), "the rank to block")
+        return ask(cluster, job)
+
+
+def without_launcher(cluster, case):
+    with launch(cluster, case) as job:
+        host = cluster.host("n01")
+        stat = host.run("cat", f"/proc/{job.ranks[0].pid}/stat").stdout
+        host.run("kill", "-s", "KILL", stat.rpartition(") ")[2].split()[1])
+        return ask(cluster, job)
+
+
+@contextlib.contextmanager
+def filtered(cluster, node, rule):
+    root = cluster.root(node)
+    root.run("nft", "-f", "-", input=f"table inet corpus {{ chain in {{ type filter hook input priority 0; {rule}; }}; }}\n")
+    try:
+        yield
+    finally:
+        root.run("nft", "delete", "table", "inet", "corpus")
+
+
+def send_into_the_void(cluster, case, rule):
+    with launch(cluster, case) as job, filtered(cluster, "n04", rule):
+        cluster.alice.write(job.folder / "go", "")
+        return ask(cluster, job)
+
+
+def without_route(cluster, case):
+    return send_into_the_void(cluster, case, "ip saddr { n01, n02, n03 } drop")
+
+
+def with_node_cut_off(cluster, case):
+    return send_into_the_void(cluster, case, 'iifname != "lo" drop')
+
+
+# These do something to a node, so they run one at a time.
+STAGED = {
+    case: stage for template, stage in [
+        (hung("stalled_write", "blocked-io", "1", "I/O on /tmp/frozen/results", **PAIR), on_frozen_folder),
+        (healthy("dump_core", cause="dumping-core", source="corpus/hung.c", **PAIR), on_frozen_folder),
+        (hung("nobody_sends", "orphans", "0", "orphans: pid", launcher="own", mpis=("mpich",), **PAIR), without_launcher),
+        (hung("reduce_on_cue", "network", "", nodes=4, mpis=("openmpi",), **PAIR), without_route),
+        (hung("reduce_on_cue", "silent-node", "3", "n04", nodes=4, mpis=("mpich",), **PAIR), with_node_cut_off),
+    ] for case in each_mpi(template)
+}

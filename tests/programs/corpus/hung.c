@@ -2,6 +2,7 @@
 #include "scenario.h"
 
 #include <mpi.h>
+#include <sys/resource.h>
 
 #define WORLD MPI_COMM_WORLD
 
@@ -156,7 +157,8 @@ static void crash_handler(void)
 
 static void stalled_write(void)
 {
-    if (rank == 1 && write(open(getenv("STALLED"), O_WRONLY | O_CREAT, 0600), large, sizeof large) < 0)
+    if (rank == 1 &&
+        (chdir(getenv("STALLED")) != 0 || write(creat("results", 0600), large, sizeof large) < 0))
         abort();
     all_reduce();
 }
@@ -255,8 +257,11 @@ static void stuck_beside_gpus(void)
     gpu_wait();
 }
 
-static void reduce_for_ever(void)
+static void reduce_on_cue(void)
 {
+    all_reduce();
+    while (access("go", F_OK) != 0)
+        usleep(10000);
     for (;;)
         all_reduce();
 }
@@ -264,7 +269,8 @@ static void reduce_for_ever(void)
 static void dump_core(void)
 {
     signal(SIGSEGV, SIG_DFL);
-    if (rank == 1 && chdir(getenv("STALLED_FOLDER")) == 0)
+    setrlimit(RLIMIT_CORE, &(struct rlimit){1 << 20, 1 << 20});
+    if (rank == 1 && chdir(getenv("STALLED")) == 0)
         raise(SIGSEGV);
     all_reduce();
 }
@@ -295,7 +301,7 @@ static const Scenario scenarios[] = {
     SCENARIO(openmp_barrier),
     SCENARIO(gpu_wait),
     SCENARIO(stuck_beside_gpus),
-    SCENARIO(reduce_for_ever),
+    SCENARIO(reduce_on_cue),
     SCENARIO(dump_core),
     {NULL, NULL},
 };
