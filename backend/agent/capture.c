@@ -124,6 +124,11 @@ void tracee_refresh_mappings(Tracee *tracee)
     live_target_refresh(&tracee->live);
 }
 
+const Frame *tracee_function_at(Tracee *tracee, guint64 address)
+{
+    return unwinder_function_at(tracee->capturer->unwinder, &tracee->live.target, address);
+}
+
 Capturer *tracee_capturer(const Tracee *tracee)
 {
     return tracee->capturer;

@@ -41,6 +41,9 @@ Target *tracee_target(Tracee *tracee);
 /* A capture keeps only the mappings of code up to date. Pointers to the old mappings end here. */
 void tracee_refresh_mappings(Tracee *tracee);
 
+/* As unwinder_function_at. */
+const Frame *tracee_function_at(Tracee *tracee, guint64 address);
+
 Capturer *tracee_capturer(const Tracee *tracee);
 
 /* Captures all at once: interrupts every running thread, and releases each as soon as it is copied.

@@ -197,6 +197,8 @@ static void note_locked_memory(Subject *subject)
                  "its memory is locked by a call that has not returned, often on a stalled file system; "
                  "the stack will show once that call returns");
     subject->look.wait = subject->entry->stat.state == 'D' ? WAIT_DISK : WAIT_OTHER;
+    subject->look.marks |=
+        subject->look.wait == WAIT_DISK && subject->sample.cpu_percent == 0 ? MARK_THOROUGH : 0;
 }
 
 static Capture order_capture(Subject *subject, Capturer *capturer)

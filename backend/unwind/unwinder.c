@@ -312,6 +312,14 @@ Trace *unwinder_trace(Unwinder *unwinder, Target *target, const Registers *regis
     return trace;
 }
 
+const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address)
+{
+    guint64 bias = 0;
+    Module *module = find_module(unwinder, target, target_mapping_at(target, address), &bias);
+    const GArray *frames = module ? module_frames_at(module, address - bias, unwinder->hurry) : NULL;
+    return frames && frames->len ? &g_array_index(frames, Frame, 0) : NULL;
+}
+
 guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mapping *mapping, const char *name)
 {
     guint64 bias = 0;

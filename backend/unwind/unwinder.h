@@ -22,6 +22,9 @@ Trace *unwinder_trace(Unwinder *unwinder, Target *target, const Registers *regis
  */
 guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mapping *mapping, const char *name);
 
+/* The function whose code is at `address`, or NULL outside every module. Valid until the next call. */
+const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address);
+
 /* The build id of the file that the target opens for `mapping`, or NULL. Owned by the unwinder. */
 GBytes *unwinder_build_id(Unwinder *unwinder, Target *target, const Mapping *mapping);
 

@@ -316,7 +316,9 @@ Habit call_habit(const Frame *frame)
          " nanosleep clock_nanosleep usleep sleep select pselect poll ppoll epoll_wait epoll_pwait"
          " pthread_cond_timedwait pthread_cond_clockwait sem_timedwait sem_clockwait "},
         {HABIT_YIELD, " sched_yield pthread_spin_lock "},
-        {HABIT_CLOCK, " clock_gettime gettimeofday time clock times getrusage omp_get_wtime "},
+        {HABIT_CLOCK,
+         " clock_gettime gettimeofday time clock times getrusage omp_get_wtime timespec_get"
+         " gfortran_system_clock_4 gfortran_system_clock_8 gfortran_cpu_time_4 gfortran_cpu_time_8 "},
         {HABIT_COPY, " process_vm_readv process_vm_writev "},
     };
     if (frame->flags & FRAME_PYTHON)
@@ -328,6 +330,8 @@ Habit call_habit(const Frame *frame)
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++)
         if (is_listed(rows[i].names, name, length))
             return rows[i].habit;
+    if (g_str_has_prefix(name, "std::chrono::") && g_str_has_suffix(name, "::now"))
+        return HABIT_CLOCK;
     if (has_any_prefix(frame->module, teams) || has_any_prefix(frame->function, team_functions))
         return HABIT_TEAM;
     return has_any_prefix(frame->module, (const char *const[]){"[vdso]", "linux-vdso", NULL}) ? HABIT_CLOCK

@@ -53,6 +53,12 @@ static guint read_entries(const PageMap *map, guint64 page, guint64 *entries, gu
     return (guint)MAX(size, 0) / sizeof *entries;
 }
 
+gboolean page_map_is_resident(const PageMap *map, guint64 address)
+{
+    guint64 entry;
+    return read_entries(map, address / map->page_size, &entry, 1) && is_readable(entry, TRUE);
+}
+
 gboolean page_map_has(const PageMap *map, guint64 address)
 {
     guint64 entry;

@@ -237,6 +237,7 @@ static Motion compare_count(Strand *strand, const Print *print, GByteArray *word
     const gboolean counts = is_polling(&strand->pose)
                                 ? drift_is_spin(step, past->cpu - visit->cpu)
                                 : step > 0 && (guint64)step <= turns && 2 * (guint64)step + 4 >= turns;
+    strand->step = step;
     g_clear_pointer(&visit->words, g_byte_array_unref);
     *visit = (Visit){print->site, print->known, words, past->cpu, past->turns};
     return first ? MOTION_UNSURE : counts ? MOTION_COUNTING : MOTION_MOVED;

@@ -25,6 +25,7 @@ typedef struct {
     Motion motion;
     guint64 cpu;   /* nanoseconds since the look before */
     guint64 turns; /* times that it was given a processor since then; stopping it for a look adds two */
+    gint64 step;   /* of its counter, if it is counting */
     gboolean ran;  /* or may have */
     gboolean variables_moved; /* those of its interpreter */
     gboolean starved;         /* it wanted a processor and hardly got one */

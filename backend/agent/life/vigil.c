@@ -3,11 +3,13 @@
 #include "backend/agent/life/clocks.h"
 #include "backend/agent/life/flows.h"
 #include "backend/agent/life/holder.h"
+#include "backend/agent/life/loop.h"
 #include "backend/agent/life/memory.h"
 #include "backend/agent/proc.h"
 
 enum {
     HEAVY_TURN = 500 * 1000, /* nanoseconds */
+    BARE_POLL = 3000,        /* nanoseconds; a longer turn of a polling loop leaves room for work */
     HEAVY_PERCENT = 10,
     BULK_SPOTS = 3,
     GROWN_PAGES = 16,
@@ -30,7 +32,10 @@ struct Vigil {
     gint64 asleep_since;
     double longest_sleep;
     gint64 began_at;
-    guint polls; /* looks that showed the lead to poll for messages */
+    guint polls;       /* looks that showed the lead to poll for messages */
+    guint roomy_looks; /* in a row */
+    guint64 loop_site;
+    guint loop; /* LoopTraits there */
     Recent leftovers;
     Calendar calendar;
     gboolean memory_read;
@@ -196,7 +201,10 @@ static void weigh_polling_loop(Scene *scene)
     const MemoryChange own = is_python(lead) ? (MemoryChange){0} : compare(scene, MEMORY_OWN);
     const gboolean spins = lead->polling && drift_is_spin(own.drift, lead->cpu);
     const gboolean counts = strand_dozes(lead) && own.drift > 0;
-    if (counts || (lead->motion == MOTION_COUNTING && !lead->polling))
+    const gint64 step = MAX(own.drift, lead->motion == MOTION_COUNTING ? lead->step : 0);
+    const gboolean leaves_room = step > 0 && lead->cpu / (guint64)step > BARE_POLL;
+    scene->vigil->roomy_looks = leaves_room ? scene->vigil->roomy_looks + 1 : 0;
+    if (counts || scene->vigil->roomy_looks > 2 || (lead->motion == MOTION_COUNTING && !lead->polling))
         scene->vigil->counted_at = scene->now;
     attribute(scene, lead->variables_moved || (own.drift && !spins && !counts), scene->own_ran);
 }
@@ -217,17 +225,33 @@ static void weigh_own_loop(Scene *scene)
     attribute(scene, own || any, own ? scene->own_ran : scene->others_ran);
 }
 
+static void read_loop(Scene *scene)
+{
+    Vigil *vigil = scene->vigil;
+    const Strand *lead = scene->lead;
+    if (lead->pose.kind != POSE_PARKED || lead->pose.anchor < 0 || is_python(lead))
+        return;
+    const guint64 site = lead->pose.thread->trace->sites[lead->pose.anchor].pc;
+    if (site != vigil->loop_site)
+        vigil->loop = loop_traits(vigil->pid, scene->capture->tracee, &lead->pose);
+    vigil->loop_site = site;
+    if (vigil->loop & LOOP_READS_CLOCK)
+        vigil->calendar = vigil->loop & LOOP_POLLS ? CALENDAR_START : CALENDAR_DEADLINE;
+    else
+        vigil->calendar =
+            clocks_find_date(lead, tracee_target(scene->capture->tracee), vigil->stat.start_time);
+}
+
 static void weigh_loop(Scene *scene)
 {
     Vigil *vigil = scene->vigil;
+    const Pose *pose = &scene->lead->pose;
+    read_loop(scene);
     const gboolean library_changed = compare(scene, MEMORY_LIBRARY).pieces > 0;
-    if (scene->lead->pose.kind == POSE_POLL)
+    if (pose->kind == POSE_POLL || vigil->loop & LOOP_POLLS)
         vigil->polls += 2;
     else
-        vigil->polls += library_changed && !scene->others_ran && !scene->lead->pose.callback;
-    if (scene->lead->pose.kind == POSE_PARKED)
-        vigil->calendar =
-            clocks_find_date(scene->lead, tracee_target(scene->capture->tracee), vigil->stat.start_time);
+        vigil->polls += library_changed && !scene->others_ran && !pose->callback;
     if (vigil->polls)
         weigh_polling_loop(scene);
     else

@@ -1,4 +1,4 @@
-/* Parallel jobs without MPI, started by srun on one node. Where one rank is to blame, it is rank 1. */
+/* Parallel jobs without MPI, on one node. Where one rank is to blame, it is rank 1. */
 #include "scenario.h"
 
 #include <sys/mman.h>
@@ -87,8 +87,8 @@ static const Scenario scenarios[] = {
 
 int main(int argc, char **argv)
 {
-    rank = atoi(getenv("SLURM_PROCID"));
-    size = atoi(getenv("SLURM_NTASKS"));
+    rank = atoi(getenv("PMI_RANK"));
+    size = atoi(getenv("PMI_SIZE"));
     report();
     return run_scenario(scenarios, argv[argc - 1]);
 }
