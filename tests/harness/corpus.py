@@ -174,10 +174,10 @@ def launch(cluster, case, env=None):
                           options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
 
 
-def ask(cluster, job):
+def ask(cluster, job, host=None):
     """The answer of `ranktop why`, with the seconds that it took."""
     start = time.monotonic()
-    done = cluster.alice.ranktop("why", job.id, "--json", status=(0, 10, 11, 12))
+    done = (host or cluster.alice).ranktop("why", job.id, "--json", status=(0, 10, 11, 12))
     return {**json.loads(done.stdout), "status": done.returncode, "seconds": time.monotonic() - start}
 
 
@@ -226,7 +226,9 @@ def without_launcher(cluster, case):
         host = cluster.host("n01")
         stat = host.run("cat", f"/proc/{job.ranks[0].pid}/stat").stdout
         host.run("kill", "-s", "KILL", stat.rpartition(") ")[2].split()[1])
-        return ask(cluster, job)
+        (job.id,) = [listed["id"] for universe in host.ranktop_json("ps")["universes"] for listed in universe["jobs"]
+                     if any(rank["pid"] == job.ranks[0].pid for rank in listed["ranks"])]
+        return ask(cluster, job, host)
 
 
 @contextlib.contextmanager
