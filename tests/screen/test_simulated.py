@@ -1,0 +1,27 @@
+"""Many nodes and a slow scheduler, through the simulator."""
+
+from harness import wait_until
+from harness.simulation import Simulation
+
+
+def test_finds_the_odd_rank_though_some_nodes_are_silent(local):
+    cluster = Simulation(local, nodes=300, per_node=40, odd=7777, silent=2)
+    stacks = local.ranktop_json("stack", "1", "--timeout", "3", env=cluster.environment, status=3)
+    assert [each["ranks"] for each in stacks["classes"]] == ["0-7776,7778-11919", "7777"]
+    assert [each["ranks"] for each in stacks["missing"]] == ["11920-11999"]
+    assert [each["source"] for each in stacks["errors"]] == ["sim00298", "sim00299"]
+    verdict = local.ranktop_json("why", "1", "--window", "1", env=cluster.environment, status=10)
+    assert verdict["suspects"] == "7777"
+
+
+def test_the_floor_holds_however_often_the_user_asks(local):
+    cluster = Simulation(local, nodes=2, per_node=2)
+    with local.terminal("ranktop", "--poll-floor", "1h", env=cluster.environment) as terminal:
+        terminal.wait_for("heat")
+        terminal.keys("r", "r", "Enter", "r", "r")
+        terminal.wait_for("PROGRESSING")
+        assert len(cluster.calls) == 1
+    with local.terminal("ranktop", "--poll-floor", "0", env=cluster.environment) as terminal:
+        terminal.wait_for("heat")
+        terminal.keys("r")
+        wait_until(lambda: len(cluster.calls) >= 3)
