@@ -11,6 +11,10 @@ if(RANKTOP_SANITIZE)
 else()
     target_link_libraries(ranktop-agent -static -Wl,--gc-sections ${agent_archives} ${UNWIND_STATIC_LDFLAGS}
                           ${GLIB_STATIC_LDFLAGS} ${IBERTY} lzma m)
+    # GLib names getpwuid, which a static program should not call. The agent does not.
+    include(CheckLinkerFlag)
+    check_linker_flag(C LINKER:--no-warnings LINKER_CAN_BE_QUIET)
+    target_link_options(ranktop-agent PRIVATE $<$<BOOL:${LINKER_CAN_BE_QUIET}>:LINKER:--no-warnings>)
 endif()
 place_program(ranktop-agent libexec/ranktop)
 

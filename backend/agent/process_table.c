@@ -12,6 +12,7 @@ enum {
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
     MAPS_RECHECK_SECONDS = 30,
+    EXEC_SECONDS = 2, /* any task is hidden for a moment while it starts */
 };
 
 struct ProcessTable {
@@ -282,7 +283,8 @@ static void infer_hidden(ProcessTable *table)
     GHashTableIter all;
     g_hash_table_iter_init(&all, table->entries);
     for (Entry *entry; g_hash_table_iter_next(&all, NULL, (gpointer *)&entry);)
-        if (entry->process.hidden && !(entry->stat.flags & PF_EXITING) && !census_infer(&entry->process))
+        if (entry->process.hidden && !(entry->stat.flags & PF_EXITING) && !census_infer(&entry->process) &&
+            entry->process.age > EXEC_SECONDS)
             table->unnumbered = &entry->process;
     g_hash_table_remove_all(table->outputs);
 }

@@ -5,8 +5,8 @@
  * Otherwise it stays as its parent, and tells on stderr when the rank starts and ends. */
 #include "backend/rank_events/tell.h"
 
-#include <libgen.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -34,11 +34,12 @@ static int become(char **program)
     return EXIT_CANNOT_RUN;
 }
 
-static void preload_events(char *self)
+static void preload_events(const char *self)
 {
+    const int folder_length = (int)(strlen(self) - strlen(basename(self)));
     const char *before = getenv("LD_PRELOAD");
     char *libraries = NULL;
-    if (asprintf(&libraries, "%s/libranktop-events.so%s%s", dirname(self), before ? ":" : "",
+    if (asprintf(&libraries, "%.*slibranktop-events.so%s%s", folder_length, self, before ? ":" : "",
                  before ? before : "") > 0)
         setenv("LD_PRELOAD", libraries, 1);
     free(libraries);

@@ -17,6 +17,7 @@ typedef struct {
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */
     gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
+    gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
     gboolean schedulers_only; /* start no agent, not even on this machine */
 } Interest;
 

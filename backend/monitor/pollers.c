@@ -90,6 +90,16 @@ static void add_enclosing_job(Poller *poller)
     universe_put_job(poller->universe, &info);
 }
 
+static void show_problem(gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    const Poller *poller = data;
+    const Universe *universe = poller->universe;
+    const Interest *interest = &poller->monitor->interest;
+    const gboolean matters = !interest->job_only || !interest->job || interest->job->universe == universe;
+    model_set_problem(poller->monitor->model, poller->scheduler->name,
+                      matters && universe->state == UNIVERSE_DOWN ? universe->note : NULL);
+}
+
 static void conclude(Poller *poller, const Query *query, const char *problem)
 {
     Monitor *monitor = poller->monitor;
@@ -100,7 +110,7 @@ static void conclude(Poller *poller, const Query *query, const char *problem)
     if (problem || poller->universe->state != UNIVERSE_UP)
         set_note(poller, problem);
     poller->universe->state = problem ? UNIVERSE_DOWN : UNIVERSE_UP;
-    model_set_problem(monitor->model, poller->scheduler->name, problem);
+    show_problem(poller, NULL);
     launches_retry(monitor->launches);
     monitor_replan(monitor);
 }
@@ -254,6 +264,7 @@ void pollers_free(Pollers *pollers)
 
 void pollers_tick(Pollers *pollers)
 {
+    g_ptr_array_foreach(pollers->all, show_problem, NULL);
     g_ptr_array_foreach(pollers->all, poller_tick, NULL);
 }
 

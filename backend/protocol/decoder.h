@@ -2,10 +2,7 @@
 #pragma once
 
 #include "rmgr/model/job.h"
-
-#include <cJSON.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
+#include "rmgr/schedulers/json_fields.h"
 
 /* A wrong value marks the decoder as faulty and reads as a harmless one, so callers check once, at the end.
  */

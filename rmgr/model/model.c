@@ -137,10 +137,11 @@ static gboolean has_source(gconstpointer problem, gconstpointer source)
 void model_set_problem(Model *model, const char *source, const char *message)
 {
     guint index = 0;
-    if (g_ptr_array_find_with_equal_func(model->problems, source, has_source, &index))
-        g_ptr_array_remove_index(model->problems, index);
-    else if (!message)
+    const gboolean known = g_ptr_array_find_with_equal_func(model->problems, source, has_source, &index);
+    if (g_strcmp0(known ? ((const Problem *)model->problems->pdata[index])->message : NULL, message) == 0)
         return;
+    if (known)
+        g_ptr_array_remove_index(model->problems, index);
     model->revision++;
     if (message) {
         const Problem problem = {.source = g_strdup(source), .message = g_strdup(message)};

@@ -35,12 +35,16 @@ static void command_for(Io *io, const StartOrder *order, StartCommand *command)
         start_command_add(command, WORDS("--map-by", "seq:oversubscribe"));
     else
         start_command_add(command, WORDS("--mca", "rmaps", "seq", "--oversubscribe"));
+    /* Open MPI 4 reads a host file for each program, and 5 one for them all. */
+    const gboolean one_file = version >= FIRST_WITH_PRRTE;
     start_command_add(command, order->options);
     for (guint i = 0; i < order->programs->len; i++) {
         const Program *program = &g_array_index(order->programs, Program, i);
         start_command_add(command, WORDS(i ? ":" : NULL));
-        start_command_add(command, WORDS("--hostfile", start_command_add_hosts(command, order, program->first,
-                                                                               program->count)));
+        const guint count = one_file ? g_strv_length((GStrv)order->hosts) : program->count;
+        if (i == 0 || !one_file)
+            start_command_add(
+                command, WORDS("--hostfile", start_command_add_hosts(command, order, program->first, count)));
         start_command_add_count(command, program->count);
         start_command_add(command, (const char *const *)program->argv);
     }

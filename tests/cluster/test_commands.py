@@ -71,7 +71,7 @@ def test_stack_groups_equal_stacks(alice, job):
     (["stack", "JOB.7"], "JOB.0"),
     (["stack", "pid:4000000"], "no process"),
     (["stack", "JOB", "-r", "4"], "0-3"),
-    (["stack", "JOB", "extra"], "ranktop stack"),
+    (["stack", "JOB", "extra"], "too many"),
     (["kill"], "name the job"),
     (["kill", "JOB", "-s", "BOOM"], "TERM"),
     (["kill", "JOB", "-r", "1", "--cancel"], "only one"),

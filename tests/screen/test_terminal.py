@@ -100,3 +100,12 @@ def test_control_codes_in_names_paths_symbols_and_logs_stay_text(local):
             assert "line 7" not in terminal.wait_for("written anew")
             assert "TITLE" not in terminal.ask("pane_title")
     assert not list(folder.rglob("pwned"))
+
+
+def test_a_dead_scheduler_is_no_fault_of_a_process(local, prefix):
+    folder = local.make_folder()
+    local.write(folder / "squeue", "#!/bin/sh\necho 'Unable to contact' >&2\nexit 1\n", 0o755)
+    path = {"PATH": f"{folder}:{prefix}/bin:/usr/bin:/bin"}
+    with local.spawn("sleep", "600") as process:
+        assert local.ranktop_json("why", f"pid:{process.pid}", "--window", "0.5", env=path, status=11)["errors"] == []
+    assert "Unable to contact" in local.ranktop("ps", env=path, status=1).stderr

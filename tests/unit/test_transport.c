@@ -210,7 +210,7 @@ static void test_one_step(Rig *rig, G_GNUC_UNUSED gconstpointer data)
         transport_send(rig->transport, "SOUTH", "beat");
     }
     transport_close(rig->transport, "SOUTH");
-    await(rig, "line north [\"south\",\"quit\"]");
+    await(rig, "line north [\"south\",\"quit\",\"0\"]");
     g_assert_cmpuint(rig->lines, ==, 3);
     g_autofree char *log = script_log("srun.log");
     g_assert_cmpstr(log, ==, "north,south\n");

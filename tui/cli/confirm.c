@@ -9,9 +9,10 @@
 #include <termios.h>
 #include <unistd.h>
 
-gboolean confirm_possible(void)
+gboolean confirm_possible(GError **error)
 {
-    return isatty(STDIN_FILENO);
+    return isatty(STDIN_FILENO) || fail(error, RANKTOP_ERROR_USAGE,
+                                        "nothing was sent: there is no terminal to confirm on, so add --yes");
 }
 
 static gboolean on_input(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condition, gpointer typed)
@@ -22,9 +23,8 @@ static gboolean on_input(G_GNUC_UNUSED int fd, G_GNUC_UNUSED GIOCondition condit
 
 gboolean confirm(const char *question, GError **error)
 {
-    if (!confirm_possible())
-        return fail(error, RANKTOP_ERROR_USAGE,
-                    "nothing was sent: there is no terminal to confirm on, so add --yes");
+    if (!confirm_possible(error))
+        return FALSE;
     /* What was typed or pasted before the question was shown is no answer to it. */
     tcflush(STDIN_FILENO, TCIFLUSH);
     g_autofree char *printable = text_printable(question);

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-gboolean confirm_possible(void);
+gboolean confirm_possible(GError **error);
 
 /* TRUE only for the answer "y". Otherwise, and where nobody can be asked, the error says that nothing was
  * sent. */

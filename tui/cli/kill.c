@@ -142,7 +142,7 @@ static int send_signal(const Killing *killing, const char *typed, int number, GE
     g_autofree char *question = g_strdup_printf("Send %s to %s %u rank%s of job %s?", signal_name(number),
                                                 targets->len == 1 ? "this" : "these", targets->len,
                                                 text_plural(targets->len), session->job->info.id);
-    if (sending && !killing->yes && confirm_possible())
+    if (sending && !killing->yes && confirm_possible(NULL))
         kill_list_targets(targets);
     gboolean done = !sending;
     if (sending && ((!killing->yes && !confirm(question, error)) ||
@@ -179,8 +179,8 @@ static int run(const Invocation *invocation, GError **error)
     if (!session || (!flags.dry_run && !actions_allowed(session->monitor, error)))
         return EXIT_FAILED;
     const Killing killing = {session, invocation->json, yes, flags.dry_run, flags.whole_job};
-    if (flags.hung && !yes && !flags.dry_run && !confirm_possible())
-        return confirm("", error);
+    if (flags.hung && !yes && !flags.dry_run && !confirm_possible(error))
+        return EXIT_USAGE;
     if (flags.hung)
         return kill_hung(&killing, job, error);
     return flags.cancel ? cancel(&killing, job, error) : send_signal(&killing, job, number, error);

@@ -99,6 +99,7 @@ int ps_print(const Invocation *invocation, const PsChoices *choices, GError **er
                          .nodes = choices->nodes || choices->dump || invocation->json,
                          .steps = choices->dump || (choices->job && choices->no_ranks),
                          .urgent = TRUE,
+                         .job_only = TRUE,
                          .schedulers_only =
                              choices->no_ranks && !(choices->job && strchr(choices->job, ':'))};
     Invocation named = *invocation;

@@ -97,6 +97,7 @@ gboolean session_select(Session *session, const char *typed, Interest interest, 
         (interest.depth > DEPTH_NONE && !monitor_may_inspect(session->monitor, session->job, error)))
         return FALSE;
     interest.job = session->job;
+    interest.job_only = TRUE;
     monitor_set_interest(session->monitor, &interest);
     return TRUE;
 }

@@ -91,7 +91,7 @@ static void paint_title(Dashboard *dashboard, Pen pen)
     put_if_room(&pen, TONE_PLAIN, g_strdup_printf("%s@%s", model->user, model->host));
     for (guint i = 0; i < MIN(model->universes->len, UNIVERSES_NAMED); i++) {
         const Universe *universe = model->universes->pdata[i];
-        if (universe->state == UNIVERSE_UP || universe->state == UNIVERSE_DOWN)
+        if (!universe->hidden && (universe->state == UNIVERSE_UP || universe->state == UNIVERSE_DOWN))
             put_if_room(&pen, universe->state == UNIVERSE_DOWN ? STYLE_ALARM : TONE_PLAIN,
                         g_strdup_printf("%s:%s %s", universe->rmgr, universe->name,
                                         universe_state_name(universe->state)));

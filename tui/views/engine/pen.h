@@ -46,8 +46,8 @@ void pen_set_up(void);
 const Glyphs *glyphs(void);
 
 /* Takes the top or bottom `lines` off `area`, or as many as it has. */
-Area area_take(Area *area, int lines);
-Area area_take_bottom(Area *area, int lines);
+Area area_take(Area *area, int count);
+Area area_take_bottom(Area *area, int count);
 
 /* Takes the right `width` cells off `area`, and draws a line between the two. */
 Area area_take_side(Area *area, int width);

@@ -7,6 +7,7 @@
 #include <glib-unix.h>
 #include <locale.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -197,13 +198,11 @@ static gboolean start_watching(GError **error)
 
 static gboolean start_curses(GError **error)
 {
-    terminal.screen = newterm(NULL, stdout, stdin);
-    if (terminal.screen && tigetstr("cup"))
+    const gboolean drawable = setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && tigetstr("cup");
+    del_curterm(cur_term);
+    terminal.screen = drawable ? newterm(NULL, stdout, stdin) : NULL;
+    if (terminal.screen)
         return TRUE;
-    if (terminal.screen) {
-        endwin();
-        delscreen(terminal.screen);
-    }
     const char *type = g_getenv("TERM");
     return fail(error, RANKTOP_ERROR_FAILED,
                 "cannot draw on a terminal of type '%s': try TERM=xterm-256color, or use 'ranktop ps'",

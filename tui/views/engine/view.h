@@ -98,7 +98,7 @@ void ranks_view_select(Dashboard *dashboard, const Step *step, const RankSet *ra
 
 View *view_top(const Dashboard *dashboard);
 View *view_push(Dashboard *dashboard, const ViewType *type, const Scope *scope);
-void view_free(gpointer view);
+void view_free(gpointer data);
 
 /* Goes to that view of what is selected, or says why it cannot. */
 void view_show(Dashboard *dashboard, const ViewType *type);

@@ -4,7 +4,11 @@
 
 static void collect(View *view, GPtrArray *rows)
 {
-    g_ptr_array_extend(rows, view->model->universes, NULL, NULL);
+    for (guint i = 0; i < view->model->universes->len; i++) {
+        Universe *universe = view->model->universes->pdata[i];
+        if (!universe->hidden)
+            g_ptr_array_add(rows, universe);
+    }
 }
 
 static void paint(View *view, Area area)
