@@ -1,4 +1,5 @@
-/* What an agent sees in one look at a rank, and what a run of looks adds up to. */
+/* What an agent sees in one look at a rank, and what a run of looks adds up to. Snapshots hold the numbers of
+ * these enums, so add only at the end. */
 #pragma once
 
 #include "rmgr/model/stack.h"

@@ -1,4 +1,5 @@
-/* The states of jobs, ranks and nodes. Their names are those of the JSON output. */
+/* The states of jobs, ranks and nodes. Their names are those of the JSON output. Snapshots hold their
+ * numbers, so add only at the end. */
 #pragma once
 
 #include <glib.h>

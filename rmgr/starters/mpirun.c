@@ -30,21 +30,23 @@ static void command_for(Io *io, const StartOrder *order, StartCommand *command)
     };
     guint version = 0;
     start_command_add(command, WORDS(find_program(io, &version)));
-    /* The map has been checked against the slots already. */
-    if (version >= FIRST_WITH_PRRTE)
-        start_command_add(command, WORDS("--map-by", "seq:oversubscribe"));
+    /* The map has been checked against the slots already. Open MPI 4 reads a host file for each program, and
+     * 5 goes on through its default one. */
+    const gboolean one_file = version >= FIRST_WITH_PRRTE;
+    if (one_file)
+        start_command_add(
+            command, WORDS("--map-by", "seq:oversubscribe", "--default-hostfile",
+                           start_command_add_hosts(command, order, 0, g_strv_length((GStrv)order->hosts))));
     else
         start_command_add(command, WORDS("--mca", "rmaps", "seq", "--oversubscribe"));
-    /* Open MPI 4 reads a host file for each program, and 5 one for them all. */
-    const gboolean one_file = version >= FIRST_WITH_PRRTE;
     start_command_add(command, order->options);
     for (guint i = 0; i < order->programs->len; i++) {
         const Program *program = &g_array_index(order->programs, Program, i);
         start_command_add(command, WORDS(i ? ":" : NULL));
-        const guint count = one_file ? g_strv_length((GStrv)order->hosts) : program->count;
-        if (i == 0 || !one_file)
+        if (!one_file)
             start_command_add(
-                command, WORDS("--hostfile", start_command_add_hosts(command, order, program->first, count)));
+                command,
+                WORDS("--hostfile", start_command_add_hosts(command, order, program->first, program->count)));
         start_command_add_count(command, program->count);
         start_command_add(command, (const char *const *)program->argv);
     }
