@@ -89,9 +89,15 @@ static Listing *list(Io *io, const Query *query, GError **error)
     if (!program)
         fail(error, RANKTOP_ERROR_FAILED,
              "Open MPI's orte-ps is not on PATH; from version 4 on, use --rmgr mpirun");
-    g_autoptr(CommandResult) result = program ? io_run(io, &request, error) : NULL;
+    g_autoptr(CommandResult) result = program ? io->run(io, &request, error) : NULL;
     if (!result)
         return NULL;
+    if (result->status != 0) { /* its own complaint is a page long, and ends in a rule of dashes */
+        fail(error, RANKTOP_ERROR_FAILED,
+             "%s failed with status %d; without --rmgr orte, ranktop finds each mpirun by itself", program,
+             result->status);
+        return NULL;
+    }
     Listing *listing = listing_new();
     if (query_wants(query, user))
         add_processes(listing, result->out->str);
@@ -103,9 +109,12 @@ static Listing *list(Io *io, const Query *query, GError **error)
     return listing;
 }
 
+/* On request only. The mpirun launcher finds the same jobs without connecting to them, and the orte-ps of
+ * Open MPI 3.1 can fail whether or not a job runs. */
 const Scheduler orte_scheduler = {
     .name = "orte",
     .summary = "Open MPI 1 to 3, through orte-ps",
+    .on_request = TRUE,
     .present = present,
     .list = list,
 };

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import compile_program, line_of, readable_copy, wait_until
+from harness import compile_program, conda_environment, line_of, readable_copy, wait_until
 from harness.places import SOURCE
 
 
@@ -127,10 +127,14 @@ def mpd(site):
     return "mpd", "2@n01_41000", "mpdkilljob 2@n01_41000"
 
 
-def orte(site):
-    pids = site.start_ranks(lambda rank: {})
+def orte_commands(site, pids):
     rows = [f"  parked | [[61029,1],{rank}] | 0 | {pid} | n0{rank + 1} | Running |\n" for rank, pid in enumerate(pids)]
     site.answer("orte-ps", "  Process Name | ORTE Name | Local Rank | PID | Node | State |\n" + "".join(rows))
+
+
+def orte(site):
+    orte_commands(site, site.start_ranks(lambda rank: {}))
+    site.flags = ["--rmgr", "orte"]
     return "orte", "61029", None
 
 
@@ -183,6 +187,29 @@ def test_from_listing_to_signal(site, manager):
     if cancel:
         site.json("kill", job, "--cancel", "--yes")
         assert cancel in site.calls
+
+
+def all_jobs(listing):
+    return [job["id"] for universe in listing["universes"] for job in universe["jobs"]]
+
+
+def test_an_mpirun_that_orte_ps_knows_is_listed_once(site, cluster):
+    with cluster.launch("mpirun", nodes=2, per_node=1) as job:
+        orte_commands(site, [rank.pid for rank in job.ranks])
+        assert all_jobs(site.json("ps")) == [job.id]
+        assert not (site.folder / "calls").exists()
+        assert all_jobs(site.json("ps", "--rmgr", "orte")) == ["61029"]
+
+
+def test_open_mpi_3_needs_no_orte_ps(site, cluster):
+    programs = conda_environment("openmpi=3.1.4") / "bin"
+    site.env["PATH"] = f"{programs}:{site.env['PATH']}"
+    with cluster.start(programs / "mpirun", "--host", "n01,n02", compile_program("parked.c")) as job:
+        wait_until(lambda: job.output.count("parked\n") == 2)
+        assert all_jobs(site.json("ps")) == [job.id]
+        check_stack_and_signal(site, job.id, 1, job.launcher)
+        (error,) = site.json("ps", "--rmgr", "orte", status=(1, 3))["errors"]
+        assert "without --rmgr orte" in error["message"]
 
 
 @pytest.mark.parametrize("rmgr", ["local", "local-fd"])
