@@ -1,4 +1,5 @@
-/* IBM Spectrum LSF 10.1. Its plain tables cannot be split, as names hold spaces, so jobs are read as JSON. */
+/* IBM Spectrum LSF 10.1. Its plain tables cannot be split, as names hold spaces, so jobs are read as JSON.
+ * Without -X, bjobs and bhosts name a condensed host group in place of its hosts. */
 #include "rmgr/schedulers/lsf.h"
 
 #include "rmgr/model/hostlist.h"
@@ -119,7 +120,7 @@ static gboolean add_jobs(Io *io, const Query *query, Listing *listing, GError **
     const char *user = query->user ? query->user : "all";
     const char *fields = JOB_FIELDS;
     g_autoptr(CommandResult) result =
-        lsf_run_bjobs(io, WORDS("bjobs", "-a", "-u", user, "-o", fields, "-json"), error);
+        lsf_run_bjobs(io, WORDS("bjobs", "-a", "-u", user, "-X", "-o", fields, "-json"), error);
     if (!result || result->out->len == 0)
         return result != NULL;
     g_autoptr(cJSON) document = json_listing(result->out, "RECORDS", "bjobs", error);
@@ -162,7 +163,7 @@ static char *word_after(const char *text, const char *lead)
 static Listing *list(Io *io, const Query *query, GError **error)
 {
     g_autoptr(Listing) listing = listing_new();
-    const CommandRequest bhosts = {.argv = WORDS("bhosts", "-w"), .unset = WORDS("LSB_BHOSTS_")};
+    const CommandRequest bhosts = {.argv = WORDS("bhosts", "-w", "-X"), .unset = WORDS("LSB_BHOSTS_")};
     const CommandRequest lsid = {.argv = WORDS("lsid")};
     g_autoptr(Call) nodes_call = query->nodes ? io_start(io, &bhosts) : NULL;
     g_autoptr(Call) name_call = query->name ? io_start(io, &lsid) : NULL;

@@ -27,7 +27,13 @@ static void test_lsf(void)
                   "found\"}]}",
                   "");
     replay_answer(replay, "lsid", 0, "IBM Spectrum LSF\n\nMy cluster name is c1\nMy master name is m\n", "");
-    g_autoptr(Listing) listing = replay_list(replay, "lsf", (Query){.name = TRUE});
+    replay_answer(replay, "bhosts -w", 0, "rack1 ok 1/1/1/0 - 12 3 3 0 0 0\n", "");
+    replay_answer(replay, "bhosts -w -X", 0,
+                  "HOST_NAME STATUS JL/U MAX NJOBS RUN SSUSP USUSP RSV\na1 closed_Full - 2 2 2 0 0 0\n"
+                  "a2 unreach - 4 1 1 0 0 0\na3 unavail - 6 0 0 0 0 0\n",
+                  "");
+    g_autoptr(Listing) listing = replay_list(replay, "lsf", (Query){.name = TRUE, .nodes = TRUE});
+    assert_nodes(listing->nodes, "a1 up 2/2;a2 unreachable 1/4;a3 down 0/6;");
     g_assert_cmpuint(listing->jobs->len, ==, 3);
     g_assert_cmpstr(listing->name, ==, "c1");
     assert_job(listing, "7[2]", "running|a[1-2]|3|");
@@ -40,6 +46,9 @@ static void test_lsf(void)
     g_autoptr(GArray) nodes = scheduler_find("lsf")->allocation(&replay->io, NULL);
     assert_nodes(nodes, "a1 unknown 0/2;a2 unknown 0/1;");
     assert_acts(replay, "lsf", "7[2]", ACTION_CANCEL, "bkill 7[2]");
+    assert_acts(replay, "lsf", "8", ACTION_HOLD, "bstop 8");
+    assert_acts(replay, "lsf", "8", ACTION_RELEASE, "bresume 8");
+    assert_acts(replay, "lsf", "7[2]", ACTION_REQUEUE, "brequeue 7[2]");
     replay_answer(replay, "bkill", 0, "", "");
     g_assert_false(scheduler_find("lsf")->act(&replay->io, "0", ACTION_CANCEL, NULL));
     replay_answer(replay, "bjobs -a -u all", 0, "Cannot connect to LSF. Please wait ...\n", "");
