@@ -73,7 +73,8 @@ static char *read_reason(const JobInfo *job, const cJSON *record)
                    : json_text(cJSON_GetObjectItemCaseSensitive(annotations, "sched"), "reason_pending"));
 }
 
-/* `home` is the path of the instance that was asked, with which its tasks' variables start. */
+/* `home` is the path of the instance that was asked, with which its tasks' variables start. Even that of
+ * a system instance need not be empty: it can be "sys". */
 static void add_aliases(JobInfo *job, const char *home)
 {
     g_autofree char *own = spell(job->id, FLORIN);
@@ -201,13 +202,13 @@ static Listing *list(Io *io, const Query *query, GError **error)
         .argv = WORDS("flux", "resource", "list", "-n", "-o", "{state} {ranks} {nodelist} {rlist}")};
     const CommandRequest home_request = {.argv = WORDS("flux", "getattr", "jobid-path")};
     g_autoptr(Call) nodes_call = query->nodes ? io_start(io, &nodes_request) : NULL;
-    g_autoptr(Call) home_call = io->variable(io, "FLUX_URI") ? io_start(io, &home_request) : NULL;
+    g_autoptr(Call) home_call = io_start(io, &home_request);
     g_autoptr(CommandResult) jobs = io_run(io, &jobs_request, error);
     g_autoptr(cJSON) document = jobs ? json_listing(jobs->out, "jobs", "flux jobs", error) : NULL;
     if (!document)
         return NULL;
     g_autoptr(CommandResult) nodes = nodes_call ? call_finish(g_steal_pointer(&nodes_call), NULL) : NULL;
-    g_autoptr(CommandResult) path = home_call ? call_finish(g_steal_pointer(&home_call), NULL) : NULL;
+    g_autoptr(CommandResult) path = call_finish(g_steal_pointer(&home_call), NULL);
     g_autofree char *home = spell(path ? g_strstrip(path->out->str) : "", "f");
     Listing *listing = listing_new();
     listing->name = field_text(home);

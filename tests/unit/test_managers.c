@@ -112,6 +112,7 @@ static void test_flux_nested(void)
     g_assert_cmpstr(listed_job(outside, "ƒ4TMBwom/ƒGZsTd1")->id, ==, "f4TMBwom/fGZsTd1");
     assert_acts(replay, "flux", "f4TMBwom/fGZsTd1", ACTION_CANCEL, "flux proxy f4TMBwom flux cancel fGZsTd1");
     assert_acts(replay, "flux", "f4TMBwom", ACTION_HOLD, "flux job urgency f4TMBwom 0");
+    assert_acts(replay, "flux", "f4TMBwom", ACTION_RELEASE, "flux job urgency f4TMBwom default");
 
     g_autoptr(GString) variables = sample_read("flux/env-task-nested.txt");
     replay_variables(replay, variables->str);
@@ -123,6 +124,20 @@ static void test_flux_nested(void)
     replay_answer(replay, "flux job taskmap --to=hosts fGZsTd1", 0, "node01: 0-1\nnode02: 2,4-5\n", "");
     g_autoptr(GArray) nodes = scheduler_find("flux")->allocation(&replay->io, NULL);
     assert_nodes(nodes, "node01 unknown 0/2;node02 unknown 0/3;");
+}
+
+/* A login shell reaches the system instance with no FLUX_URI. */
+static void test_flux_system_instance(void)
+{
+    g_autoptr(Replay) replay = replay_new();
+    replay_answer(replay, "flux jobs", 0,
+                  "{\"jobs\": [{\"jobid\": \"ƒ4TMBwom\", \"jobs\": [{\"jobid\": \"ƒGZsTd1\"}]}]}", "");
+    replay_answer(replay, "flux getattr jobid-path", 0, "/sys\n", "");
+    g_autoptr(Listing) listing = replay_list(replay, "flux", (Query){0});
+    replay_variables(replay, "FLUX_JOB_ID=ƒGZsTd1\nFLUX_JOB_ID_PATH=/sys/ƒ4TMBwom/ƒGZsTd1");
+    assert_job_of(replay, "flux", "sys/f4TMBwom/fGZsTd1");
+    g_assert_cmpstr(listed_job(listing, "sys/f4TMBwom/fGZsTd1")->id, ==, "f4TMBwom/fGZsTd1");
+    g_assert_cmpstr(listed_job(listing, "sys/f4TMBwom")->id, ==, "f4TMBwom");
 }
 
 static void assert_placement(const JobInfo *job, guint index, const char *expected)
@@ -208,6 +223,7 @@ int main(int argc, char **argv)
     g_test_add_func("/managers/lsf-public-samples", test_lsf_public_samples);
     g_test_add_func("/managers/flux", test_flux);
     g_test_add_func("/managers/flux-nested", test_flux_nested);
+    g_test_add_func("/managers/flux-system-instance", test_flux_system_instance);
     g_test_add_func("/managers/mpd", test_mpd);
     g_test_add_func("/managers/orte", test_orte);
     g_test_add_func("/managers/rms", test_rms);
