@@ -74,7 +74,8 @@ static gboolean add_jobs(Io *io, const Query *query, Listing *listing, GError **
 {
     const gboolean torque = find_flavour(io) == FLAVOUR_TORQUE;
     const CommandRequest request = {.argv = torque ? WORDS("qstat", "-x", "-t")
-                                                   : WORDS("qstat", "-f", "-w", "-t")};
+                                                   : WORDS("qstat", "-f", "-w", "-t"),
+                                    .unset = WORDS("PBS_QSTAT_EXECONLY")};
     g_autoptr(CommandResult) result = io_run(io, &request, error);
     if (!result)
         return FALSE;

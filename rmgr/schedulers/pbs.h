@@ -29,7 +29,7 @@ void pbs_add_job(const PbsRecord *record, Listing *listing);
 void pbs_add_node(const PbsRecord *record, Listing *listing);
 
 /* What an exit status says, or NULL for 0. The caller frees. */
-char *pbs_ending(const char *status);
+char *pbs_ending(const char *status, gboolean torque);
 
 /* The hosts (char *) of an exec_host or exec_vnode, with repeats. */
 GPtrArray *pbs_hosts(const char *chunks);

@@ -68,7 +68,7 @@ static const char *text_after(const char *text, const char *lead)
     return found ? found + strlen(lead) : NULL;
 }
 
-static void read_details(LogRecord *record, const char *text)
+static void read_details(LogRecord *record, const char *text, gboolean torque)
 {
     const char *owner = text_after(text, ", owner = ");
     g_autoptr(GPtrArray) hosts = pbs_hosts(text_after(text, " on exec_vnode "));
@@ -83,7 +83,7 @@ static void read_details(LogRecord *record, const char *text)
             *where = '\0';
         return;
     }
-    record->detail = pbs_ending(text_after(text, "Exit_status="));
+    record->detail = pbs_ending(text_after(text, "Exit_status="), torque);
     record->state = record->detail ? JOB_ABORTED : JOB_TERMINATED;
 }
 
@@ -109,7 +109,7 @@ static void add_record(GArray *records, const char *line)
                         .alias = g_strndup(job, strcspn(job, ".")),
                         .state = runs_on ? JOB_UNKNOWN : message->state,
                         .native_state = g_strdup(runs_on ? "deleted" : message->word)};
-    read_details(&record, parts[PART_MESSAGE]);
+    read_details(&record, parts[PART_MESSAGE], g_str_has_prefix(parts[PART_SERVER], "PBS_Server"));
     g_array_append_val(records, record);
 }
 

@@ -21,16 +21,29 @@ static const char *either(const PbsRecord *record, const char *name, const char 
     return value ? value : pbs_value(record, other_name);
 }
 
-char *pbs_ending(const char *status)
+/* The name of the limit that a negative status tells of, or NULL. */
+static const char *exceeded_limit(gint64 status, gboolean torque)
+{
+    static const struct {
+        const char *name;
+        int openpbs, torque;
+    } limits[] = {{"memory", -27, -10}, {"CPU time", -28, -12}, {"wall time", -29, -11}};
+    for (gsize i = 0; i < G_N_ELEMENTS(limits); i++)
+        if (status == (torque ? limits[i].torque : limits[i].openpbs))
+            return limits[i].name;
+    return NULL;
+}
+
+char *pbs_ending(const char *status, gboolean torque)
 {
     const gint64 number = g_ascii_strtoll(status, NULL, 10);
     if (number > SIGNAL_BASE && number < SIGNAL_BASE + NSIG)
         return ending_text(0, (int)number - SIGNAL_BASE);
     if (number >= 0)
         return ending_text((int)field_count(status), 0);
-    static const char *const limits[] = {"memory", "CPU time", "wall time"}; /* -27 to -29 */
-    if (number <= -27 && number >= -29)
-        return g_strdup_printf("over its %s limit", limits[-number - 27]);
+    const char *limit = exceeded_limit(number, torque);
+    if (limit)
+        return g_strdup_printf("over its %s limit", limit);
     return g_strdup_printf("ended by PBS with status %" G_GINT64_FORMAT, number);
 }
 
@@ -78,7 +91,7 @@ static void read_ending(JobInfo *job, const PbsRecord *record)
     if (!job->ended_at)
         job->ended_at = read_time(pbs_value(record, "mtime"));
     if (status)
-        job->reason = pbs_ending(status);
+        job->reason = pbs_ending(status, pbs_value(record, "exit_status") != NULL);
     else if (!g_str_equal(job->native_state, "X")) /* without history, a finished subjob keeps no status */
         job->reason = g_strdup("deleted before it ran");
     job->state = job->reason ? JOB_ABORTED : JOB_TERMINATED;

@@ -85,6 +85,24 @@ static void test_torque(void)
     g_assert_cmpuint(empty->jobs->len, ==, 0);
 }
 
+/* The same negative status means different things to the two. */
+static void test_limits(void)
+{
+    g_autoptr(Replay) torque = torque_new("torque/empty-qstat-x.xml");
+    replay_answer(torque, TORQUE_JOBS, 0,
+                  "<Data><Job><Job_Id>1.head</Job_Id><Job_Owner>alice@head</Job_Owner>"
+                  "<job_state>C</job_state><exit_status>-11</exit_status></Job></Data>",
+                  "");
+    g_autoptr(Listing) over = replay_list(torque, "pbs", (Query){0});
+    g_assert_cmpstr(listed_job(over, "1")->reason, ==, "over its wall time limit");
+    g_autoptr(Replay) openpbs = openpbs_new("openpbs/qstat-f-w.txt");
+    replay_answer(openpbs, OPENPBS_JOBS, 0,
+                  "Job Id: 1.head\n    Job_Owner = alice@head\n    job_state = F\n    Exit_status = -11\n",
+                  "");
+    g_autoptr(Listing) other = replay_list(openpbs, "pbs", (Query){0});
+    g_assert_cmpstr(listed_job(other, "1")->reason, ==, "ended by PBS with status -11");
+}
+
 static void test_public_samples(void)
 {
     g_autoptr(Replay) replay = openpbs_new("openpbs/qstat-f-w.txt");
@@ -149,5 +167,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pbs/server-down", test_server_down);
     g_test_add_func("/pbs/presence", test_presence);
     g_test_add_func("/pbs/allocation-and-actions", test_allocation_and_actions);
+    g_test_add_func("/pbs/limits", test_limits);
     return g_test_run();
 }

@@ -78,6 +78,13 @@ static void test_torque(Follower *follower, G_GNUC_UNUSED gconstpointer data)
     assert_history(follower, "4", "pending;running;aborted;");
     assert_history(follower, "8", "pending;running;pending;running;aborted;signalled;aborted;");
     g_assert_nonnull(strstr(follower->told->str, ";12 held;"));
+
+    g_string_append(replay_file(follower->replay, TODAY),
+                    "12/25/2026 23:00:00.000;16;PBS_Server.191;Job;20.head;Exit_status=-10\n");
+    g_autoptr(GArray) records = log_records_new();
+    g_assert_true(scheduler_find("pbs")->follow(&follower->replay->io, &follower->cursor, records, NULL));
+    g_assert_cmpuint(records->len, ==, 1);
+    g_assert_cmpstr(g_array_index(records, LogRecord, 0).detail, ==, "over its memory limit");
 }
 
 static void test_public_torque(Follower *follower, G_GNUC_UNUSED gconstpointer data)
