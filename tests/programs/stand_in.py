@@ -10,26 +10,29 @@ import json
 import os
 import sys
 
-# From each command's manual: its short flags, then its long ones.
+# Short flags, then long ones. Each is in the command's manual, source or --help; those of RMS are the ones that padb
+# uses. A real command may have more.
 FLAGS = {
-    "openpbs qstat": ("aeEfF:D:GHiJMn1pqQBrstTu:wx", ["version"]),
-    "torque qstat": ("acCeE:filn1pqrsu:xGMQRBW:t", ["version", "about", "help"]),
-    "pbsnodes": ("acdF:HjlLorSs:v", ["version"]),
-    "qdel": ("W:x", ["version"]),
+    "openpbs qstat": ("aEfF:D:GHiJMn1pqQBrstTu:wx", ["version"]),
+    "torque qstat": ("aefiln1qrsu:xGMQRBW:t", ["version"]),
+    "openpbs pbsnodes": ("aC:D:F:HjlLorSs:v", ["version"]),
+    "torque pbsnodes": ("ax", []),
+    "openpbs qdel": ("W:x", ["version"]),
+    "torque qdel": ("", []),
     "bjobs": ("aAdlprswWXu:o:q:m:J:", ["json", "noheader"]),
-    "bhosts": ("ewlxXo:R:s", ["json", "noheader"]),
-    "bkill": ("blrs:q:m:u:J:", []),
-    "lsid": ("hV", []),
-    "flux jobs": ("aAc:f:nu:q:o:RL:", ["json", "recursive", "count=", "since=", "user=", "filter=", "format="]),
+    "bhosts": ("aewlxXR:s", []),
+    "bkill": ("s:", []),
+    "lsid": ("", []),
+    "flux jobs": ("aAc:f:nu:o:RL:", ["json", "recursive", "count=", "since=", "user=", "filter=", "format="]),
     "flux resource list": ("s:o:ni:q:", ["states=", "format=", "no-header"]),
     "flux cancel": ("u:S:m:nq", ["all", "message="]),
     "flux proxy": ("fn", ["force", "nohup"]),
     "flux getattr": ("", []),
     "mpdlistjobs": ("u:a:j:", ["sss"]),
     "mpdkilljob": ("a:", []),
-    "orte-ps": ("hvj:p:nd", ["help", "verbose", "jobid=", "vpid=", "nodes", "daemons"]),
-    "rmsquery": ("huvd:m:", []),
-    "rinfo": ("chjlmnpqr", []),
+    "orte-ps": ("hvj:p:n", ["help", "verbose", "jobid=", "pid=", "nodes", "daemons", "parseable"]),
+    "rmsquery": ("", []),
+    "rinfo": ("m", []),
 }
 BJOBS_FIELDS = """jobid jobindex stat user user_group queue job_name exec_host first_host nreq_slot slots submit_time
     start_time finish_time exit_code exit_reason pend_reason exec_cwd sub_cwd output_file error_file""".split()
