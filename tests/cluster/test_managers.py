@@ -87,7 +87,8 @@ def torque(site):
 def lsf(site):
     record = {"JOBID": "7", "JOBINDEX": "2", "STAT": "RUN", "USER": "alice", "EXEC_HOST": "1*n01:1*n02"}
     site.answer("bjobs -a -u alice -X", json.dumps({"COMMAND": "bjobs", "JOBS": 1, "RECORDS": [record]}))
-    site.answer("bjobs -a -u alice", json.dumps({"RECORDS": [{**record, "EXEC_HOST": "2*rack1"}]}))
+    condensed = {**record, "EXEC_HOST": "2*n04"}  # a group, named so that a wrong look stays in the test cluster
+    site.answer("bjobs -a -u alice", json.dumps({"RECORDS": [condensed]}))
     site.answer("bhosts -w -X", "HOST_NAME STATUS JL/U MAX NJOBS RUN SSUSP USUSP RSV\nn01 ok - 4 1 1 0 0 0\n")
     site.answer("lsid", "My cluster name is c1\nMy master name is login\n")
     site.answer("bkill")
