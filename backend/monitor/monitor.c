@@ -67,6 +67,8 @@ static gboolean tick(gpointer data)
     fleet_tick(monitor->fleet);
     if (planner_pace_is_stale(monitor))
         monitor_replan(monitor);
+    if (rank_changes_waiting(monitor->rank_changes))
+        monitor_touch(monitor);
     verdicts_judge(monitor->verdicts);
     return G_SOURCE_CONTINUE;
 }
@@ -206,6 +208,11 @@ void monitor_remove_listener(Monitor *monitor, const Listener *listener)
 
 void monitor_set_interest(Monitor *monitor, const Interest *interest)
 {
+    if (monitor->interest.job) {
+        monitor->left_job =
+            !interest->job && monitor->interest.depth == DEPTH_LIFE ? monitor->interest.job : NULL;
+        monitor->left_at = model_now(monitor->model);
+    }
     monitor->interest = *interest;
     monitor->replan_due = TRUE;
     monitor_touch(monitor);

@@ -15,6 +15,8 @@ struct Monitor {
     const Settings *settings;
     Model *model;
     Interest interest;
+    Job *left_job; /* the one that was judged before the focus went, or NULL */
+    double left_at;
     gboolean paused;
     gboolean everyone; /* list all users' jobs */
     double active_at;  /* when someone was last at the keys */

@@ -8,6 +8,8 @@
 enum {
     BACKGROUND_HOSTS = 256, /* the most that are reached just to count ranks in a list of jobs */
     REPORTS_PER_SECOND = 2500,
+    URGENT_REPORTS_PER_SECOND = 10000,
+    LEFT_JOB_SECONDS = 30, /* it stays under watch, so that its verdict is there for a user who comes back */
     UNATTENDED_SECONDS = 300,
     UNATTENDED_FACTOR = 4,
     UNFOCUSED_FACTOR = 2,
@@ -33,13 +35,20 @@ static guint interval_ms(const Monitor *monitor)
         seconds *= UNATTENDED_FACTOR;
     else if (!monitor->interest.job)
         seconds *= UNFOCUSED_FACTOR;
-    const guint whole_seconds_for_size = fleet_wanted_count(monitor->fleet) / REPORTS_PER_SECOND;
+    const guint whole_seconds_for_size =
+        fleet_wanted_count(monitor->fleet) /
+        (monitor->interest.urgent ? URGENT_REPORTS_PER_SECOND : REPORTS_PER_SECOND);
     return (guint)CLAMP(MAX(seconds, whole_seconds_for_size) * 1000, 1, G_MAXINT / 2);
+}
+
+static gboolean left_job_is_over(const Monitor *monitor)
+{
+    return monitor->left_job && model_now(monitor->model) - monitor->left_at > LEFT_JOB_SECONDS;
 }
 
 gboolean planner_pace_is_stale(const Monitor *monitor)
 {
-    return interval_ms(monitor) != fleet_interval_ms(monitor->fleet);
+    return interval_ms(monitor) != fleet_interval_ms(monitor->fleet) || left_job_is_over(monitor);
 }
 
 /* The hosts that the scheduler gave `part` become hosts of `job`. */
@@ -105,10 +114,11 @@ static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
     Monitor *monitor = planning->monitor;
     const Interest *interest = &monitor->interest;
     const gboolean focused = job == interest->job;
-    const Depth depth = focused ? interest->depth : interest->others;
+    const gboolean just_left = !interest->job && job == monitor->left_job;
+    const Depth depth = focused ? interest->depth : just_left ? DEPTH_LIFE : interest->others;
     if (depth == DEPTH_NONE || !has_processes(job) || !monitor_may_inspect(monitor, job, NULL))
         return;
-    if (!focused && !interest->urgent) {
+    if (!focused && !just_left && !interest->urgent) {
         if (planning->background_hosts >= BACKGROUND_HOSTS)
             return;
         g_autoptr(GPtrArray) names = job->info.nodes ? hostlist_expand(job->info.nodes, NULL) : NULL;
@@ -141,6 +151,8 @@ void planner_apply(Monitor *monitor)
     g_autoptr(GPtrArray) judged = g_ptr_array_new();
     Planning planning = {.monitor = monitor, .watches = request->plan.watches, .judged = judged};
 
+    if (left_job_is_over(monitor))
+        monitor->left_job = NULL;
     fleet_want_none(monitor->fleet);
     for (guint i = 0; i < monitor->model->universes->len; i++)
         plan_universe(&planning, monitor->model->universes->pdata[i]);

@@ -1,6 +1,13 @@
 #include "backend/monitor/rank_changes.h"
 
+#include "backend/monitor/fleet.h"
 #include "backend/monitor/pollers.h"
+
+enum {
+    /* Each node's report would otherwise make an event of its own. */
+    MANY_HOSTS = 64,
+    GATHER_SECONDS = 1,
+};
 
 typedef struct {
     Step *step;
@@ -12,6 +19,7 @@ typedef struct {
 struct RankChanges {
     Monitor *monitor;
     GArray *changes;
+    double emitted_at;
 };
 
 static void change_clear(gpointer change)
@@ -75,8 +83,18 @@ static void emit(Monitor *monitor, const Change *change)
         pollers_expect_change(monitor->pollers, step->job->universe);
 }
 
+gboolean rank_changes_waiting(const RankChanges *changes)
+{
+    return changes->changes->len > 0;
+}
+
 void rank_changes_emit(RankChanges *changes)
 {
+    const double now = model_now(changes->monitor->model);
+    if (!rank_changes_waiting(changes) || (fleet_wanted_count(changes->monitor->fleet) > MANY_HOSTS &&
+                                           now - changes->emitted_at < GATHER_SECONDS))
+        return;
+    changes->emitted_at = now;
     for (guint i = 0; i < changes->changes->len; i++)
         emit(changes->monitor, &g_array_index(changes->changes, Change, i));
     g_array_set_size(changes->changes, 0);

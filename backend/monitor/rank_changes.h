@@ -10,3 +10,4 @@ void rank_changes_free(RankChanges *changes);
 void rank_changes_add(RankChanges *changes, const Rank *rank, RankState to);
 
 void rank_changes_emit(RankChanges *changes);
+gboolean rank_changes_waiting(const RankChanges *changes);

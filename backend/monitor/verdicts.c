@@ -4,10 +4,14 @@
 
 enum {
     /* Judging may take one part in so many of the time. */
-    URGENT_SHARE = 10,
+    URGENT_SHARE = 25,
     USUAL_SHARE = 100,
+    KEYS_QUIET_SECONDS = 1,
+    PUT_OFF_SECONDS = 10,
 };
 
+/* Judging that takes longer would be felt at the keys, and is put off while they are pressed. */
+static const double FELT_COST = 0.004;
 static const double LEAST_PAUSE = 0.05;
 
 typedef struct {
@@ -20,6 +24,7 @@ struct Verdicts {
     Monitor *monitor;
     GHashTable *followed; /* Step -> Followed */
     double due_at;
+    double cost; /* seconds, last time */
 };
 
 static void followed_free(gpointer followed)
@@ -114,10 +119,12 @@ void verdicts_judge(Verdicts *verdicts)
 {
     Monitor *monitor = verdicts->monitor;
     const double start = model_now(monitor->model);
-    if (monitor->paused || start < verdicts->due_at)
+    const gboolean felt = verdicts->cost > FELT_COST && !monitor->interest.urgent &&
+                          !monitor_unattended(monitor, KEYS_QUIET_SECONDS);
+    if (monitor->paused || start < verdicts->due_at + (felt ? PUT_OFF_SECONDS : 0))
         return;
     g_hash_table_foreach(verdicts->followed, judge, monitor);
-    const double cost = model_now(monitor->model) - start;
+    const double cost = verdicts->cost = model_now(monitor->model) - start;
     verdicts->due_at =
         start + MAX(LEAST_PAUSE, cost * (monitor->interest.urgent ? URGENT_SHARE : USUAL_SHARE));
 }

@@ -21,8 +21,10 @@ static guint64 read_number(Decoder *decoder, const char **at, guint64 most)
 /* Rows of `width` guints, the nth at most limits[n]. */
 static GArray *read_table(Decoder *decoder, const cJSON *item, const guint *limits, guint width)
 {
-    GArray *rows = g_array_new(FALSE, FALSE, width * sizeof(guint));
-    for (const char *at = decode_optional_text(decoder, item); at && *at && !decoder->faulty;) {
+    const char *at = decode_optional_text(decoder, item);
+    GArray *rows =
+        g_array_sized_new(FALSE, FALSE, width * sizeof(guint), at ? (guint)strlen(at) / (4 * width) : 0);
+    while (at && *at && !decoder->faulty) {
         g_array_set_size(rows, rows->len + 1);
         guint *row = &g_array_index(rows, guint, (gsize)(rows->len - 1) * width);
         for (guint i = 0; i < width; i++)
@@ -36,12 +38,12 @@ typedef void (*RowReader)(Decoder *decoder, const cJSON *item, gpointer row);
 static GArray *read_rows(Decoder *decoder, const cJSON *array, guint size, RowReader read,
                          GDestroyNotify clear)
 {
-    GArray *rows = g_array_new(FALSE, TRUE, size);
+    GArray *rows = g_array_set_size(g_array_new(FALSE, TRUE, size), (guint)cJSON_GetArraySize(array));
     g_array_set_clear_func(rows, clear);
-    for (const cJSON *item = decode_row(decoder, array); item && !decoder->faulty; item = item->next) {
-        g_array_set_size(rows, rows->len + 1);
-        read(decoder, item, rows->data + (gsize)(rows->len - 1) * size);
-    }
+    char *row = rows->data;
+    for (const cJSON *item = decode_row(decoder, array); item && !decoder->faulty;
+         item = item->next, row += size)
+        read(decoder, item, row);
     return rows;
 }
 
@@ -74,16 +76,19 @@ static void launch_row_clear(gpointer row)
 static void read_rank(Decoder *decoder, const cJSON *item, gpointer row)
 {
     RankRow *rank = row;
-    const cJSON *field = decode_row(decoder, item);
-    const char *at = decode_text(decoder, json_next(&field));
+    const char *at = decode_text(decoder, item);
     rank->slot = (guint)read_number(decoder, &at, PROTOCOL_SLOT_LIMIT - 1);
     rank->launch = (guint)read_number(decoder, &at, G_MAXUINT);
     rank->number = (guint)read_number(decoder, &at, RANK_LIMIT - 1);
     rank->process.pid = (gint32)read_number(decoder, &at, G_MAXINT32);
     rank->process.start_time = read_number(decoder, &at, G_MAXINT64);
-    rank->program = decode_optional_text(decoder, json_next(&field));
-    rank->cpus = decode_optional_text(decoder, json_next(&field));
-    decoder->faulty |= rank->process.pid == 0;
+    char *gap = strchr(at, ' ');
+    decoder->faulty |= rank->process.pid == 0 || !gap;
+    if (!gap)
+        return;
+    *gap = '\0';
+    rank->cpus = at;
+    rank->program = gap + 1;
 }
 
 static void read_look(Decoder *decoder, const cJSON *item, gpointer row)

@@ -194,14 +194,10 @@ static void note_identity(Reporter *reporter, KnownRank *rank, const RankSample 
         return;
     keep_text(&rank->program, g_strdup(sample->program));
     keep_text(&rank->cpus, g_strdup(sample->cpus));
-    JsonWriter *json = &reporter->new_ranks;
-    json_array_begin(json, NULL);
-    json_string_take(json, NULL,
-                     g_strdup_printf("%u %u %u %d %" G_GUINT64_FORMAT, rank->slot, rank->launch, rank->number,
-                                     rank->process.pid, rank->process.start_time));
-    json_string(json, NULL, rank->program);
-    json_string(json, NULL, rank->cpus);
-    json_array_end(json);
+    json_string_take(&reporter->new_ranks, NULL,
+                     g_strdup_printf("%u %u %u %d %" G_GUINT64_FORMAT " %s %s", rank->slot, rank->launch,
+                                     rank->number, rank->process.pid, rank->process.start_time,
+                                     rank->cpus ? rank->cpus : "", rank->program ? rank->program : ""));
 }
 
 static guint distance(guint a, guint b)

@@ -209,15 +209,26 @@ const char *event_kind_name(EventKind kind)
     return names[kind];
 }
 
+/* The length of the first few ranges. */
+static gsize brief_length(const char *ranks)
+{
+    gsize length = strcspn(ranks, ",");
+    for (guint count = 1; ranks[length] && count < RANKSET_BRIEF; count++)
+        length += 1 + strcspn(ranks + length + 1, ",");
+    return length;
+}
+
 char *event_describe(const Event *event)
 {
+    const gsize brief = event->ranks ? brief_length(event->ranks) : 0;
     GString *text = g_string_new(NULL);
     if (event->job)
         g_string_append_printf(text, "job %s ", event->job);
     if (event->step && strcmp(event->step, "0") != 0)
         g_string_append_printf(text, "step %s ", event->step);
     if (event->ranks && *event->ranks)
-        g_string_append_printf(text, "rank%s %s ", strpbrk(event->ranks, ",-") ? "s" : "", event->ranks);
+        g_string_append_printf(text, "rank%s %.*s%s ", strpbrk(event->ranks, ",-") ? "s" : "", (int)brief,
+                               event->ranks, event->ranks[brief] ? ",..." : "");
     if (event->node)
         g_string_append_printf(text, "node %s ", event->node);
     if (event->from)

@@ -57,8 +57,13 @@ void rankset_add_range(RankSet *set, guint first, guint last)
         set->count += last - first + 1;
         return;
     }
-    const guint start = tail && first > tail->last ? set->ranges->len : seek(set, first ? first - 1 : 0);
     RankRange merged = {first, last};
+    if (!tail || first > tail->last) {
+        g_array_append_val(set->ranges, merged);
+        set->count += last - first + 1;
+        return;
+    }
+    const guint start = seek(set, first ? first - 1 : 0);
     guint end = start;
     for (; end < set->ranges->len && range_at(set, end)->first <= last + 1; end++) {
         const RankRange *swallowed = range_at(set, end);
@@ -88,7 +93,7 @@ static void add_unsorted(RankSet *set, GArray *ranges)
 {
     g_array_append_vals(ranges, set->ranges->data, set->ranges->len);
     g_array_sort(ranges, compare_ranges);
-    g_array_set_size(set->ranges, 0);
+    g_array_set_size(g_array_set_size(set->ranges, ranges->len), 0);
     set->count = 0;
     for (guint i = 0; i < ranges->len; i++) {
         const RankRange *range = &g_array_index(ranges, RankRange, i);
@@ -120,13 +125,17 @@ void rankset_add_sets(RankSet *set, const GPtrArray *others)
     add_unsorted(set, ranges);
 }
 
-static gboolean read_rank(char *digits, guint *rank)
+/* Not GLib's parser: agents' reports hold millions of these. */
+static gboolean read_rank(const char *text, guint *rank)
 {
-    guint64 number = 0;
-    const gboolean valid =
-        g_ascii_string_to_unsigned(g_strstrip(digits), 10, 0, RANK_LIMIT - 1, &number, NULL);
-    *rank = (guint)number;
-    return valid;
+    while (g_ascii_isspace(*text))
+        text++;
+    const gboolean has_digit = g_ascii_isdigit(*text);
+    for (*rank = 0; g_ascii_isdigit(*text) && *rank < RANK_LIMIT; text++)
+        *rank = *rank * 10 + (guint)(*text - '0');
+    while (g_ascii_isspace(*text))
+        text++;
+    return has_digit && !*text && *rank < RANK_LIMIT;
 }
 
 static gboolean read_range(char *item, RankRange *range)
@@ -146,7 +155,7 @@ RankSet *rankset_parse(const char *typed, GError **error)
         copy[strlen(copy) - 1] = '\0';
         rest++;
     }
-    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(RankRange));
+    g_autoptr(GArray) ranges = g_array_sized_new(FALSE, FALSE, sizeof(RankRange), (guint)strlen(copy) / 4);
     gboolean valid = TRUE;
     while (valid && rest) {
         char *item = g_strstrip(strsep(&rest, ","));

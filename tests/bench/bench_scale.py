@@ -14,9 +14,8 @@ SILENT = 3
 PRESSES = 200
 
 # How to reach each view from the ranks, and two keys that each change the screen there.
-VIEWS = {"ranks": ("4", "jk"), "nodes": ("3", "jk"), "tree": ("t", "jk"), "map": ("m", "jk"), "events": ("e", "kj"),
-         "stack": ("s", "kj")}
-SWITCHES = {"universes": "1", "jobs": "2", "why": "w", "log": "l", "help": "?"}
+VIEWS = {"ranks": ("4", "jk"), "nodes": ("3", "jk"), "tree": ("t", "jk"), "map": ("m", "jk"), "stack": ("s", "kj")}
+SWITCHES = {"universes": "1", "jobs": "2", "why": "w", "log": "l", "events": "e", "help": "?"}
 
 
 def hung(host, nodes):

@@ -82,8 +82,9 @@ class Agent:
         for number, _, frames in message.get("stacks", []):
             self.stacks[number] = [frame[0] for frame in frames]
         self.launches.update({launch["id"]: launch for launch in message.get("launches", [])})
-        for identity, program, _ in message.get("ranks", []):
-            slot, launch, number, pid, started = map(int, identity.split())
+        for row in message.get("ranks", []):
+            *numbers, _, program = row.split(" ", 6)
+            slot, launch, number, pid, started = map(int, numbers)
             rank = self.slots.setdefault(slot, types.SimpleNamespace())
             vars(rank).update(launch=launch, number=number, pid=pid, started=started, program=program)
         for slots, state, stack, _, _, marks, _, _, obstacle in message.get("looks", []):

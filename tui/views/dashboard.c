@@ -16,6 +16,7 @@ enum {
 typedef struct {
     Dashboard dashboard; /* first, so that either pointer gives the other */
     Interest interest;
+    const Job *last_job; /* whose census is kept, in case the user comes back */
     Area screen;
     guint timer;
     gboolean paint_soon;
@@ -64,8 +65,8 @@ static void declare_interest(Run *run)
     interest.urgent =
         step && step->verdict && (!step->verdict->settled || (dashboard->panel && dashboard->panel->urgent));
     const Interest *old = &run->interest;
-    if (interest.job != old->job)
-        census_forget_all(dashboard);
+    if (interest.job && interest.job != run->last_job)
+        census_forget_others(dashboard, run->last_job = interest.job);
     if (interest.job != old->job || interest.depth != old->depth || interest.threads != old->threads ||
         interest.others != old->others || interest.nodes != old->nodes || interest.steps != old->steps ||
         interest.urgent != old->urgent) {
@@ -260,7 +261,7 @@ gboolean dashboard_run(Monitor *monitor, const char *job, GError **error)
     monitor_remove_listener(monitor, &listener);
     g_ptr_array_unref(dashboard->views);
     g_clear_handle_id(&run.timer, g_source_remove);
-    census_forget_all(dashboard);
+    g_clear_pointer(&dashboard->censuses, g_hash_table_unref);
     g_free(dashboard->notice);
     if (run.error)
         g_propagate_error(error, run.error);

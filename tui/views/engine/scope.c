@@ -95,10 +95,15 @@ void step_collect(const Step *step, const RankSet *only, GPtrArray *ranks)
     const RankRange all = {0, G_MAXUINT};
     guint count = 1;
     const RankRange *ranges = only ? rankset_ranges(only, &count) : &all;
+    guint kept = ranks->len;
+    /* Room is made first, since a million calls to g_ptr_array_add would be felt. */
+    g_ptr_array_set_size(
+        ranks, (gint)(kept + (only ? MIN(rankset_count(only), step->ranks->len) : step->ranks->len)));
     for (guint i = 0; i < count; i++)
         for (guint number = ranges[i].first; number <= ranges[i].last && number < step->ranks->len; number++)
             if (step->ranks->pdata[number])
-                g_ptr_array_add(ranks, step->ranks->pdata[number]);
+                ranks->pdata[kept++] = step->ranks->pdata[number];
+    g_ptr_array_set_size(ranks, (gint)kept);
     for (guint i = 0; i < step->duplicates->len; i++) {
         Rank *rank = step->duplicates->pdata[i];
         if (!only || rankset_contains(only, rank->number))

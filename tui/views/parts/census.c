@@ -90,16 +90,27 @@ const Census *census_of(Dashboard *dashboard, const Step *step)
     return census;
 }
 
-void census_forget_all(Dashboard *dashboard)
+static gboolean is_of_another(gpointer step, G_GNUC_UNUSED gpointer census, gpointer job)
 {
-    g_clear_pointer(&dashboard->censuses, g_hash_table_unref);
+    return ((const Step *)step)->job != job;
+}
+
+void census_forget_others(Dashboard *dashboard, const Job *job)
+{
+    if (dashboard->censuses)
+        g_hash_table_foreach_remove(dashboard->censuses, is_of_another, (gpointer)job);
 }
 
 Oddity census_oddest(const Census *census, guint first, guint end)
 {
+    const guint count = MIN(end, census->size) - MIN(first, MIN(end, census->size));
+    const Oddity *oddities = count ? census->oddities + first : NULL;
+    /* Most runs of ranks are all alike, which memcmp tells many times faster. */
+    if (count == 0 || memcmp(oddities, oddities + 1, count - 1) == 0)
+        return count ? *oddities : 0;
     Oddity oddest = 0;
-    for (guint number = first; number < MIN(end, census->size); number++)
-        oddest = MAX(oddest, census->oddities[number]);
+    for (guint i = 0; i < count; i++)
+        oddest = MAX(oddest, oddities[i]);
     return oddest;
 }
 

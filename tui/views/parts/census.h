@@ -28,7 +28,7 @@ typedef struct {
 } Census;
 
 const Census *census_of(Dashboard *dashboard, const Step *step);
-void census_forget_all(Dashboard *dashboard);
+void census_forget_others(Dashboard *dashboard, const Job *job);
 
 /* The oddest of the ranks from `first` up to but not including `end`. */
 Oddity census_oddest(const Census *census, guint first, guint end);
