@@ -27,6 +27,7 @@ def main(host):
                "/usr/bin/python3", readable_copy("python/mpi_job.py"), "loader")
     with host.spawn(*command, env=MPI_ENVIRONMENT) as job:
         wait_until(lambda: job.stdout.count("\n") == RANKS, lambda: job.stderr, timeout=300)
+        wait_until(lambda: host.ranktop("why", f"pid:{job.pid}", status=None).returncode == 10, "the job to hang")
         pids = re.findall(r"pid (\d+)", job.stdout)
         contenders = {
             "ranktop stack --threads": ('ranktop stack --threads "$1"', f"pid:{job.pid}"),

@@ -23,7 +23,7 @@ def hung(host, nodes):
 
 
 def first_verdict(host, nodes):
-    """CPU seconds until the dashboard names the odd rank and has shown the tree, and its peak memory."""
+    """CPU seconds until the dashboard calls the odd rank hung, which takes four looks, and has shown the tree."""
     cluster = hung(host, nodes)
     with Probe(host, "1", env=cluster.environment) as probe:
         wall = probe.wait_for(f"rank {cluster.environment['SIM_ODD']} ")
@@ -32,11 +32,22 @@ def first_verdict(host, nodes):
         return probe.cpu_seconds, probe.megabytes("VmHWM"), wall
 
 
+def first_tree(host, nodes):
+    """CPU seconds of `ranktop stack`, which merges one report of each node. A silent one would only make it wait."""
+    cluster = Simulation(host, nodes, PER_NODE, odd=nodes * PER_NODE * 5 // 7)
+    script = 'ranktop stack 1 & while [ -e /proc/$! ] && read -ra now </proc/$!/stat; do last=("${now[@]}"); sleep 0.01; done'
+    output = host.run("bash", "-c", script + '; echo $((last[13] + last[14]))', env=cluster.environment).stdout
+    assert f"[{cluster.environment['SIM_ODD']}] 1 rank" in output, output
+    return int(output.split()[-1]) / os.sysconf("SC_CLK_TCK")
+
+
 def growth(host):
     figures = {}
     for nodes in (1000, 10000):
         cpu, memory, wall = figures[nodes] = [statistics.median(each)
                                               for each in zip(*(first_verdict(host, nodes) for _ in range(3)))]
+        print(f"{nodes} nodes: one report of each merged into a tree in "
+              f"{statistics.median(first_tree(host, nodes) for _ in range(3)):.2f} s of CPU")
         print(f"{nodes} nodes: the odd rank named after {cpu:.2f} s of CPU ({wall:.1f} s of wall time), {memory:.0f} MB")
     print(f"growth for ten times the ranks: CPU {figures[10000][0] / figures[1000][0]:.1f} times, "
           f"memory {figures[10000][1] / figures[1000][1]:.1f} times; targets 2 s, 300 MB, 12 times")

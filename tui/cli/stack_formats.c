@@ -7,18 +7,28 @@
 
 static void format_gil_holders(const GPtrArray *classes, GString *out)
 {
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    g_autoptr(GHashTable) holders =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rankset_free);
     for (guint i = 0; i < classes->len; i++) {
         const Class *class = classes->pdata[i];
         const Stack *stack = class->stack;
         if (!class->gil || stack->depth == 0)
             continue;
         const Frame *frame = stack->user ? stack->user : &stack->frames[stack->depth - 1];
-        g_autofree char *ranks = rankset_format_brief(class->gil, RANKSET_BRIEF);
-        g_autofree char *place = frame_place(frame);
-        g_autofree char *raw =
-            g_strdup_printf("[%s] the GIL is held by the thread in %s  %s", ranks, frame->function, place);
-        g_autofree char *line = text_printable(raw);
-        g_string_append_printf(out, "%s\n", line);
+        g_autofree char *line = frame_place(frame);
+        g_autofree char *place = g_strconcat(frame->function, "  ", line, NULL);
+        if (!g_hash_table_contains(holders, place)) {
+            g_ptr_array_add(places, g_strdup(place));
+            g_hash_table_insert(holders, places->pdata[places->len - 1], rankset_new());
+        }
+        rankset_add_all(g_hash_table_lookup(holders, place), class->gil);
+    }
+    for (guint i = 0; i < places->len; i++) {
+        g_autofree char *ranks =
+            rankset_format_brief(g_hash_table_lookup(holders, places->pdata[i]), RANKSET_BRIEF);
+        g_autofree char *place = text_printable(places->pdata[i]);
+        g_string_append_printf(out, "[%s] the GIL is held by the thread in %s\n", ranks, place);
     }
 }
 
