@@ -40,5 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     python_begin_look(python);
     g_autoptr(PythonThread) thread = python_read_thread(python, 1, TRUE, 0);
     python_fingerprint(&(Trace){.python = thread});
+    python_loop_reads_clock(&(Trace){.python = thread});
     return 0;
 }

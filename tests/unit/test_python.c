@@ -2,8 +2,9 @@
 #include "backend/agent/capture.h"
 #include "backend/agent/proc.h"
 #include "backend/analysis/traceback.h"
+#include "backend/unwind/python/bytecode.h"
+#include "backend/unwind/python/interpreter.h"
 #include "backend/unwind/python/lines.h"
-#include "backend/unwind/python/python.h"
 
 #include <gio/gio.h>
 #include <sys/syscall.h>
@@ -63,13 +64,23 @@ static void finish(Script *script)
     g_object_unref(script->process);
 }
 
-static guint64 fingerprint_and_resume(Script *script)
+static const Trace *await_read(Script *script)
 {
     const ThreadCapture *thread = look(script);
     while (thread->syscall != SYS_read)
         thread = look(script);
-    const guint64 fingerprint = python_fingerprint(thread->trace);
+    return thread->trace;
+}
+
+static void resume(Script *script)
+{
     g_output_stream_write(g_subprocess_get_stdin_pipe(script->process), "\n", 1, NULL, NULL);
+}
+
+static guint64 fingerprint_and_resume(Script *script)
+{
+    const guint64 fingerprint = python_fingerprint(await_read(script));
+    resume(script);
     return fingerprint;
 }
 
@@ -85,6 +96,29 @@ static void test_fingerprint(void)
         g_assert_cmpint(fingerprint_and_resume(&script) != before, ==, g_str_has_prefix(kind, "moved"));
     }
     g_assert_cmpuint(changes, ==, 16);
+    finish(&script);
+}
+
+static void test_loops_that_read_the_clock(void)
+{
+    Script script;
+    start(&script, "loops.py", NULL);
+    guint loops = 0;
+    for (char *kind; (kind = read_line(&script)); g_free(kind), loops++) {
+        g_test_message("%s", kind);
+        g_assert_cmpint(python_loop_reads_clock(await_read(&script)), ==, g_str_has_prefix(kind, "clock"));
+        resume(&script);
+    }
+    g_assert_cmpuint(loops, ==, 13);
+    finish(&script);
+}
+
+static void test_opcodes(void)
+{
+    Script script;
+    start(&script, "opcodes.py", NULL);
+    g_autofree char *letters = read_line(&script);
+    g_assert_cmpstr(bytecode_letters(await_read(&script)->python->python->layout.minor), ==, letters);
     finish(&script);
 }
 
@@ -154,6 +188,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/python/fingerprint", test_fingerprint);
+    g_test_add_func("/python/clock-loops", test_loops_that_read_the_clock);
+    g_test_add_func("/python/opcodes", test_opcodes);
     g_test_add_func("/python/running-thread", test_running_thread);
     g_test_add_func("/python/offset-beyond-the-table", test_offset_beyond_the_table);
     g_test_add_func("/python/traceback", test_traceback);

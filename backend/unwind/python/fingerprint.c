@@ -87,29 +87,10 @@ static void add_items(Hasher *hasher, guint64 items, guint64 count, guint depth)
     enqueue_array(hasher, items + (count - tail) * WORD, tail, WORD, depth);
 }
 
-typedef struct {
-    guint64 first_value;
-    guint64 stride;
-    guint64 count;
-} Entries;
-
-/* A table of keys ends in its entries, after an index whose items grow with the table. */
-static Entries entries_of(Hasher *hasher, guint64 keys)
-{
-    if (hasher->heap.layout->minor < 11) {
-        const guint64 size = word(hasher, keys + WORD);
-        const guint64 width = size <= G_MAXUINT8 ? 1 : size <= G_MAXUINT16 ? 2 : 4;
-        return (Entries){keys + 5 * WORD + size * width + 2 * WORD, 3 * WORD, word(hasher, keys + 4 * WORD)};
-    }
-    const guint64 index_size = (guint64)1 << heap_byte(&hasher->heap, keys + WORD + 1) % 64;
-    const guint64 stride = heap_byte(&hasher->heap, keys + WORD + 2) ? 2 * WORD : 3 * WORD;
-    return (Entries){keys + 4 * WORD + index_size + stride - WORD, stride, word(hasher, keys + 3 * WORD)};
-}
-
 static void add_dict(Hasher *hasher, guint64 dict, guint depth)
 {
     const guint64 body = dict + hasher->header;
-    const Entries entries = entries_of(hasher, word(hasher, body + 2 * WORD));
+    const Entries entries = heap_dict_entries(&hasher->heap, dict);
     const guint64 values = word(hasher, body + 3 * WORD);
     const guint64 skipped = entries.count - MIN(entries.count, ENTRY_LIMIT); /* the newest matter most */
     mix(hasher, word(hasher, body));
@@ -299,23 +280,25 @@ static void add_frame(Hasher *hasher, const PythonFrame *frame)
         add_dict(hasher, frame->globals, 0);
 }
 
+const char *python_standard_part(const char *file)
+{
+    const char *part = g_str_has_prefix(file, "<frozen ") ? file : strstr(file, "/python3");
+    return part && !strstr(part, "-packages/") ? part : NULL;
+}
+
 static gboolean only_waits(const PythonFrame *frame)
 {
-    const char *library =
-        g_str_has_prefix(frame->file, "<frozen ") ? frame->file : strstr(frame->file, "/python3");
-    for (gsize i = 0; library && !strstr(library, "-packages/") && i < G_N_ELEMENTS(waiting_files); i++)
+    const char *library = python_standard_part(frame->file);
+    for (gsize i = 0; library && i < G_N_ELEMENTS(waiting_files); i++)
         if (strstr(library, waiting_files[i]))
             return TRUE;
     return FALSE;
 }
 
-guint64 python_fingerprint(const Trace *trace)
+/* `queue` is left with the objects that were hashed. */
+static guint64 hash_variables(const PythonThread *thread, GArray *queue)
 {
-    const PythonThread *thread = trace->python;
-    if (!thread || thread->frames->len == 0)
-        return 0;
     const Python *python = thread->python;
-    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(Pending));
     g_autoptr(GHashTable) seen_globals = g_hash_table_new(NULL, NULL);
     Hasher hasher = {.header = python->layout.at.object_size, .queue = queue, .seen_globals = seen_globals};
     heap_init(&hasher.heap, python->target, &python->layout);
@@ -325,5 +308,24 @@ guint64 python_fingerprint(const Trace *trace)
     for (guint i = 0; i < queue->len; i++)
         add_object(&hasher, g_array_index(queue, Pending, i));
     heap_clear(&hasher.heap);
-    return hasher.hash | 1;
+    return hasher.hash;
+}
+
+guint64 python_fingerprint(const Trace *trace)
+{
+    const PythonThread *thread = trace->python;
+    if (!thread || thread->frames->len == 0)
+        return 0;
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(Pending));
+    return hash_variables(thread, queue) | 1;
+}
+
+GArray *python_nearby_objects(const PythonThread *thread)
+{
+    g_autoptr(GArray) queue = g_array_new(FALSE, FALSE, sizeof(Pending));
+    hash_variables(thread, queue);
+    GArray *objects = g_array_sized_new(FALSE, FALSE, sizeof(guint64), queue->len);
+    for (guint i = 0; i < queue->len; i++)
+        g_array_append_val(objects, g_array_index(queue, Pending, i).object);
+    return objects;
 }

@@ -87,7 +87,9 @@ static gboolean add_frame(Walk *walk, guint64 address)
 
     PythonFrame frame = {.function = heap_string(heap, heap_word(heap, code + at->code_name)),
                          .file = heap_string(heap, heap_word(heap, code + at->code_file)),
-                         .line = (guint)line};
+                         .line = (guint)line,
+                         .code = code,
+                         .offset = (guint)MAX(offset, 0)};
     read_variables(walk, address, code, &frame);
     g_array_append_val(walk->frames, frame);
     return frame.function && frame.file && line >= 0;

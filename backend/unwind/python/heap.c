@@ -164,3 +164,18 @@ GBytes *heap_bytes(Heap *heap, guint64 object)
     heap_read(heap, object + heap->layout->at.object_size + BYTES_DATA, data, length);
     return g_bytes_new_take(data, length);
 }
+
+/* A table of keys ends in its entries, after an index whose items grow with the table. */
+Entries heap_dict_entries(Heap *heap, guint64 dict)
+{
+    const guint64 keys = heap_word(heap, dict + heap->layout->at.object_size + 2 * WORD);
+    if (heap->layout->minor < 11) {
+        const guint64 size = heap_word(heap, keys + WORD);
+        const guint64 width = size <= G_MAXUINT8 ? 1 : size <= G_MAXUINT16 ? 2 : 4;
+        return (Entries){keys + 5 * WORD + size * width + 2 * WORD, 3 * WORD,
+                         heap_word(heap, keys + 4 * WORD)};
+    }
+    const guint64 index_size = (guint64)1 << heap_byte(heap, keys + WORD + 1) % 64;
+    const guint64 stride = heap_byte(heap, keys + WORD + 2) ? 2 * WORD : 3 * WORD;
+    return (Entries){keys + 4 * WORD + index_size + stride - WORD, stride, heap_word(heap, keys + 3 * WORD)};
+}

@@ -45,3 +45,12 @@ char *heap_string(Heap *heap, guint64 object);
 
 /* NULL if it is no bytes object. */
 GBytes *heap_bytes(Heap *heap, guint64 object);
+
+/* In each, the key stands just before the value. */
+typedef struct {
+    guint64 first_value;
+    guint64 stride;
+    guint64 count;
+} Entries;
+
+Entries heap_dict_entries(Heap *heap, guint64 dict);

@@ -23,6 +23,8 @@ typedef struct {
     char *file;
     guint line;
     guint64 anchor; /* an address inside the native frame that runs it; 0 where CPython keeps none */
+    guint64 code;
+    guint offset; /* of its instruction, in bytes */
     guint64 globals;
     guint64 *slots; /* its locals, then VALUE_STACK_SLOTS more */
     guint local_count;
@@ -42,3 +44,9 @@ GArray *python_interpreters(const Python *python, Heap *heap);
 
 /* How many slots of a frame that runs `code` hold variables. */
 guint python_local_count(Heap *heap, guint64 code);
+
+/* The objects (guint64) that the thread's fingerprint takes in, nearest first. */
+GArray *python_nearby_objects(const PythonThread *thread);
+
+/* The end of the path, if the file belongs to the standard library; else NULL. */
+const char *python_standard_part(const char *file);
