@@ -28,6 +28,8 @@ CASES = corpus.each_mpi(
     hung("stale_file", "the poll"),
     *(corpus.healthy(scenario, corpus.FINE, per_node=1, **MPI_JOB)
       for scenario in ("counting", "attribute", "in_place", "computing", "builtin")),
+    *(corpus.healthy(scenario, per_node=1, **MPI_JOB) for scenario in ("deadline", "listening")),
+    corpus.healthy("timer", "unknown", per_node=1, **MPI_JOB),
 )
 
 

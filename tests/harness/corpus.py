@@ -156,6 +156,7 @@ SECOND_BATCH = each_mpi(
     hung("yielding_tests", "stuck-rank", "1", **FARM_SPINNING),
     hung("dozing_tests", "stuck-rank", "1", **FARM_SPINNING),
     healthy("overlapped_work", "progressing slow unknown", **FARM_SPINNING),
+    *(healthy(scenario, "slow unknown", **TASKS) for scenario in ("polled_timer", "polled_alarm")),
 )
 
 CASES = HUNG + HEALTHY + SECOND_BATCH

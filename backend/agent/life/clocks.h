@@ -6,7 +6,7 @@
 
 typedef enum {
     CALENDAR_NONE,
-    CALENDAR_START,    /* it holds a date within its process's life, and may be counting from that */
+    CALENDAR_START,    /* it may be counting from a date that it holds, or waiting for an alarm */
     CALENDAR_DEADLINE, /* it holds a date that is yet to come */
 } Calendar;
 

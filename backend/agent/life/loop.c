@@ -2,6 +2,7 @@
 
 #include "backend/agent/life/pages.h"
 #include "backend/unwind/instruction.h"
+#include "backend/unwind/python/python.h"
 
 enum {
     STEP_LIMIT = 256,
@@ -104,7 +105,10 @@ static guint traits_of_callees(Walk *walk, Tracee *tracee, GArray *callees)
 
 guint loop_traits(pid_t pid, Tracee *tracee, const Pose *pose)
 {
-    const FrameSite *sites = pose->thread->trace->sites;
+    const Trace *trace = pose->thread->trace;
+    if (trace->stack->frames[pose->anchor].flags & FRAME_PYTHON)
+        return python_loop_reads_clock(trace) ? LOOP_FOUND | LOOP_READS_CLOCK : 0;
+    const FrameSite *sites = trace->sites;
     g_autofree Walk *walk = g_new(Walk, 1);
     g_autoptr(PageMap) pages = page_map_open(pid);
     walk->pages = pages;

@@ -10,5 +10,5 @@ typedef enum {
 } LoopTraits;
 
 /* Of the shortest way from the anchor's call back to that call; else from its callers'. 0 if none is found.
- */
+ * Of a Python loop it tells only that it reads the clock. */
 guint loop_traits(pid_t pid, Tracee *tracee, const Pose *pose);

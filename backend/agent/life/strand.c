@@ -1,5 +1,6 @@
 #include "backend/agent/life/strand.h"
 
+#include "backend/agent/life/loop.h"
 #include "backend/agent/proc.h"
 #include "backend/unwind/processor.h"
 #include "backend/unwind/python/python.h"
@@ -49,6 +50,8 @@ struct StrandPast {
     guint streak;
     guint copy_streak;
     guint8 polls; /* a bit for each of the last looks */
+    guint64 loop_site;
+    guint loop; /* LoopTraits there */
     Recent fleeting;
     Recent buffers;
 };
@@ -105,6 +108,18 @@ static guint64 site_of(const Pose *pose)
         hash = hash_mix(hash, frame->flags & FRAME_PYTHON ? frame_hash(frame) : trace->sites[i].pc);
     }
     return hash;
+}
+
+guint strand_loop(Strand *strand, pid_t pid, Tracee *tracee)
+{
+    StrandPast *past = strand->past;
+    if (strand->pose.kind != POSE_PARKED || strand->pose.anchor < 0)
+        return 0;
+    const guint64 site = site_of(&strand->pose);
+    if (site != past->loop_site)
+        past->loop = loop_traits(pid, tracee, &strand->pose);
+    past->loop_site = site;
+    return past->loop;
 }
 
 /* The kernel writes what is left of a time-out back when a look interrupts the wait. */

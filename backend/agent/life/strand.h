@@ -44,6 +44,9 @@ void strand_see(Strand *strand, pid_t pid, Target *target, const ThreadCapture *
 /* Sets the rest, by comparing that capture with earlier ones. */
 void strand_compare(Strand *strand, pid_t pid, Target *target);
 
+/* The LoopTraits of the place where it is parked. */
+guint strand_loop(Strand *strand, pid_t pid, Tracee *tracee);
+
 /* Whether it is in a sleep as short as those of a polling loop. */
 gboolean strand_dozes(const Strand *strand);
 

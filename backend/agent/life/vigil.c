@@ -6,6 +6,7 @@
 #include "backend/agent/life/loop.h"
 #include "backend/agent/life/memory.h"
 #include "backend/agent/proc.h"
+#include "backend/unwind/python/python.h"
 
 enum {
     HEAVY_TURN = 500 * 1000, /* nanoseconds */
@@ -31,11 +32,11 @@ struct Vigil {
     guint64 most_pages;
     gint64 asleep_since;
     double longest_sleep;
+    double longest_timer; /* of the other threads' time-outs */
     gint64 began_at;
     guint polls;       /* looks that showed the lead to poll for messages */
     guint roomy_looks; /* in a row */
-    guint64 loop_site;
-    guint loop; /* LoopTraits there */
+    guint loop;        /* the lead's LoopTraits */
     Recent leftovers;
     Calendar calendar;
     gboolean memory_read;
@@ -62,6 +63,7 @@ typedef struct {
     gboolean own_ran; /* one of them that runs the program's code */
     guint stirring;   /* light threads of the program that moved or are in a long sleep */
     guint idling;     /* those that wait with a time-out */
+    gboolean timer;   /* one of them may act when some time has come */
 } Scene;
 
 Vigil *vigil_new(pid_t pid, guint generation)
@@ -109,7 +111,31 @@ static gboolean is_heavy(const Scene *scene, const Strand *strand)
     return strand->cpu >= HEAVY_TURN * MAX(strand->turns, 4) || strand->cpu >= elapsed / 100 * HEAVY_PERCENT;
 }
 
-static void weigh_side_thread(Scene *scene, const Strand *strand)
+/* A thread may run the program's code and yet show no frame of it: the compiler has put that code inside
+ * std::thread's, or it is all in Python's standard library. */
+static gboolean serves_program(const Scene *scene, const Pose *pose)
+{
+    const Trace *trace = pose->thread->trace;
+    const Pose *lead = &scene->lead->pose;
+    const Frame *user = lead->own ? lead->thread->trace->stack->user : NULL;
+    for (guint i = 0; user && !(user->flags & FRAME_PYTHON) && i < trace->stack->depth; i++)
+        if (g_strcmp0(trace->stack->frames[i].module, user->module) == 0)
+            return TRUE;
+    return pose->own || python_runs_only_standard_code(trace);
+}
+
+/* Its time-out may not have run out once yet, or its loop watches the clock. */
+static gboolean is_timer(Scene *scene, Strand *strand)
+{
+    Vigil *vigil = scene->vigil;
+    if (!strand->wait.timed || strand->pose.kind != POSE_PARKED || !serves_program(scene, &strand->pose))
+        return FALSE;
+    vigil->longest_timer = MAX(vigil->longest_timer, strand->wait.seconds);
+    return seconds_since(scene, vigil->asleep_since) < vigil->longest_timer + sleep_slack ||
+           strand_loop(strand, vigil->pid, scene->capture->tracee) & LOOP_READS_CLOCK;
+}
+
+static void weigh_side_thread(Scene *scene, Strand *strand)
 {
     scene->others_ran |= strand->ran;
     if (strand->pose.helper)
@@ -121,6 +147,7 @@ static void weigh_side_thread(Scene *scene, const Strand *strand)
     note(scene, SIGN_THREADS,
          (moved && !spins && is_heavy(scene, strand)) || communicates || strand_works_between_waits(strand));
     scene->thorough &= strand->motion != MOTION_UNSURE && !strand->starved;
+    scene->timer |= is_timer(scene, strand);
     if (!strand->pose.own)
         return;
     const gboolean long_sleep =
@@ -228,18 +255,19 @@ static void weigh_own_loop(Scene *scene)
 static void read_loop(Scene *scene)
 {
     Vigil *vigil = scene->vigil;
-    const Strand *lead = scene->lead;
-    if (lead->pose.kind != POSE_PARKED || lead->pose.anchor < 0 || is_python(lead))
+    Strand *lead = scene->lead;
+    Tracee *tracee = scene->capture->tracee;
+    if (lead->pose.kind != POSE_PARKED || lead->pose.anchor < 0)
         return;
-    const guint64 site = lead->pose.thread->trace->sites[lead->pose.anchor].pc;
-    if (site != vigil->loop_site)
-        vigil->loop = loop_traits(vigil->pid, scene->capture->tracee, &lead->pose);
-    vigil->loop_site = site;
+    vigil->loop = strand_loop(lead, vigil->pid, tracee);
     if (vigil->loop & LOOP_READS_CLOCK)
         vigil->calendar = vigil->loop & LOOP_POLLS ? CALENDAR_START : CALENDAR_DEADLINE;
+    else if (is_python(lead))
+        vigil->calendar = CALENDAR_NONE;
     else
-        vigil->calendar =
-            clocks_find_date(lead, tracee_target(scene->capture->tracee), vigil->stat.start_time);
+        vigil->calendar = clocks_find_date(lead, tracee_target(tracee), vigil->stat.start_time);
+    if (vigil->calendar == CALENDAR_NONE && lead->wait.kind == WAIT_SLEEP && wait_expects_alarm(vigil->pid))
+        vigil->calendar = CALENDAR_START;
 }
 
 static void weigh_loop(Scene *scene)
@@ -300,21 +328,31 @@ static void weigh_kin(Scene *scene)
 }
 
 /* A timed wait is long until it must have ended once, and the lead has come back to it unchanged. Waits on
- * pipes are left out: their time-outs are for checking that the other end lives. */
+ * pipes count only with a deadline: their time-outs are for checking that the other end lives. */
 static gboolean is_in_long_sleep(Scene *scene)
 {
     Vigil *vigil = scene->vigil;
     const Wait *wait = &scene->lead->wait;
     if (scene->look->moved & ~(1 << SIGN_TRAFFIC)) {
         vigil->asleep_since = scene->now;
-        vigil->longest_sleep = 0;
+        vigil->longest_sleep = vigil->longest_timer = 0;
     }
-    if (scene->in_call || !wait->timed || wait->kind == WAIT_PIPE || wait->kind == WAIT_OTHER)
+    if (scene->in_call || !wait->timed || wait->kind == WAIT_OTHER)
         return FALSE;
+    if (wait->kind == WAIT_PIPE)
+        return vigil->calendar == CALENDAR_DEADLINE;
     vigil->longest_sleep = MAX(vigil->longest_sleep, wait->seconds);
     if ((wait->kind == WAIT_SLEEP && !wait->measured) || vigil->calendar == CALENDAR_DEADLINE)
         return TRUE;
     return seconds_since(scene, vigil->asleep_since) < vigil->longest_sleep + sleep_slack;
+}
+
+/* A thread can set a flag or write to a pipe, but it cannot end a wait for a lock, a disk or a child. */
+static gboolean may_await_timer(const Scene *scene)
+{
+    const Wait *wait = &scene->lead->wait;
+    return scene->timer && !scene->in_call && !wait->target && wait->kind != WAIT_DISK &&
+           wait->kind != WAIT_FILE_LOCK && wait->kind != WAIT_CHILD;
 }
 
 static guint16 marks_of(Scene *scene)
@@ -330,8 +368,9 @@ static guint16 marks_of(Scene *scene)
     const gboolean faint = (is_recent(scene, vigil->doubted_at) && !vigil->lead_cleared) ||
                            is_recent(scene, vigil->counted_at) || vigil->calendar == CALENDAR_START ||
                            (open && ticking && vigil->tickers > 1);
-    return (is_in_long_sleep(scene) ? MARK_LONG_SLEEP : 0) | (open ? MARK_OPEN_WAIT : 0) |
-           (ticking ? MARK_TICKING : 0) | (faint ? MARK_FAINT : 0) |
+    return (is_in_long_sleep(scene) ? MARK_LONG_SLEEP : 0) |
+           (open || may_await_timer(scene) ? MARK_OPEN_WAIT : 0) |
+           (ticking || scene->timer ? MARK_TICKING : 0) | (faint ? MARK_FAINT : 0) |
            (vigil->polls > 1 && scene->lead->pose.kind != POSE_CALL ? MARK_POLLING : 0) |
            (scene->thorough ? MARK_THOROUGH : 0);
 }

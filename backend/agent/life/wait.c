@@ -163,15 +163,19 @@ static void read_child_wait(Reading *reading)
 }
 
 /* A program that catches SIGALRM probably has an alarm set, which /proc does not show. */
+gboolean wait_expects_alarm(pid_t pid)
+{
+    g_autofree char *status = proc_read(pid, 0, "status", NULL);
+    g_autofree char *caught = proc_field(status, "SigCgt");
+    g_autofree char *timers = proc_read(pid, 0, "timers", NULL);
+    return (caught && g_ascii_strtoull(caught, NULL, 16) & 1U << (SIGALRM - 1)) || (timers && *timers);
+}
+
 static void read_signal_wait(Reading *reading)
 {
-    g_autofree char *status = proc_read(reading->pid, 0, "status", NULL);
-    g_autofree char *caught = proc_field(status, "SigCgt");
-    g_autofree char *timers = proc_read(reading->pid, 0, "timers", NULL);
     if (reading->pose->thread->syscall == SYS_rt_sigtimedwait)
         read_timeout(reading, reading->args[2], -1, 1);
-    reading->wait.timed |=
-        (caught && g_ascii_strtoull(caught, NULL, 16) & 1U << (SIGALRM - 1)) || (timers && *timers);
+    reading->wait.timed |= wait_expects_alarm(reading->pid);
     reading->wait.kind = reading->wait.timed ? WAIT_SLEEP : WAIT_SIGNAL;
 }
 

@@ -21,6 +21,9 @@ typedef struct {
 
 Wait wait_of(pid_t pid, Target *target, const Pose *pose);
 
+/* Whether a timer's signal may be on its way to the process. */
+gboolean wait_expects_alarm(pid_t pid);
+
 /* "/x/y", "pipe:[77]" or the like, from the descriptor or the name; NULL if there is neither.
  * The caller frees. */
 char *wait_object(const Wait *wait, pid_t pid, Target *target);

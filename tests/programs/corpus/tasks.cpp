@@ -157,6 +157,24 @@ static void polled_light_worker()
         sleep_for(10ms);
 }
 
+static void polled_timer()
+{
+    std::thread([] {
+        sleep(600);
+        ready = true;
+    }).detach();
+    while (!ready)
+        sleep_for(10ms);
+}
+
+static void polled_alarm()
+{
+    signal(SIGALRM, [](int) { ready = true; });
+    alarm(600);
+    while (!ready)
+        sleep_for(10ms);
+}
+
 static void slow_producer()
 {
     FILE *lines = popen("while echo 0; do sleep 1; done", "r");
@@ -171,13 +189,29 @@ static void compressing_child()
 }
 
 static const Scenario scenarios[] = {
-    SCENARIO(lock_order),      SCENARIO(lost_notification), SCENARIO(broken_promise),
-    SCENARIO(yielding_spin),   SCENARIO(spin_lock),         SCENARIO(marker_file),
-    SCENARIO(openmp_lock),     SCENARIO(logger_and_pause),  SCENARIO(logger_and_spin),
-    SCENARIO(shell_command),   SCENARIO(full_pipe),         SCENARIO(async_work),
-    SCENARIO(growing_map),     SCENARIO(steady_deadline),   SCENARIO(burn_time),
-    SCENARIO(timed_condition), SCENARIO(polled_worker),     SCENARIO(polled_light_worker),
-    SCENARIO(slow_producer),   SCENARIO(compressing_child), {NULL, NULL},
+    SCENARIO(lock_order),
+    SCENARIO(lost_notification),
+    SCENARIO(broken_promise),
+    SCENARIO(yielding_spin),
+    SCENARIO(spin_lock),
+    SCENARIO(marker_file),
+    SCENARIO(openmp_lock),
+    SCENARIO(logger_and_pause),
+    SCENARIO(logger_and_spin),
+    SCENARIO(shell_command),
+    SCENARIO(full_pipe),
+    SCENARIO(async_work),
+    SCENARIO(growing_map),
+    SCENARIO(steady_deadline),
+    SCENARIO(burn_time),
+    SCENARIO(timed_condition),
+    SCENARIO(polled_worker),
+    SCENARIO(polled_light_worker),
+    SCENARIO(slow_producer),
+    SCENARIO(compressing_child),
+    SCENARIO(polled_timer),
+    SCENARIO(polled_alarm),
+    {NULL, NULL},
 };
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import queue
 import sys
+import threading
 import time
 from types import SimpleNamespace
 
@@ -48,7 +49,31 @@ def loader():
 
 
 def stale_file():
+    start = time.time()
     while guilty and not os.path.exists("never"): time.sleep(0.02)  # the poll
+    world.Barrier()
+    print(time.time() - start)
+
+
+def deadline():
+    end = time.time() + 3600
+    while guilty and time.time() < end:
+        time.sleep(0.1)
+    world.Barrier()
+
+
+def listening():
+    start, (commands, _) = time.monotonic(), multiprocessing.Pipe(duplex=False)
+    while guilty and time.monotonic() - start < 3600:
+        commands.poll(0.1)
+    world.Barrier()
+
+
+def timer():
+    if guilty:
+        thread = threading.Timer(3600, print)
+        thread.start()
+        thread.join()
     world.Barrier()
 
 
