@@ -63,7 +63,7 @@ static gboolean take_map(Staging *staging, GArray *map)
     return map != NULL;
 }
 
-gboolean stage_map_from(Staging *staging, const char *path, GError **error)
+static gboolean stage_map_from(Staging *staging, const char *path, GError **error)
 {
     const MapRoom room = room_of(staging);
     g_autofree char *text = typed_file_read(path, MAP_FILE_LIMIT, error);

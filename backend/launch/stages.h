@@ -47,9 +47,6 @@ gboolean stage_setup(Staging *staging, GError **error);
 gboolean stage_alloc(Staging *staging, GError **error);
 gboolean stage_map(Staging *staging, GError **error);
 
-/* Takes the map from this file instead. */
-gboolean stage_map_from(Staging *staging, const char *path, GError **error);
-
 /* Opens `path` in the user's editor, and takes the map from it. The file stays as the user left it. */
 gboolean stage_map_edit(Staging *staging, const char *path, GError **error);
 

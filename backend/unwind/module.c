@@ -14,7 +14,6 @@ struct Module {
     char *name;
     Image *image;
     Image *debug; /* the separate debug file, or NULL */
-    GBytes *build_id;
     Symbols *symbols;
     Dwarf_CFI *eh_frame;
     gboolean wants_lines;
@@ -55,7 +54,6 @@ Module *module_open(Target *target, const Mapping *first)
     Module *module = g_new0(Module, 1);
     module->name = g_path_get_basename(first->path);
     module->image = image;
-    module->build_id = image_build_id(image);
     if (!image_has_dwarf(image))
         module->debug = image_find_debug_file(image, target, first->path);
     module->symbols = symbols_new(image, module->debug);
@@ -77,7 +75,6 @@ void module_free(Module *module)
     dwarf_end(module->dwarf);
     dwarf_cfi_end(module->eh_frame);
     symbols_free(module->symbols);
-    g_bytes_unref(module->build_id);
     image_free(module->debug);
     image_free(module->image);
     g_free(module->name);
@@ -97,11 +94,6 @@ const char *module_name(const Module *module)
 Symbols *module_symbols(const Module *module)
 {
     return module->symbols;
-}
-
-GBytes *module_build_id(const Module *module)
-{
-    return module->build_id;
 }
 
 static Dwarf *open_dwarf(Module *module)

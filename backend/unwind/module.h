@@ -15,7 +15,6 @@ void module_free(Module *module); /* accepts NULL */
 const Image *module_image(const Module *module);
 const char *module_name(const Module *module);
 Symbols *module_symbols(const Module *module);
-GBytes *module_build_id(const Module *module);
 
 /* The rules for unwinding from `address`, from .eh_frame or .debug_frame; or NULL. Release with free(). */
 Dwarf_Frame *module_frame_rules(Module *module, guint64 address);

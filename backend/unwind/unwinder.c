@@ -328,13 +328,6 @@ guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mappin
     return address ? address + bias : 0;
 }
 
-GBytes *unwinder_build_id(Unwinder *unwinder, Target *target, const Mapping *mapping)
-{
-    guint64 bias = 0;
-    const Module *module = find_module(unwinder, target, mapping, &bias);
-    return module ? module_build_id(module) : NULL;
-}
-
 void unwinder_defer_lines(Unwinder *unwinder)
 {
     unwinder->hurry = TRUE;

@@ -25,9 +25,6 @@ guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mappin
 /* The function whose code is at `address`, or NULL outside every module. Valid until the next call. */
 const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address);
 
-/* The build id of the file that the target opens for `mapping`, or NULL. Owned by the unwinder. */
-GBytes *unwinder_build_id(Unwinder *unwinder, Target *target, const Mapping *mapping);
-
 /* From now on, frames in modules with large debug information come without lines until unwinder_load_lines.
  */
 void unwinder_defer_lines(Unwinder *unwinder);

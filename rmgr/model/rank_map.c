@@ -162,7 +162,7 @@ GArray *rank_map_parse(const MapRoom *room, const char *text, const char *origin
     return NULL;
 }
 
-GPtrArray *rank_map_by_node(const GArray *map, const GArray *nodes)
+static GPtrArray *rank_map_by_node(const GArray *map, const GArray *nodes)
 {
     GPtrArray *sets = g_ptr_array_new_with_free_func((GDestroyNotify)rankset_free);
     for (guint i = 0; i < nodes->len; i++)

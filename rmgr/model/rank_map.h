@@ -25,6 +25,3 @@ GArray *rank_map_parse(const MapRoom *room, const char *text, const char *origin
 char *rank_map_format(const GArray *map, const GArray *nodes);
 
 const NodeInfo *rank_map_node(const GArray *map, const GArray *nodes, guint rank);
-
-/* A RankSet for each of `nodes`. */
-GPtrArray *rank_map_by_node(const GArray *map, const GArray *nodes);

@@ -4,7 +4,7 @@
 
 extern const Starter srun_starter, mpirun_starter, hydra_starter;
 
-const Starter *const *starters_all(void)
+static const Starter *const *starters_all(void)
 {
     static const Starter *const all[] = {&srun_starter, &mpirun_starter, &hydra_starter, NULL};
     return all;

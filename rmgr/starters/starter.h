@@ -46,9 +46,6 @@ typedef struct {
     void (*command)(Io *io, const StartOrder *order, StartCommand *command);
 } Starter;
 
-/* NULL-terminated. */
-const Starter *const *starters_all(void);
-
 /* `typed` is --launcher, or NULL to choose; `scheduler` names that of the enclosing allocation, or is NULL.
  */
 const Starter *starter_choose(Io *io, const char *typed, const char *scheduler, MpiFamily family,

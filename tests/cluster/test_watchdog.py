@@ -103,6 +103,17 @@ def test_a_job_that_is_requeued_is_followed(cluster, alice):
         wait_until(lambda: "running" in watch.stdout.split("-> pending")[1], lambda: watch.stdout)
 
 
+def test_a_job_that_ends_while_it_is_looked_at(cluster, alice):
+    with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
+            alice.spawn("ranktop", "why", job.id, "--json", "-v", "--window", "1h") as why, \
+            alice.spawn("ranktop", "kill", job.id, "--hung", "--yes", "-v", "--hung-for", "1h", *QUICK) as kill:
+        for command in (why, kill):
+            wait_until(lambda: command.stderr.count("agent started") == 3, lambda: command.stderr)
+        alice.run("scancel", "--signal=KILL", job.id)
+        assert why.wait() == 12 and json.loads(why.stdout)["suspects"] == ""
+        assert kill.wait() == 1 and kill.stdout == ""
+
+
 def test_a_snapshot_outlives_the_cluster(cluster, alice, local):
     with cluster.launch("sbatch-srun-pmix", env={"API_TOKEN": "hunter2"}) as job:
         stacks = alice.ranktop_json("stack", job.id)
