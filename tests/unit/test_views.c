@@ -94,13 +94,13 @@ static void test_an_odd_rank_survives_grouping(void)
     const Census *census = census_of(&dashboard, step);
     g_assert_cmpint(census_letter(census, census_oddest(census, 0, ODD_RANK), &style), ==, 'a');
     g_assert_cmpint(census_letter(census, census_oddest(census, 0, 1000), &style), ==, 'b');
-    g_hash_table_unref(dashboard.censuses);
+    g_clear_pointer(&dashboard.censuses, g_hash_table_unref);
 
     step->verdict = verdict_new(VERDICT_HUNG, "stuck", "");
     rankset_add(step->verdict->suspects, ODD_RANK);
     census = census_of(&dashboard, step);
     g_assert_cmpint(census_letter(census, census_oddest(census, 0, 1000), &style), ==, 'B');
-    g_hash_table_unref(dashboard.censuses);
+    g_clear_pointer(&dashboard.censuses, g_hash_table_unref);
 }
 
 static void check_map(const MapOrder *order, int width, int height)
