@@ -80,4 +80,6 @@ def test_signals_go_out_while_a_report_is_stuck(cluster):
             agent.expect("busy")
             assert agent.signal(signal.SIGSTOP, rank) == ["sent"] and not agent.launches
             agent.expect("report")
+            if not agent.problem:  # a task gets a moment to start before it is called hidden
+                agent.look_until(lambda _: agent.problem)
             assert list(agent.ranks) == [0] and f"pid {hidden.pid} (awkward)" in agent.problem

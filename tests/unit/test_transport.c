@@ -27,6 +27,9 @@ typedef struct {
     guint lines;
 } Rig;
 
+/* Each test's own. G_TEST_OPTION_ISOLATE_DIRS would make one, but leaks, which fails the sanitizer build. */
+static char *folder;
+
 static void on_ready(const char *host, const char *address, const char *way, gpointer data)
 {
     g_string_append_printf(((Rig *)data)->events, "ready %s %s %s\n", host, address, way);
@@ -49,25 +52,25 @@ static void on_lost(const char *host, const char *reason, gpointer data)
 
 static char *in_folder(const char *name)
 {
-    return g_build_filename(g_get_user_cache_dir(), name, NULL);
+    return g_build_filename(folder, name, NULL);
 }
 
 static char *write_script(const char *name, const char *body)
 {
     char *path = in_folder(name);
     g_autofree char *text = g_strconcat("#!/bin/sh\n", body, "\n", NULL);
-    g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
     g_assert_true(g_file_set_contents_full(path, text, -1, 0, 0700, NULL));
     return path;
 }
 
 static void set_up(Rig *rig, G_GNUC_UNUSED gconstpointer data)
 {
+    folder = g_dir_make_tmp("ranktop-transport-XXXXXX", NULL);
     rig->settings = settings_new();
     rig->settings->timeout = 60;
     rig->events = g_string_new(NULL);
     rig->job = (JobInfo){.id = "7", .nodes = "north,east,south"};
-    g_autofree char *path = g_strconcat(g_get_user_cache_dir(), ":/usr/bin:/bin", NULL);
+    g_autofree char *path = g_strconcat(folder, ":/usr/bin:/bin", NULL);
     g_setenv("PATH", path, TRUE);
     g_unsetenv("DEAD");
 }
@@ -77,6 +80,9 @@ static void tear_down(Rig *rig, G_GNUC_UNUSED gconstpointer data)
     transport_free(rig->transport);
     settings_free(rig->settings);
     g_string_free(rig->events, TRUE);
+    g_assert_true(g_spawn_sync(NULL, (char *[]){"/bin/rm", "-rf", folder, NULL}, NULL, 0, NULL, NULL, NULL,
+                               NULL, NULL, NULL));
+    g_clear_pointer(&folder, g_free);
 }
 
 static void open_hosts(Rig *rig, const char *way, const char *list)
@@ -300,7 +306,7 @@ static void test_shunning_ends(void)
     lore_clear(&lore);
 }
 
-static void test_odd_path_in_shell(gconstpointer shell)
+static void test_odd_path_in_shell(G_GNUC_UNUSED Rig *rig, gconstpointer shell)
 {
     g_autofree char *program = g_find_program_in_path(shell);
     if (!program) {
@@ -309,7 +315,7 @@ static void test_odd_path_in_shell(gconstpointer shell)
     }
     g_autofree char *path = write_script("a b'c\"!x\\n$(y)`z`;*?[~]{1,2}#&|<>^%=\303\251", "echo ran");
     g_autofree char *command = bootstrap_shell_command(path);
-    g_autofree char *home = g_strconcat("HOME=", g_get_user_cache_dir(), NULL);
+    g_autofree char *home = g_strconcat("HOME=", folder, NULL);
     g_autofree char *out = NULL;
     g_assert_true(g_spawn_sync(NULL, (char *[]){program, "-c", command, NULL}, (char *[]){home, NULL}, 0,
                                NULL, NULL, &out, NULL, NULL, NULL));
@@ -318,7 +324,7 @@ static void test_odd_path_in_shell(gconstpointer shell)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     const struct {
         const char *name;
         void (*test)(Rig *, gconstpointer);
@@ -342,7 +348,7 @@ int main(int argc, char **argv)
     const char *shells[] = {"dash", "bash", "zsh", "tcsh", "fish"};
     for (gsize i = 0; i < G_N_ELEMENTS(shells); i++) {
         g_autofree char *name = g_strconcat("/transport/odd-path/", shells[i], NULL);
-        g_test_add_data_func(name, shells[i], test_odd_path_in_shell);
+        g_test_add(name, Rig, shells[i], set_up, test_odd_path_in_shell, tear_down);
     }
     return g_test_run();
 }
