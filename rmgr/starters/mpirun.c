@@ -31,14 +31,15 @@ static void command_for(Io *io, const StartOrder *order, StartCommand *command)
     guint version = 0;
     start_command_add(command, WORDS(find_program(io, &version)));
     /* The map has been checked against the slots already. Open MPI 4 reads a host file for each program, and
-     * 5 goes on through its default one. */
+     * 5 goes on through its default one. With "--mca rmaps seq", 4 crashes at its end if a rank ran beside
+     * it. */
     const gboolean one_file = version >= FIRST_WITH_PRRTE;
     if (one_file)
         start_command_add(
             command, WORDS("--map-by", "seq:oversubscribe", "--default-hostfile",
                            start_command_add_hosts(command, order, 0, g_strv_length((GStrv)order->hosts))));
     else
-        start_command_add(command, WORDS("--mca", "rmaps", "seq", "--oversubscribe"));
+        start_command_add(command, WORDS("--map-by", "seq", "--oversubscribe"));
     start_command_add(command, order->options);
     for (guint i = 0; i < order->programs->len; i++) {
         const Program *program = &g_array_index(order->programs, Program, i);
