@@ -236,6 +236,7 @@ static void on_press(const Press *press, gpointer data)
     g_clear_pointer(&dashboard->notice, g_free);
     if (run->unpainted && !(dashboard->typing && press_is_text(press)))
         draw(run);
+    view_top(dashboard)->touched = TRUE;
     dispatch(run, press);
     run->unpainted = TRUE;
 }

@@ -62,7 +62,8 @@ struct View {
     Scroll scroll;
     GString *filter;
     Table *table;
-    gpointer state; /* state_size zeroed bytes */
+    gboolean touched; /* a key has been pressed in it */
+    gpointer state;   /* state_size zeroed bytes */
 };
 
 struct Dashboard {
