@@ -7,6 +7,8 @@
 #include "backend/system/file_reader.h"
 #include "backend/system/private_file.h"
 
+#include <sys/stat.h>
+
 enum {
     LOG_TAIL_BYTES = 64 << 10,
     LOG_SECONDS = 2, /* a stalled log must not hold up a kill */
@@ -90,6 +92,7 @@ static void write_files(gpointer task)
 {
     Writing *writing = task;
     const char *const folders[] = {writing->folder, g_get_home_dir(), g_get_tmp_dir()};
+    g_mkdir_with_parents(writing->folder, S_IRWXU);
     for (gsize i = 0; i < G_N_ELEMENTS(folders) && !writing->report_path; i++) {
         writing->report_path = write_as(writing, folders[i], ".txt", writing->report);
         if (writing->report_path)

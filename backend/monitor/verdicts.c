@@ -99,7 +99,9 @@ static void judge(gpointer data, gpointer state, gpointer monitor_data)
     step->verdict = verdict;
 
     const char *name = verdict_kind_name(verdict->kind);
-    if (!verdict->settled || (followed->told == name && strcmp(followed->told_cause, verdict->cause) == 0))
+    const gboolean told = followed->told == name && (verdict->kind == VERDICT_PROGRESSING ||
+                                                     strcmp(followed->told_cause, verdict->cause) == 0);
+    if (!verdict->settled || told)
         return;
     g_autofree char *suspects = rankset_format(verdict->suspects);
     const Event event = {.kind = EVENT_VERDICT,

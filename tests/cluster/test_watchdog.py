@@ -17,11 +17,12 @@ def events(text):
 
 def test_kills_the_guilty_rank_and_keeps_the_evidence(cluster, alice):
     with cluster.launch("sbatch-srun-pmi2", options=["--kill-on-bad-exit=0"]) as job:
-        result = alice.ranktop_json("kill", job.id, "--hung", "--yes", "--hung-for", "2", *QUICK, cwd=job.folder)
+        result = alice.ranktop_json("kill", job.id, "--hung", "--yes", "--hung-for", "2", "--report-dir", "new/hangs",
+                                    *QUICK, cwd=job.folder)
         assert [(each["rank"], each["result"]) for each in result["targets"]] == [(1, "sent")]
         assert cluster.state_of(job.ranks[1]) is None and job.signals(1) == ["TERM"]
         report = Path(result["report"])
-        assert report.parent == job.folder and stat.S_IMODE(report.stat().st_mode) == 0o600
+        assert report.parent == job.folder / "new/hangs" and stat.S_IMODE(report.stat().st_mode) == 0o600
         assert all(text in report.read_text() for text in ("HUNG", GUILTY_LINE, "MPI_Allreduce", "rank 3 on n02"))
         saved = alice.ranktop_json("why", "--from", result["snapshot"], status=10)
         assert saved["suspects"] == "1" and saved["held_seconds"] >= 2

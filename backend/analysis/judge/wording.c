@@ -27,7 +27,10 @@ static void append_ranks(GString *text, const RankSet *ranks, const Rank *first)
 static void append_frame(GString *text, const char *lead, const Frame *frame)
 {
     g_autofree char *place = frame_place(frame);
-    g_string_append_printf(text, "%s%s%s%s", lead, frame->function, *place ? ", " : "", place);
+    if (g_str_equal(frame->function, "??") && *place)
+        g_string_append_printf(text, "%san unnamed function of %s", lead, place);
+    else
+        g_string_append_printf(text, "%s%s%s%s", lead, frame->function, *place ? ", " : "", place);
 }
 
 static void append_where(GString *text, const Stack *stack)
