@@ -109,6 +109,31 @@ static Job *process_job(Monitor *monitor, const char *id, GError **error)
     return job ? job : launches_job_of_pid(monitor->launches, (gint32)pid, error);
 }
 
+static gboolean holds_waiting_tasks(const Job *job, G_GNUC_UNUSED gconstpointer data)
+{
+    return job->info.array_tasks > 0 && !job_state_ended(job->info.state);
+}
+
+/* One task out of the row of those that wait. It is listed only once the scheduler lists it alone. */
+static Job *waiting_task(Monitor *monitor, const char *id)
+{
+    g_autoptr(GPtrArray) rows = jobs_where(monitor->model, holds_waiting_tasks, NULL);
+    for (guint i = 0; monitor->pollers && i < rows->len; i++) {
+        const Job *row = rows->pdata[i];
+        const Scheduler *scheduler = pollers_scheduler(monitor->pollers, row->universe);
+        if (!scheduler || !scheduler->stands_for || !scheduler->stands_for(&row->info, id))
+            continue;
+        Job *task = universe_put_job(row->universe, &(JobInfo){.id = g_strdup(id),
+                                                               .name = g_strdup(row->info.name),
+                                                               .user = g_strdup(row->info.user),
+                                                               .state = row->info.state,
+                                                               .reason = g_strdup(row->info.reason)});
+        task->listed = FALSE;
+        return task;
+    }
+    return NULL;
+}
+
 static Job *named_job(Monitor *monitor, const char *id, GError **error)
 {
     g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, id);
@@ -118,6 +143,7 @@ static Job *named_job(Monitor *monitor, const char *id, GError **error)
         return NULL;
     }
     Job *job = tasks->len ? tasks->pdata[0] : job_with_id(monitor->model, id);
+    job = job ? job : waiting_task(monitor, id);
     return job ? job : process_job(monitor, id, error);
 }
 
@@ -129,6 +155,8 @@ static char *tidy_id(const char *typed)
             *at = g_ascii_tolower(*at);
         g_strchug(id + strlen("pid:"));
     }
+    if (g_str_has_suffix(id, "_*")) /* an array, as the dashboard shows it */
+        id[strlen(id) - strlen("_*")] = '\0';
     return id;
 }
 

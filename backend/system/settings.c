@@ -28,7 +28,7 @@ static const Setting table[] = {
     {"grace", SETTING_SECONDS, AT(grace), "3", NULL, "The time between TERM and KILL"},
     {"report-dir", SETTING_TEXT, AT(report_dir), NULL, NULL, "Where hang reports go, if not here"},
     {"no-confirm", SETTING_SWITCH, AT(no_confirm), NULL, NULL, "Let K kill hung ranks without asking"},
-    {"read-only", SETTING_SWITCH, AT(read_only), NULL, NULL, "Never signal, cancel or start anything"},
+    {"read-only", SETTING_SWITCH, AT(read_only), NULL, NULL, "Never signal, cancel, launch or submit a job"},
     {"verbose", SETTING_SWITCH, AT(verbose), NULL, NULL, "Tell on stderr what is being done"},
     {0},
 };
@@ -76,6 +76,9 @@ static gboolean set_value(Settings *settings, const Setting *setting, const char
         valid = text_parse_duration(value, member, error);
     else
         valid = set_switch(member, value, error);
+    const gboolean needs_time = is_one_of(setting->key, "timeout|interval|window");
+    if (valid && needs_time && *(const double *)member <= 0)
+        valid = fail(error, RANKTOP_ERROR_USAGE, "give a time above 0");
     if (!valid)
         g_prefix_error(error, "%s: ", setting->key);
     return valid;
@@ -170,9 +173,5 @@ Settings *settings_load(const char *user_file, GHashTable *flags, GError **error
     }
     settings->poll_floor = MAX(settings->poll_floor, site.poll_floor);
     settings->read_only |= site.read_only;
-    if (settings->timeout <= 0 || settings->interval <= 0 || settings->window <= 0) {
-        fail(error, RANKTOP_ERROR_USAGE, "timeout, interval and window must be above 0");
-        return NULL;
-    }
     return g_steal_pointer(&settings);
 }

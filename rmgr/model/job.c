@@ -128,6 +128,14 @@ void job_forget_hosts(Job *job)
     g_ptr_array_set_size(job->hosts, 0);
 }
 
+/* Steps are met in the order in which nodes answer. */
+static gint by_number(gconstpointer first, gconstpointer second)
+{
+    const guint64 a = g_ascii_strtoull((*(Step *const *)first)->id, NULL, 10);
+    const guint64 b = g_ascii_strtoull((*(Step *const *)second)->id, NULL, 10);
+    return (a > b) - (a < b);
+}
+
 GPtrArray *job_current_steps(const Job *job)
 {
     GPtrArray *current = g_ptr_array_new();
@@ -141,6 +149,7 @@ GPtrArray *job_current_steps(const Job *job)
     }
     if (current->len == 0 && last)
         g_ptr_array_add(current, last);
+    g_ptr_array_sort(current, by_number);
     return current;
 }
 

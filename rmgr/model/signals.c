@@ -12,6 +12,21 @@ static const char *const names[NSIG] = {
     NAMED(PROF), NAMED(VTALRM), NAMED(IO),   NAMED(WINCH), NAMED(PWR),  NAMED(SYS),
 };
 
+/* "RTMIN+1" or "RTMAX"; 0 for anything else. */
+static int real_time_signal(const char *name)
+{
+    const gboolean from_least = g_str_has_prefix(name, "RTMIN");
+    if (!from_least && !g_str_has_prefix(name, "RTMAX"))
+        return 0;
+    const int base = from_least ? SIGRTMIN : SIGRTMAX;
+    const char *rest = name + strlen("RTMIN");
+    gint64 offset = 0;
+    const gboolean valid =
+        !*rest || (!g_ascii_isdigit(*rest) &&
+                   g_ascii_string_to_signed(rest, 10, SIGRTMIN - base, SIGRTMAX - base, &offset, NULL));
+    return valid ? base + (int)offset : 0;
+}
+
 int signal_parse(const char *typed, GError **error)
 {
     g_autofree char *word = g_strstrip(g_ascii_strup(typed, -1));
@@ -19,6 +34,8 @@ int signal_parse(const char *typed, GError **error)
     guint64 number = 0;
     if (g_ascii_string_to_unsigned(word, 10, 1, NSIG - 1, &number, NULL))
         return (int)number;
+    if (real_time_signal(name))
+        return real_time_signal(name);
     for (int i = 1; i < NSIG; i++)
         if (g_strcmp0(names[i], name) == 0)
             return i;

@@ -75,6 +75,9 @@ typedef struct {
      * NULL without an error when it runs in none. */
     GArray *(*allocation)(Io *io, GError **error);
 
+    /* Whether `id` is one of the waiting tasks that this record stands for. */
+    gboolean (*stands_for)(const JobInfo *record, const char *id);
+
     guint actions; /* a bit per JobAction that `act` takes */
     gboolean (*act)(Io *io, const char *job, JobAction action, GError **error);
 

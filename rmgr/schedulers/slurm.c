@@ -91,6 +91,21 @@ static char *target_of(const char *job)
     return g_strdup_printf("%.*s[%s]", (int)(bracket - job), job, ranges);
 }
 
+static gboolean stands_for(const JobInfo *record, const char *id)
+{
+    const char *bracket = strchr(record->id, '[');
+    const gsize stem = bracket ? (gsize)(bracket - record->id) : 0;
+    guint64 index = 0;
+    if (!bracket || strncmp(id, record->id, stem) != 0 ||
+        !g_ascii_string_to_unsigned(id + stem, 10, 0, G_MAXUINT, &index, NULL))
+        return FALSE;
+    g_autoptr(GArray) indices = slurm_array_indices(bracket + 1);
+    for (guint i = 0; i < indices->len; i++)
+        if (g_array_index(indices, guint, i) == index)
+            return TRUE;
+    return FALSE;
+}
+
 static gboolean act(Io *io, const char *job, JobAction action, GError **error)
 {
     if (!check_job_id(job, "^[0-9][][0-9_+,:%-]*$", error))
@@ -156,6 +171,7 @@ const Scheduler slurm_scheduler = {
     .job_of = job_of,
     .step_of = step_of,
     .allocation = allocation,
+    .stands_for = stands_for,
     .actions = ALL_ACTIONS,
     .act = act,
     .submit_command = slurm_submit_command,

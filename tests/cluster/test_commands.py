@@ -76,6 +76,10 @@ def test_stack_groups_equal_stacks(alice, job):
     (["kill", "JOB", "-s", "BOOM"], "TERM"),
     (["kill", "JOB", "-r", "1", "--cancel"], "only one"),
     (["kill", "JOB"], "--yes"),
+    (["kill", "JOB", "--yes=no"], "takes no value"),
+    (["kill", "JOB", "--hung", "--no-confirm", "--no-confirm=no"], "--yes"),
+    (["kill", "JOB", "-r", "1", "--ranks=2", "--yes"], "only once"),
+    (["ps", "--window", "0"], "above 0"),
     (["watch", "--on-hang", "x"], "requeue"),
 ])
 def test_wrong_usage_names_the_choices(alice, job, words, hint):
@@ -126,6 +130,12 @@ def test_cancels_a_pending_job_and_a_whole_array(cluster, alice):
         assert "--cancel" in alice.ranktop("kill", held.id, "--yes", status=1).stderr
         assert alice.ranktop_json("kill", held.id, "--cancel", "--yes")["cancelled"] == [held.id]
         assert listed(alice, held.id)["state"] == "aborted"
+        assert alice.ranktop_json("kill", f"{array.id}_3", "--cancel", "--yes")["cancelled"] == [f"{array.id}_3"]
+        left = alice.run("squeue", "-h", "--array", "-j", array.id, "-o", "%K").stdout
+        assert sorted(left.split()) == ["0", "1", "2", "4", "5"]
+        alice.ranktop("why", f"{array.id}_9", status=2)
+        tasks = alice.ranktop_json("ps", "--no-ranks", "-j", f"{array.id}_*")["universes"][0]["jobs"]
+        assert tasks and {each["array"] for each in tasks} == {array.id}
         alice.ranktop("kill", array.id, "--cancel", "--yes")
         wait_until(lambda: not alice.run("squeue", "-h", "-j", array.id).stdout)
 
@@ -136,6 +146,8 @@ def test_several_steps_and_jobs_must_be_told_apart(cluster, alice, job):
         assert f"{two.id}.1" in alice.ranktop("stack", two.id, "-r", "0", status=2).stderr
         assert {each["step"] for each in alice.ranktop_json("stack", two.id)["classes"]} == {"0", "1"}
         assert [each["step"] for each in alice.ranktop_json("kill", f"{two.id}.1", "-r", "0", "--dry-run")["targets"]] == ["1"]
+        assert f"job {two.id}.1\n" in alice.ranktop("kill", f"{two.id}.1", "--dry-run").stdout
+        assert f"step {two.id}.1 is slow" in alice.ranktop("why", two.id, "--window", "0.5", status=11).stderr
         choices = alice.ranktop("stack", status=2).stderr
         assert job.id in choices and two.id in choices
         assert alice.ranktop_json("stack", env={"SLURM_JOB_ID": job.id})["job"] == job.id
@@ -144,7 +156,7 @@ def test_several_steps_and_jobs_must_be_told_apart(cluster, alice, job):
 def test_the_sites_read_only_cannot_be_overridden(alice, job, prefix):
     site = alice.make_folder() / "site"
     alice.run("cp", "-r", prefix, site)
-    alice.write(site / "etc/ranktop.conf", "read-only = true\ntimeout = 0\n")
+    alice.write(site / "etc/ranktop.conf", "read-only = true\ntimeout = 0.001\n")
     mine = alice.write(site / "mine.conf", "read-only = false\ntimeout = 20\n")
     done = alice.run(site / "bin/ranktop", "kill", job.id, "-s", "HUP", "--yes", "--config", mine, status=1)
     assert "read-only" in done.stderr

@@ -52,6 +52,7 @@ def test_chooses_the_launcher_and_passes_on_the_exit_status(alice):
     outside = alice.ranktop("launch", "--hosts", "n04:2,n02", "--", program)
     assert [each[1] for _, each in sorted(reports(outside.stdout).items())] == ["n04", "n04", "n02"]
     assert reports(alice.ranktop("launch", "-n", 1, "--", program).stdout)[0][1] == "login"
+    assert alice.ranktop("launch", "--launcher", "mpirun", "-np", 1, "hostname").stdout == "login\n"
 
 
 def test_a_dry_run_prints_a_command_that_works(alice):

@@ -18,6 +18,12 @@ def test_the_program_gets_its_arguments_and_gives_its_status(local):
     assert re.fullmatch(r"\[--json]\[-v]\[a b]\[][1-9]\n", done.stdout) and not done.stderr
 
 
+def test_a_wrong_setting_does_not_fail_the_job(local):
+    folder = local.make_folder()
+    local.write(folder / "ranktop/ranktop.conf", "bogus = 1\n")
+    assert local.ranktop("allow", "echo", "ran", env={"XDG_CONFIG_HOME": folder}).stdout == "ran\n"
+
+
 def test_what_cannot_start_is_named(local):
     assert "no-such: No such file" in local.ranktop("allow", "no-such", status=127).stderr
     assert "Permission denied" in local.ranktop("allow", local.write("plain", ""), status=126).stderr

@@ -54,7 +54,9 @@ static void reads_signals(void)
         g_assert_cmpint(signal_parse(spellings[i], NULL), ==, SIGTERM);
     for (int number = 1; number < NSIG; number++)
         g_assert_cmpint(signal_parse(signal_name(number), NULL), ==, number);
-    static const char *const wrong[] = {"", "SIG", "0", "65", "TERMINATE", "9x"};
+    g_assert_cmpint(signal_parse("sigrtmin+1", NULL), ==, SIGRTMIN + 1);
+    g_assert_cmpint(signal_parse("RTMAX", NULL), ==, SIGRTMAX);
+    static const char *const wrong[] = {"RTMAX+1", "RTMIN1", "", "SIG", "0", "65", "TERMINATE", "9x"};
     for (gsize i = 0; i < G_N_ELEMENTS(wrong); i++)
         g_assert_cmpint(signal_parse(wrong[i], NULL), ==, 0);
 }

@@ -40,5 +40,6 @@ const Command allow_command = {
                    "PROGRAM takes ranktop's place, with the same pid. Other users gain nothing.",
     .most_arguments = G_MAXUINT,
     .parse = PARSE_UNTIL_WORD,
+    .ignores_settings = TRUE,
     .run = run,
 };

@@ -18,6 +18,7 @@ typedef struct {
     gboolean json;
     char **arguments; /* what is left after the flags, NULL-terminated */
     guint argument_count;
+    gboolean last_look; /* the job ends with this command, so there is no next step to advise */
 } Invocation;
 
 typedef enum {
@@ -34,6 +35,7 @@ typedef struct {
     const GOptionEntry *options; /* its own flags; may be NULL */
     guint most_arguments;
     ParseMode parse;
+    gboolean ignores_settings; /* so a wrong file of them cannot stop it */
     /* Returns the exit code. If it sets `error`, that is printed and decides the code instead. */
     int (*run)(const Invocation *invocation, GError **error);
 } Command;

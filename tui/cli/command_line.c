@@ -63,7 +63,8 @@ static int run(GStrv *words, gboolean *json, GError **error)
              (*words)[command->most_arguments + 1], command->name, command->usage);
         return EXIT_USAGE;
     }
-    g_autoptr(Settings) settings = settings_load(flags->config, flags->settings, error);
+    g_autoptr(Settings) settings =
+        command->ignores_settings ? settings_new() : settings_load(flags->config, flags->settings, error);
     if (!settings)
         return EXIT_USAGE;
     if (settings->verbose)
@@ -80,9 +81,7 @@ int command_line_run(char **argv)
     if (!error)
         return code;
     output_note("%s", error->message);
-    if (g_error_matches(error, RANKTOP_ERROR, RANKTOP_ERROR_USAGE))
-        return EXIT_USAGE;
     if (json)
         output_json_failure(error->message);
-    return EXIT_FAILED;
+    return g_error_matches(error, RANKTOP_ERROR, RANKTOP_ERROR_USAGE) ? EXIT_USAGE : EXIT_FAILED;
 }

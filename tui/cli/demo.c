@@ -59,7 +59,7 @@ static int show(const DemoJob *job, const Invocation *invocation, GError **error
     settings.user = settings.hosts = settings.hostfile = NULL;
     char *arguments[] = {(char *)demo_job_id(job), NULL};
     return command_find(live ? "top" : "why")
-        ->run(&(Invocation){&settings, invocation->json, arguments, 1}, error);
+        ->run(&(Invocation){&settings, invocation->json, arguments, 1, .last_look = TRUE}, error);
 }
 
 static int run(const Invocation *invocation, GError **error)

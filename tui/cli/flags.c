@@ -2,11 +2,6 @@
 
 #include "rmgr/model/error.h"
 
-enum {
-    HELP_WIDTH = 80,
-    FLAG_WIDTH = 26,
-};
-
 static CommonFlags common;
 
 static const struct {
@@ -110,6 +105,55 @@ static void explain(const Command *command, const GError *cause, GError **error)
          command->name, choices->str, command->name);
 }
 
+static const GOptionEntry *find_any(const Command *command, const char *name)
+{
+    const GOptionEntry *own = flags_find(command->options, name);
+    return own ? own : flags_find(flags_common(), name);
+}
+
+/* GLib ignores the value of a switch, so that --yes=no would mean yes. */
+static gboolean check_switch(const GOptionEntry *entry, const char *value, GHashTable *switches,
+                             GError **error)
+{
+    if (entry->arg == G_OPTION_ARG_CALLBACK)
+        g_hash_table_insert(switches, (gpointer)entry->long_name, g_strdup(value ? value : "true"));
+    return !value || entry->arg == G_OPTION_ARG_CALLBACK ||
+           fail(error, RANKTOP_ERROR_USAGE, "--%s takes no value: give it alone, or leave it out",
+                entry->long_name);
+}
+
+/* Mends or refuses what GLib's parser would misread. `switches` gets the values of settings that are
+ * switches. */
+static gboolean vet_flags(const Command *command, GStrv words, GHashTable *switches, GError **error)
+{
+    g_autoptr(GHashTable) given = g_hash_table_new(NULL, NULL);
+    for (char **word = words + 1; *word && strcmp(*word, "--") != 0; word++) {
+        if (**word != '-' && command->parse == PARSE_UNTIL_WORD)
+            break;
+        char *doubled = g_strconcat("-", *word, NULL); /* as in mpirun's -np */
+        const gboolean lacks_dash = **word == '-' && find_any(command, doubled);
+        g_free(lacks_dash ? *word : doubled);
+        *word = lacks_dash ? doubled : *word;
+        const char *equals = strchr(*word, '=');
+        g_autofree char *name = g_strndup(*word, strcspn(*word, "="));
+        const GOptionEntry *entry = find_any(command, name);
+        if (!entry)
+            continue;
+        if (!entry->arg_description && !check_switch(entry, equals ? equals + 1 : NULL, switches, error))
+            return FALSE;
+        if (entry->arg == G_OPTION_ARG_FILENAME && !g_hash_table_add(given, (gpointer)entry))
+            return fail(error, RANKTOP_ERROR_USAGE, "give %s only once (%s)", name, entry->description);
+        word += entry->arg_description && !equals && word[1];
+    }
+    return TRUE;
+}
+
+static gboolean take_switch(gpointer key, gpointer value, G_GNUC_UNUSED gpointer data)
+{
+    g_hash_table_insert(common.settings, key, value);
+    return TRUE;
+}
+
 const CommonFlags *flags_parse(const Command *command, GStrv *words, GError **error)
 {
     g_free(common.config);
@@ -118,6 +162,9 @@ const CommonFlags *flags_parse(const Command *command, GStrv *words, GError **er
     if (command->parse == PARSE_NOTHING)
         return &common;
 
+    g_autoptr(GHashTable) switches = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    if (!vet_flags(command, *words, switches, error))
+        return NULL;
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_option_context_set_help_enabled(context, FALSE);
     g_option_context_set_strict_posix(context, command->parse == PARSE_UNTIL_WORD);
@@ -132,6 +179,7 @@ const CommonFlags *flags_parse(const Command *command, GStrv *words, GError **er
         explain(command, cause, error);
         return NULL;
     }
+    g_hash_table_foreach_steal(switches, take_switch, NULL);
     rest[count] = NULL;
     if (count > 1 && strcmp(rest[1], "--") == 0)
         memmove(rest + 1, rest + 2, (gsize)(count - 1) * sizeof *rest);
@@ -139,63 +187,4 @@ const CommonFlags *flags_parse(const Command *command, GStrv *words, GError **er
     g_strfreev(*words);
     *words = kept;
     return &common;
-}
-
-/* Appends `text` in lines that fit, those after the first indented. */
-static void append_wrapped(GString *out, const char *text, int indent)
-{
-    g_auto(GStrv) words = g_strsplit(text, " ", -1);
-    gsize column = (gsize)indent;
-    for (char **word = words; *word; word++) {
-        if (word != words && column + 1 + strcspn(*word, "\n") > HELP_WIDTH) {
-            g_string_append_printf(out, "\n%*s", indent, "");
-            column = (gsize)indent;
-        } else if (word != words) {
-            g_string_append_c(out, ' ');
-            column++;
-        }
-        g_string_append(out, *word);
-        column = strrchr(*word, '\n') ? strlen(strrchr(*word, '\n') + 1) : column + strlen(*word);
-    }
-    g_string_append_c(out, '\n');
-}
-
-static void append_flags(GString *out, const char *title, const GOptionEntry *entries)
-{
-    g_string_append_printf(out, "\n%s:\n", title);
-    for (const GOptionEntry *entry = entries; entry->long_name; entry++) {
-        if (entry->flags & G_OPTION_FLAG_HIDDEN)
-            continue;
-        g_autofree char *spelling = flags_spelling(entry);
-        g_autofree char *flag = g_strconcat("  ", spelling, NULL);
-        if (strlen(flag) < FLAG_WIDTH)
-            g_string_append_printf(out, "%-*s", FLAG_WIDTH, flag);
-        else
-            g_string_append_printf(out, "%s\n%*s", flag, FLAG_WIDTH, "");
-        append_wrapped(out, entry->description, FLAG_WIDTH);
-    }
-}
-
-char *flags_help(const Command *command)
-{
-    enum {
-        NAME_WIDTH = 10
-    };
-    const gboolean overview = command == commands_all()[0];
-    GString *out = g_string_new("Usage: ranktop ");
-    g_autofree char *usage = overview ? g_strdup("[JOB] | COMMAND [ARGUMENTS]")
-                                      : g_strconcat(command->name, " ", command->usage, NULL);
-    append_wrapped(out, usage, (int)out->len);
-    g_string_append_c(out, '\n');
-    append_wrapped(out, command->description ? command->description : command->summary, 0);
-    if (overview)
-        g_string_append(out, "\nCommands (each has its own --help):\n");
-    for (const Command *const *each = commands_all(); overview && *each; each++) {
-        g_string_append_printf(out, "  %-*s", NAME_WIDTH - 2, (*each)->name);
-        append_wrapped(out, (*each)->summary, NAME_WIDTH);
-    }
-    if (command->options)
-        append_flags(out, "Options", command->options);
-    append_flags(out, "Options of every command", flags_common());
-    return g_string_free(out, FALSE);
 }

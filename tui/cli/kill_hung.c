@@ -107,7 +107,8 @@ int kill_hung(const Killing *killing, const char *job, GError **error)
         return EXIT_FAILED;
 
     g_autoptr(GString) text = g_string_new(NULL);
-    verdict_format(step->verdict, session->job->info.id, text);
+    g_autofree char *label = step_label(step);
+    verdict_format(step->verdict, label, text);
     fputs(text->str, stderr);
     g_autoptr(GArray) targets = targets_new();
     targets_add_step(targets, step, step->verdict->suspects);

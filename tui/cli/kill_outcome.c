@@ -62,7 +62,11 @@ static void write_text(const Killing *killing, const KillOutcome *outcome, GStri
     if (outcome->targets && outcome->targets->len) {
         g_autofree char *heading =
             g_strdup_printf("%s%s to job", killing->dry_run ? "would send " : "", outcome->signal);
-        append_line(out, heading, killing->session->job->info.id);
+        const Step *first = g_array_index(outcome->targets, SignalTarget, 0).rank->step;
+        const Step *last =
+            g_array_index(outcome->targets, SignalTarget, outcome->targets->len - 1).rank->step;
+        g_autofree char *label = first == last ? step_label(first) : g_strdup(first->job->info.id);
+        append_line(out, heading, label);
         append_targets(out, outcome->targets, !killing->dry_run);
     }
     for (guint i = 0; outcome->jobs && i < outcome->jobs->len; i++)

@@ -186,7 +186,7 @@ static int run(const Invocation *invocation, GError **error)
     if (!flags.stop_after)
         return (flags.submit ? submit : launch)(invocation, staging, error);
     if (flags.output && !invocation->json)
-        output_note("wrote %s; launch it with --map %s", flags.output, flags.output);
+        output_note("wrote %s; launch it on the same nodes with --map %s", flags.output, flags.output);
     else
         launch_print(staging, NULL, invocation->json);
     return EXIT_DONE;

@@ -9,7 +9,9 @@ GPtrArray *ps_jobs(const PsScope *scope, const Universe *universe)
     GPtrArray *jobs = g_ptr_array_new();
     for (guint i = 0; i < universe->jobs->len; i++) {
         Job *job = universe->jobs->pdata[i];
-        if (scope->job ? job == scope->job : job->listed)
+        if (scope->array ? g_ptr_array_find(scope->array, job, NULL)
+            : scope->job ? job == scope->job
+                         : job->listed)
             g_ptr_array_add(jobs, job);
     }
     return jobs;
@@ -106,16 +108,20 @@ int ps_print(const Invocation *invocation, const PsChoices *choices, GError **er
     named.arguments = (char *[]){(char *)choices->job, NULL};
     named.argument_count = choices->job ? 1 : 0;
     g_autoptr(Session) session = session_open(&named, &interest, choices->snapshot, error);
-    if (!session || (choices->job && !session_find(session, choices->job, error)))
+    g_autoptr(GPtrArray) tasks =
+        session && choices->job ? monitor_find_array(session->monitor, choices->job) : NULL;
+    GPtrArray *array = tasks && tasks->len > 1 ? tasks : NULL;
+    if (!session || (choices->job && !array && !session_find(session, choices->job, error)))
         return EXIT_FAILED;
     interest.job = session->job;
+    interest.others = array ? depth : interest.others;
     monitor_set_interest(session->monitor, &interest);
     session_settle(session);
     if (session->job && !check_step_and_ranks(session, choices->ranks, error))
         return EXIT_USAGE;
 
     g_autoptr(GPtrArray) universes = g_ptr_array_new();
-    PsScope scope = {session->model, choices, universes, session->job, session->step_id, ranks};
+    PsScope scope = {session->model, choices, universes, session->job, session->step_id, ranks, array};
     if (!choose_universes(&scope, error))
         return EXIT_USAGE;
     (invocation->json ? ps_print_json : ps_print_text)(&scope);

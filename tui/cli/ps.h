@@ -24,6 +24,7 @@ typedef struct {
     const Job *job;       /* only this one, or NULL */
     const char *step;     /* only this one, or NULL */
     const RankSet *ranks; /* only these, or NULL */
+    GPtrArray *array;     /* only these jobs, or NULL */
 } PsScope;
 
 /* The jobs of a universe, and the ranks of a job, that are in scope. The caller frees the arrays. */

@@ -79,7 +79,7 @@ static GString *gather(const Session *session, const GPtrArray *steps)
 
 static int run(const Invocation *invocation, GError **error)
 {
-    if (!flags.file)
+    if (!flags.file || g_str_equal(flags.file, "-"))
         return fail(error, RANKTOP_ERROR_USAGE, "name the file to write: 'ranktop save JOB -o FILE'");
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
     const Interest interest = {.depth = DEPTH_LIFE, .threads = TRUE, .nodes = TRUE, .urgent = TRUE};

@@ -147,8 +147,9 @@ static void fail_without_ranks(const JobInfo *info, GError **error)
         fail(error, RANKTOP_ERROR_GONE, "the ranks of job %s are listed under %s", info->id, info->leader);
     else
         fail(error, RANKTOP_ERROR_GONE,
-             "no rank of job %s is running: it is before, between or after its launches; 'ranktop %s' waits "
-             "for them",
+             "no rank of job %s is running: 'ranktop %s' waits for a launcher to start some. For a program "
+             "that the "
+             "script runs itself, use pid:N on its node",
              info->id, info->id);
 }
 

@@ -44,9 +44,20 @@ static void print_text(const Session *session, const Step *step, const Verdict *
     if (step)
         missing_format(step, NULL, out);
     output_flush(out);
-    if (verdict->kind == VERDICT_HUNG && !session->model->saved_at)
-        output_note("'ranktop stack %s' shows the calls; 'ranktop kill %s --hung' ends the hang", label,
-                    label);
+}
+
+static void advise(const GPtrArray *steps, const Step *told, gboolean may_act)
+{
+    for (guint i = 0; told && i < steps->len; i++) {
+        const Step *step = steps->pdata[i];
+        g_autofree char *label = step_label(step);
+        if (step != told && step->verdict)
+            output_note("step %s is %s; 'ranktop why %s' tells more", label,
+                        verdict_kind_name(step->verdict->kind), label);
+        else if (step == told && step->verdict->kind == VERDICT_HUNG && may_act)
+            output_note("'ranktop stack %s' shows the calls; 'ranktop kill %s --hung' ends the hang", label,
+                        label);
+    }
 }
 
 static Verdict *verdict_without_ranks(const GPtrArray *steps, const GError *cause)
@@ -108,6 +119,8 @@ static int run(const Invocation *invocation, GError **error)
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     const Verdict *verdict = step ? step->verdict : fallback;
     (invocation->json ? print_json : print_text)(session, step, verdict);
+    if (!invocation->json)
+        advise(steps, step, !session->model->saved_at && !invocation->last_look);
     output_problems(session->model);
     return (int)codes[verdict->kind];
 }
