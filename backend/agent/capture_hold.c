@@ -21,7 +21,7 @@
 enum {
     WAKE_SIGNAL = SIGURG, /* ends the tracer's wait at the deadline; otherwise ignored, as by default */
     WAKE_INTERVAL = 1000, /* microseconds */
-    SPIN_TIME = 50,
+    SPIN_TIME = 200,
     VECTOR_STATE_SIZE = 1024,
 };
 

@@ -56,17 +56,21 @@ def measure_cpu(host):
 def holds_during(process, look):
     seen = len(process.stdout)
     for _ in range(HOLDS):
-        assert "watch_clock" in look()
+        assert look()
         time.sleep(0.002)
     return statistics.median(int(line) for line in process.stdout[seen:].split())
 
 
 def measure_hold(host):
     program = compile_program("stacks/held.c", "openmpi", ("-g", "-O2"), cheap_wait=False)
+    bare_stop = compile_program("stacks/bare_stop.c", flags=("-O2",))
     with started(host, "env", "OMPI_MCA_ess_singleton_isolated=1", program) as process, Agent(host, [process.pid]) as agent:
-        turns = [(holds_during(process, lambda: functions(agent.look()[0].threads[0])),
-                  holds_during(process, lambda: EuStack(host, [process.pid]).output)) for _ in range(3)]
-    compare("Time that a running rank is held, by its own clock, without waits for a core", "us", *zip(*turns), "1/4")
+        looks = (lambda: "watch_clock" in functions(agent.look()[0].threads[0]),
+                 lambda: "watch_clock" in EuStack(host, [process.pid]).output,
+                 lambda: host.run(bare_stop, process.pid))
+        ours, theirs, least = zip(*([holds_during(process, look) for look in looks] for _ in range(TURNS)))
+    compare("Time that a running rank is held, by its own clock, without waits for a core", "us", ours, theirs, "1/4")
+    print(f"  a bare stop that reads only the registers: {statistics.median(least):.4g} us")
 
 
 with LocalHost() as local:
