@@ -24,8 +24,9 @@ typedef struct {
     double asked_at;
     double answered_as_of; /* when the last query that has answered or failed was asked */
     double interval;
-    double hurry_at; /* 0 unless an early query is wanted */
-    Query covered;   /* what that query asked for */
+    double hurry_at;     /* 0 unless an early query is wanted */
+    Query covered;       /* what that query asked for */
+    gboolean steps_kept; /* the query in flight leaves the steps to the last listing of them */
 
     gboolean following;
     LogCursor cursor;
@@ -105,6 +106,7 @@ static void conclude(Poller *poller, const Query *query, const char *problem)
     Monitor *monitor = poller->monitor;
     poller->answered_as_of = poller->asked_at;
     poller->covered = *query;
+    poller->covered.steps |= poller->steps_kept;
     if (problem)
         add_enclosing_job(poller);
     if (problem || poller->universe->state != UNIVERSE_UP)
@@ -172,6 +174,10 @@ static void ask(Poller *poller, Query query)
     }
     g_ptr_array_add(expected, NULL);
     query.expected = (const char *const *)expected->pdata;
+    /* Agents tell of new steps sooner, so a routine poll is one command. */
+    poller->steps_kept = query.steps && covers_interest(poller) && poller->hurry_at == 0 &&
+                         poller->universe->state == UNIVERSE_UP;
+    query.steps &= !poller->steps_kept;
     g_debug("asking %s", poller->scheduler->name);
     poller->asking = TRUE;
     poller->asked_at = now(poller);

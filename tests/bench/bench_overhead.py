@@ -7,7 +7,7 @@ import statistics
 from harness import Cluster, compile_program, wait_until
 from probe import Probe
 
-RUNS = 7
+RUNS = 11
 IDLE_SECONDS = 60
 
 
@@ -19,15 +19,20 @@ def compute_seconds(cluster, program, watched):
         (job.folder / "go").touch()
         while watched and "took" not in job.output:
             probe.idle(0.5)
-        return float(wait_until(lambda: re.search(r"took (\S+)\n", job.output), interval=0.5)[1])
+        took, lost = wait_until(lambda: re.search(r"took (\S+), lost (\S+)\n", job.output), interval=0.5).groups()
+        return float(took), 100 * float(lost) / float(took)
 
 
 def slowdown(cluster):
     program = compile_program("compute.c", "openmpi", flags=("-g", "-O2"), cheap_wait=False)
-    alone, watched = zip(*([compute_seconds(cluster, program, each) for each in (False, True)] for _ in range(RUNS)))
-    for name, times in [("alone", alone), ("watched", watched)]:
-        print(f"a compute-bound job, {name}: median {statistics.median(times):.3f} s ({min(times):.3f} to {max(times):.3f})")
-    print(f"  slower by {100 * (statistics.median(watched) / statistics.median(alone) - 1):.2f}%; target 1%")
+    turns = [[compute_seconds(cluster, program, each) for each in (False, True)] for _ in range(RUNS)]
+    medians = []
+    for name, runs in zip(("alone", "watched"), zip(*turns)):
+        times, lost = zip(*runs)
+        medians.append(statistics.median(times))
+        print(f"a compute-bound job, {name}: median {medians[-1]:.3f} s ({min(times):.3f} to {max(times):.3f}); "
+              f"a rank was off its core for {statistics.median(lost):.2f}% of it ({min(lost):.2f} to {max(lost):.2f})")
+    print(f"  slower by {100 * (medians[1] / medians[0] - 1):.2f}%; target 1%")
 
 
 def idle(cluster):

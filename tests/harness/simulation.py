@@ -7,7 +7,7 @@ from .places import BUILD
 # Prints the rows of a file with the marker that ranktop chose for this call.
 TABLE = r"""#!/bin/sh
 here=$(dirname "$0")
-date +%s.%N >>"$here/calls"
+echo "$*" >>"$here/calls"
 sleep "$SIM_DELAY"
 case "$*" in *--steps*) exit ;; esac
 exec sed "s/|/$(echo "$*" | grep -oE '@[0-9a-f]+@' | head -n 1)/g" "$0.rows"
@@ -40,6 +40,6 @@ class Simulation:
 
     @property
     def calls(self):
-        """The times at which squeue or sinfo was run."""
+        """The arguments of each run of squeue or sinfo."""
         path = self.folder / "calls"
-        return [float(line) for line in path.read_text().split()] if path.exists() else []
+        return path.read_text().splitlines() if path.exists() else []

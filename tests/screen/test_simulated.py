@@ -25,3 +25,15 @@ def test_the_floor_holds_however_often_the_user_asks(local):
         terminal.wait_for("heat")
         terminal.keys("r")
         wait_until(lambda: len(cluster.calls) >= 3)
+
+
+def test_a_routine_poll_is_one_command(local):
+    cluster = Simulation(local, nodes=2, per_node=2)
+    with local.terminal("ranktop", "1", env=cluster.environment) as terminal:
+        terminal.wait_for("PROGRESSING")
+        wait_until(lambda: any("--steps" in call for call in cluster.calls))
+        opening = len(cluster.calls)
+        wait_until(lambda: len(cluster.calls) > opening)
+        terminal.keys("q")
+        terminal.wait_exit()
+    assert not any("--steps" in call for call in cluster.calls[opening:])
