@@ -78,7 +78,12 @@ static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
         g_autoptr(GPtrArray) hosts = allotted_hosts(monitor, job, part);
         fleet_want(monitor->fleet, hosts, part);
     }
-    g_ptr_array_unref(allotted_hosts(monitor, job, job));
+    /* Expanding the list of a large job at each change of view would be felt at the keys. */
+    if (job->info.placements || g_strcmp0(job->hosts_from, job->info.nodes) != 0) {
+        g_ptr_array_unref(allotted_hosts(monitor, job, job));
+        g_free(job->hosts_from);
+        job->hosts_from = g_strdup(job->info.nodes);
+    }
     fleet_want(monitor->fleet, job->hosts, job);
     launches_adopt(monitor->launches, job);
 }

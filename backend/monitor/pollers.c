@@ -104,9 +104,14 @@ static void show_problem(gpointer data, G_GNUC_UNUSED gpointer unused)
 static void conclude(Poller *poller, const Query *query, const char *problem)
 {
     Monitor *monitor = poller->monitor;
+    /* What was listed a moment ago still counts, or going to and fro between two views would ask each time.
+     */
+    const gboolean recent = poller->asked_at - poller->answered_as_of < BRISK_SECONDS;
+    const Query before = poller->covered;
     poller->answered_as_of = poller->asked_at;
     poller->covered = *query;
-    poller->covered.steps |= poller->steps_kept;
+    poller->covered.steps |= poller->steps_kept || (recent && before.steps);
+    poller->covered.nodes |= recent && before.nodes;
     if (problem)
         add_enclosing_job(poller);
     if (problem || poller->universe->state != UNIVERSE_UP)

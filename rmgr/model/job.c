@@ -125,6 +125,7 @@ void job_add_host(Job *job, Host *host)
 void job_forget_hosts(Job *job)
 {
     g_clear_pointer(&job->host_set, g_hash_table_unref);
+    g_clear_pointer(&job->hosts_from, g_free);
     g_ptr_array_set_size(job->hosts, 0);
 }
 

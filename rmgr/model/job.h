@@ -83,6 +83,7 @@ struct Job {
     gboolean listed;      /* FALSE for a job that had ended before ranktop started, or a replaced array row */
     GPtrArray *hosts;     /* Host on which its ranks are looked for; empty until they are */
     GHashTable *host_set; /* the same, for job_add_host */
+    char *hosts_from;     /* the host list whose nodes are all among them, or NULL */
     GString *saved_log;   /* in a snapshot, the end of its output; else NULL */
     GPtrArray *steps;     /* Step, oldest first */
 };

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import statistics
+import time
 
 from harness import Cluster, compile_program, wait_until
 from probe import Probe
@@ -11,28 +12,36 @@ RUNS = 11
 IDLE_SECONDS = 60
 
 
+def agents_cpu_seconds(cluster, job):
+    """Of the agents on the job's nodes, to the nanosecond, which /proc does not give."""
+    script = "import sys, time; print(sum(time.clock_gettime(~int(pid) << 3 | 2) for pid in sys.argv[1:]))"
+    nodes = [cluster.host(rank.node) for rank in job.ranks]
+    return sum(float(node.run("python3", "-c", script, *node.pids_of("ranktop-agent")).stdout) for node in nodes)
+
+
 def compute_seconds(cluster, program, watched):
+    """The job's own time, and the percentage of a core that each of its agents used meanwhile."""
     with cluster.launch("sbatch-srun-pmix", program, nodes=2, per_node=1) as job, \
             Probe(cluster.alice, job.id) if watched else contextlib.nullcontext() as probe:
         if watched:
             probe.wait_for("compute.c")
+        start, before = time.monotonic(), agents_cpu_seconds(cluster, job)
         (job.folder / "go").touch()
         while watched and "took" not in job.output:
             probe.idle(0.5)
-        took, lost = wait_until(lambda: re.search(r"took (\S+), lost (\S+)\n", job.output), interval=0.5).groups()
-        return float(took), 100 * float(lost) / float(took)
+        took = float(wait_until(lambda: re.search(r"took (\S+)\n", job.output), interval=0.5)[1])
+        share = (agents_cpu_seconds(cluster, job) - before) / (time.monotonic() - start) / len(job.ranks)
+        return took, 100 * share
 
 
 def slowdown(cluster):
     program = compile_program("compute.c", "openmpi", flags=("-g", "-O2"), cheap_wait=False)
-    turns = [[compute_seconds(cluster, program, each) for each in (False, True)] for _ in range(RUNS)]
-    medians = []
-    for name, runs in zip(("alone", "watched"), zip(*turns)):
-        times, lost = zip(*runs)
-        medians.append(statistics.median(times))
-        print(f"a compute-bound job, {name}: median {medians[-1]:.3f} s ({min(times):.3f} to {max(times):.3f}); "
-              f"a rank was off its core for {statistics.median(lost):.2f}% of it ({min(lost):.2f} to {max(lost):.2f})")
-    print(f"  slower by {100 * (medians[1] / medians[0] - 1):.2f}%; target 1%")
+    alone, _, watched, shares = zip(*(compute_seconds(cluster, program, False) + compute_seconds(cluster, program, True)
+                                      for _ in range(RUNS)))
+    for name, times in [("alone", alone), ("watched", watched)]:
+        print(f"a compute-bound job, {name}: median {statistics.median(times):.3f} s ({min(times):.3f} to {max(times):.3f})")
+    print(f"  slower by {100 * (statistics.median(watched) / statistics.median(alone) - 1):.2f}%; target 1%")
+    print(f"  each agent used {statistics.median(shares):.2f}% of a core ({min(shares):.2f} to {max(shares):.2f})")
 
 
 def idle(cluster):

@@ -1,7 +1,6 @@
 /* Computes until the file "go" appears, and then times a fixed amount of the same work. */
 #include <mpi.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -15,13 +14,6 @@ static __attribute__((noinline)) double step(double value)
         value = value * 0.999999 + 1.0 / (value + i + 1);
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     return value;
-}
-
-static double cpu_seconds(void)
-{
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
 int main(int argc, char **argv)
@@ -40,14 +32,11 @@ int main(int argc, char **argv)
         go = access("go", F_OK) == 0;
     }
     const double start = MPI_Wtime();
-    const double cpu_start = cpu_seconds();
     for (int i = 0; i < STEPS; i++)
         value = step(value);
-    /* MPI spins, so time without a core was taken from the rank, and the others wait for it. */
-    double lost = MPI_Wtime() - start - (cpu_seconds() - cpu_start);
-    MPI_Allreduce(MPI_IN_PLACE, &lost, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     if (rank == 0)
-        printf("reached %g, took %f, lost %f\n", value, MPI_Wtime() - start, lost);
+        printf("reached %g, took %f\n", value, MPI_Wtime() - start);
     fflush(stdout);
-    return MPI_Finalize();
+    MPI_Finalize();
+    pause(); /* so that its agents stay to be measured */
 }
