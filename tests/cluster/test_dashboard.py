@@ -53,9 +53,10 @@ def test_a_cut_node_shows_its_age_and_then_k_y_ends_the_guilty_rank(cluster, ali
             terminal.keys("3")
             terminal.wait_for(row(r"n02 +unreachable .* \d+s "), row(r"n01 +up .*(ssh|srun)"))
             terminal.keys("Escape")
+            terminal.wait_until(lambda screen: "> ranks" in screen and "the other 3" not in screen, "a verdict without n02")
         finally:
             cluster.control("mend", "n02")
-        terminal.wait_for("HUNG for", "aB aa")
+        terminal.wait_for("HUNG for", "the other 3 wait", "aB aa")  # the verdict that has seen n02 again
 
         terminal.keys("K", "y")
         screen = terminal.wait_for("1 of 1 rank ended", f"n01: rank 1 (pid {job.ranks[1].pid})")
