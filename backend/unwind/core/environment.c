@@ -25,7 +25,7 @@ static guint64 *read_pointers(const Core *core, gsize *count)
     const guint64 top = core_auxv_value(core, AT_RANDOM) / sizeof(guint64) * sizeof(guint64);
     const Mapping *stack = target_mapping_at(&core->target, top);
     *count = 0;
-    if (!core->auxv || !stack)
+    if (!core->auxv || !stack || top - stack->start < sizeof(guint64))
         return NULL;
     const gsize word_count = MIN((top - stack->start) / sizeof(guint64), POINTERS_LIMIT);
     guint64 *words = g_new(guint64, word_count);
