@@ -157,26 +157,17 @@ RankSet *rankset_parse(const char *typed, GError **error)
     }
     g_autoptr(GArray) ranges = g_array_sized_new(FALSE, FALSE, sizeof(RankRange), (guint)strlen(copy) / 4);
     gboolean valid = TRUE;
-    gboolean rising = TRUE;
-    RankRange last = {0};
-    guint count = 0;
     while (valid && rest) {
         char *item = g_strstrip(strsep(&rest, ","));
         RankRange range = {0};
-        if (!*item || !(valid = read_range(item, &range)))
-            continue;
-        rising &= ranges->len == 0 || range.first > last.last + 1;
-        count += range.last - range.first + 1;
-        g_array_append_val(ranges, range);
-        last = range;
+        if (*item && (valid = read_range(item, &range)))
+            g_array_append_val(ranges, range);
     }
     if (!valid || ranges->len == 0) {
         fail(error, RANKTOP_ERROR_USAGE,
              "'%.60s' is not a set of ranks: write 3 or 0-7,12, low to high, below %d", typed, RANK_LIMIT);
         return NULL;
     }
-    if (rising)
-        return g_memdup2(&(RankSet){g_steal_pointer(&ranges), count}, sizeof(RankSet));
     RankSet *set = rankset_new();
     add_unsorted(set, ranges);
     return set;
