@@ -34,8 +34,9 @@ int signal_parse(const char *typed, GError **error)
     guint64 number = 0;
     if (g_ascii_string_to_unsigned(word, 10, 1, NSIG - 1, &number, NULL))
         return (int)number;
-    if (real_time_signal(name))
-        return real_time_signal(name);
+    const int real_time = real_time_signal(name);
+    if (real_time)
+        return real_time;
     for (int i = 1; i < NSIG; i++)
         if (g_strcmp0(names[i], name) == 0)
             return i;
