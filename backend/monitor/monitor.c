@@ -6,7 +6,6 @@
 #include "backend/monitor/verdicts.h"
 #include "backend/protocol/protocol.h"
 #include "backend/system/named_hosts.h"
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/model/error.h"
 
 #include <pwd.h>
@@ -85,21 +84,6 @@ Monitor *monitor_new_frozen(const Settings *settings, Model *model)
     return monitor;
 }
 
-static gboolean check_rmgr(const char *name, GError **error)
-{
-    g_autoptr(GString) choices = g_string_new(NULL);
-    gboolean known = !name || scheduler_find(name);
-    for (const Scheduler *const *scheduler = schedulers_all(); *scheduler; scheduler++)
-        g_string_append_printf(choices, ", %s", (*scheduler)->name);
-    for (const char *const *launcher = launcher_names(); name && *launcher; launcher++) {
-        known |= g_ascii_strcasecmp(*launcher, name) == 0;
-        if (!scheduler_find(*launcher))
-            g_string_append_printf(choices, ", %s", *launcher);
-    }
-    return known ||
-           fail(error, RANKTOP_ERROR_USAGE, "no resource manager '%s': there are %s", name, choices->str + 2);
-}
-
 /* -1 for everyone, which only root can make use of. */
 static gboolean find_uid(const Settings *settings, gint64 *uid, GError **error)
 {
@@ -116,7 +100,7 @@ static gboolean find_uid(const Settings *settings, gint64 *uid, GError **error)
 Monitor *monitor_new(const Settings *settings, const Interest *interest, GError **error)
 {
     gint64 uid = 0;
-    if (!check_rmgr(settings->rmgr, error) || !find_uid(settings, &uid, error))
+    if (!find_uid(settings, &uid, error))
         return NULL;
     g_autoptr(GArray) named = named_hosts_read(settings, error);
     if (!named)

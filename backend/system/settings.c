@@ -2,16 +2,39 @@
 
 #include "backend/system/install.h"
 #include "backend/system/typed_file.h"
+#include "rmgr/launchers/launcher.h"
 #include "rmgr/model/error.h"
 #include "rmgr/model/text.h"
+#include "rmgr/schedulers/scheduler.h"
 
 enum {
     FILE_LIMIT = 1 << 20,
 };
 
+static gboolean check_rmgr(gconstpointer member, GError **error)
+{
+    const char *name = *(char *const *)member;
+    g_autoptr(GString) choices = g_string_new(NULL);
+    gboolean known = !name || scheduler_find(name);
+    for (const Scheduler *const *scheduler = schedulers_all(); *scheduler; scheduler++)
+        g_string_append_printf(choices, ", %s", (*scheduler)->name);
+    for (const char *const *launcher = launcher_names(); name && *launcher; launcher++) {
+        known |= g_ascii_strcasecmp(*launcher, name) == 0;
+        if (!scheduler_find(*launcher))
+            g_string_append_printf(choices, ", %s", *launcher);
+    }
+    return known ||
+           fail(error, RANKTOP_ERROR_USAGE, "no resource manager '%s': there are %s", name, choices->str + 2);
+}
+
+static gboolean check_above_zero(gconstpointer member, GError **error)
+{
+    return *(const double *)member > 0 || fail(error, RANKTOP_ERROR_USAGE, "give a time above 0");
+}
+
 #define AT(member) G_STRUCT_OFFSET(Settings, member)
 static const Setting table[] = {
-    {"rmgr", SETTING_TEXT, AT(rmgr), NULL, NULL, "Use only this resource manager"},
+    {"rmgr", SETTING_TEXT, AT(rmgr), NULL, NULL, "Use only this resource manager", check_rmgr},
     {"user", SETTING_TEXT, AT(user), NULL, NULL, "Show this user's jobs"},
     {"all-users", SETTING_SWITCH, AT(all_users), NULL, NULL, "Show everyone's jobs"},
     {"hosts", SETTING_TEXT, AT(hosts), NULL, NULL, "The nodes to use where there is no scheduler"},
@@ -19,10 +42,13 @@ static const Setting table[] = {
     {"local-fd-name", SETTING_TEXT, AT(held_file), NULL, NULL, "For --rmgr local-fd: the file held open"},
     {"transport", SETTING_TEXT, AT(transport), "auto", "auto|libssh2|ssh|srun", "How to reach nodes"},
     {"agent", SETTING_TEXT, AT(agent), NULL, NULL, "The path of ranktop-agent on the nodes"},
-    {"timeout", SETTING_SECONDS, AT(timeout), "10", NULL, "How long to wait for a node or a scheduler"},
+    {"timeout", SETTING_SECONDS, AT(timeout), "10", NULL, "How long to wait for a node or a scheduler",
+     check_above_zero},
     {"poll-floor", SETTING_SECONDS, AT(poll_floor), "1", NULL, "The least time between scheduler queries"},
-    {"interval", SETTING_SECONDS, AT(interval), "1", NULL, "The mean time between looks at a job"},
-    {"window", SETTING_SECONDS, AT(window), "3", NULL, "How long a job must be still to be called hung"},
+    {"interval", SETTING_SECONDS, AT(interval), "1", NULL, "The mean time between looks at a job",
+     check_above_zero},
+    {"window", SETTING_SECONDS, AT(window), "3", NULL, "How long a job must be still to be called hung",
+     check_above_zero},
     {"hung-for", SETTING_SECONDS, AT(hung_for), "30", NULL,
      "How old a hang must be to act on it unconfirmed"},
     {"grace", SETTING_SECONDS, AT(grace), "3", NULL, "The time between TERM and KILL"},
@@ -76,9 +102,7 @@ static gboolean set_value(Settings *settings, const Setting *setting, const char
         valid = text_parse_duration(value, member, error);
     else
         valid = set_switch(member, value, error);
-    const gboolean needs_time = is_one_of(setting->key, "timeout|interval|window");
-    if (valid && needs_time && *(const double *)member <= 0)
-        valid = fail(error, RANKTOP_ERROR_USAGE, "give a time above 0");
+    valid = valid && (!setting->check || setting->check(member, error));
     if (!valid)
         g_prefix_error(error, "%s: ", setting->key);
     return valid;

@@ -38,6 +38,7 @@ typedef struct {
     const char *fallback; /* as it would be typed; NULL if unset */
     const char *choices;  /* separated by '|'; NULL for any */
     const char *help;
+    gboolean (*check)(gconstpointer member, GError **error); /* of the value once set; may be NULL */
 } Setting;
 
 /* Ends with a NULL key. */

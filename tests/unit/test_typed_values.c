@@ -90,6 +90,8 @@ static void names_the_line_and_the_cure(void)
         {"read-only = maybe", "*neither true nor false"},
         {"timeout 3", "*not of the form 'key = value'"},
         {"timeout = 1,5", "*write 90, 1.5s*"},
+        {"window = 0", "conf, line 1: window: give a time above 0"},
+        {"rmgr = slrum", "conf, line 1: rmgr: no resource manager 'slrum': there are *slurm*hydra*"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Settings) settings = settings_new();
