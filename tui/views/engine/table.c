@@ -77,8 +77,7 @@ void table_update(Table *table)
     const gboolean values = table->sort || view->filter->len;
     if (!pace_due(&table->pace, type->revision ? type->revision(view, values) : view->model->revision))
         return;
-    /* Ranks arrive in the order in which their nodes answer, so the first to come is nobody's choice. */
-    gconstpointer current = view->touched || view->type->level != LEVEL_RANKS ? table_current(table) : NULL;
+    gconstpointer current = view->touched || !type->arrive_unordered ? table_current(table) : NULL;
     GPtrArray *rows = g_ptr_array_sized_new(table->unfiltered);
     type->collect(view, rows);
     table->unfiltered = rows->len;

@@ -13,6 +13,8 @@ struct TableType {
     guint64 (*revision)(View *view, gboolean values);
     void (*arrange)(View *view, GPtrArray *rows);                /* after filtering and sorting */
     const char *(*flag)(View *view, gpointer row, Style *style); /* one cell before the first column */
+    /* The first row to come is nobody's choice, so the cursor follows none until the user has moved it. */
+    gboolean arrive_unordered;
 };
 
 Table *table_new(View *view);

@@ -149,6 +149,7 @@ static const TableType table = {
     .paint_empty = banner_paint_no_ranks,
     .revision = revision,
     .flag = flag,
+    .arrive_unordered = TRUE, /* as their nodes answer */
 };
 
 const ViewType ranks_view = {
