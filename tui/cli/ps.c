@@ -7,11 +7,10 @@
 GPtrArray *ps_jobs(const PsScope *scope, const Universe *universe)
 {
     GPtrArray *jobs = g_ptr_array_new();
-    for (guint i = 0; i < universe->jobs->len; i++) {
-        Job *job = universe->jobs->pdata[i];
-        if (scope->array ? g_ptr_array_find(scope->array, job, NULL)
-            : scope->job ? job == scope->job
-                         : job->listed)
+    const GPtrArray *candidates = scope->array ? scope->array : universe->jobs;
+    for (guint i = 0; i < candidates->len; i++) {
+        Job *job = candidates->pdata[i];
+        if (scope->array ? job->universe == universe : scope->job ? job == scope->job : job->listed)
             g_ptr_array_add(jobs, job);
     }
     return jobs;
