@@ -2,6 +2,7 @@
 #include "backend/transport/openssh/known_hosts.h"
 #include "backend/transport/openssh/private_key.h"
 #include "backend/transport/openssh/ssh_config.h"
+#include "tests/unit/scratch.h"
 
 #include <glib/gstdio.h>
 #include <openssl/evp.h>
@@ -249,14 +250,13 @@ static void test_key_files(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    folder = g_dir_make_tmp("ranktop-openssh-XXXXXX", NULL);
+    folder = scratch_new();
     g_test_add_func("/openssh/known-hosts", test_known_hosts);
     g_test_add_func("/openssh/config/as-ssh-reads-it", test_config_as_ssh_reads_it);
     g_test_add_func("/openssh/config/paths", test_config_paths);
     g_test_add_func("/openssh/config/left-to-the-client", test_config_left_to_the_client);
     g_test_add_func("/openssh/key-files", test_key_files);
     int result = g_test_run();
-    g_free(OUTPUT_OF("rm", "-r", folder));
-    g_free(folder);
+    scratch_free(folder);
     return result;
 }

@@ -3,6 +3,7 @@
 #include "backend/transport/bootstrap.h"
 #include "backend/transport/lore.h"
 #include "backend/transport/ways/launcher/labels.h"
+#include "tests/unit/scratch.h"
 
 #include <glib/gstdio.h>
 #include <string.h>
@@ -65,7 +66,7 @@ static char *write_script(const char *name, const char *body)
 
 static void set_up(Rig *rig, G_GNUC_UNUSED gconstpointer data)
 {
-    folder = g_dir_make_tmp("ranktop-transport-XXXXXX", NULL);
+    folder = scratch_new();
     rig->settings = settings_new();
     rig->settings->timeout = 60;
     rig->events = g_string_new(NULL);
@@ -80,9 +81,7 @@ static void tear_down(Rig *rig, G_GNUC_UNUSED gconstpointer data)
     transport_free(rig->transport);
     settings_free(rig->settings);
     g_string_free(rig->events, TRUE);
-    g_assert_true(g_spawn_sync(NULL, (char *[]){"/bin/rm", "-rf", folder, NULL}, NULL, 0, NULL, NULL, NULL,
-                               NULL, NULL, NULL));
-    g_clear_pointer(&folder, g_free);
+    g_clear_pointer(&folder, scratch_free);
 }
 
 static void open_hosts(Rig *rig, const char *way, const char *list)
