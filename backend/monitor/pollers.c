@@ -24,9 +24,11 @@ typedef struct {
     double asked_at;
     double answered_as_of; /* when the last query that has answered or failed was asked */
     double interval;
-    double hurry_at;     /* 0 unless an early query is wanted */
-    Query covered;       /* what that query asked for */
-    gboolean steps_kept; /* the query in flight leaves the steps to the last listing of them */
+    double hurry_at;    /* 0 unless an early query is wanted */
+    Query wanted;       /* when the last query was asked */
+    double steps_as_of; /* like answered_as_of, of the last query for which steps were wanted */
+    double nodes_as_of;
+    gboolean lists_everyone;
 
     gboolean following;
     LogCursor cursor;
@@ -63,11 +65,18 @@ static Query wanted_query(const Poller *poller)
                    .name = poller->universe->heard_at == 0};
 }
 
+/* What was listed a moment ago still counts, or going to and fro between two views would ask each time. */
+static gboolean is_fresh(const Poller *poller, double as_of)
+{
+    return as_of > 0 && poller->answered_as_of - as_of < BRISK_SECONDS;
+}
+
 static gboolean covers_interest(const Poller *poller)
 {
     const Query wanted = wanted_query(poller);
-    return poller->answered_as_of > 0 && poller->covered.steps >= wanted.steps &&
-           poller->covered.nodes >= wanted.nodes && (wanted.user || !poller->covered.user);
+    return poller->answered_as_of > 0 && (!wanted.steps || is_fresh(poller, poller->steps_as_of)) &&
+           (!wanted.nodes || is_fresh(poller, poller->nodes_as_of)) &&
+           (wanted.user || poller->lists_everyone);
 }
 
 /* With the controller down, the variables of the enclosing allocation still say where its ranks are. */
@@ -104,14 +113,10 @@ static void show_problem(gpointer data, G_GNUC_UNUSED gpointer unused)
 static void conclude(Poller *poller, const Query *query, const char *problem)
 {
     Monitor *monitor = poller->monitor;
-    /* What was listed a moment ago still counts, or going to and fro between two views would ask each time.
-     */
-    const gboolean recent = poller->asked_at - poller->answered_as_of < BRISK_SECONDS;
-    const Query before = poller->covered;
     poller->answered_as_of = poller->asked_at;
-    poller->covered = *query;
-    poller->covered.steps |= poller->steps_kept || (recent && before.steps);
-    poller->covered.nodes |= recent && before.nodes;
+    poller->steps_as_of = query->steps ? poller->asked_at : poller->steps_as_of;
+    poller->nodes_as_of = query->nodes ? poller->asked_at : poller->nodes_as_of;
+    poller->lists_everyone = !query->user;
     if (problem)
         add_enclosing_job(poller);
     if (problem || poller->universe->state != UNIVERSE_UP)
@@ -132,7 +137,7 @@ static void on_listed(const ListAnswer *answer, gpointer data)
         poller->universe->heard_at = now(poller);
     }
     poller->interval = changed ? BRISK_SECONDS : MIN(2 * poller->interval, EASY_SECONDS);
-    conclude(poller, answer->query, answer->error ? answer->error->message : NULL);
+    conclude(poller, &poller->wanted, answer->error ? answer->error->message : NULL);
 }
 
 static void on_followed(const FollowAnswer *answer, gpointer data)
@@ -171,6 +176,7 @@ static gboolean is_due(const Poller *poller)
 
 static void ask(Poller *poller, Query query)
 {
+    poller->wanted = query;
     g_autoptr(GPtrArray) expected = g_ptr_array_new();
     for (guint i = 0; i < poller->universe->jobs->len; i++) {
         const Job *job = poller->universe->jobs->pdata[i];
@@ -180,9 +186,8 @@ static void ask(Poller *poller, Query query)
     g_ptr_array_add(expected, NULL);
     query.expected = (const char *const *)expected->pdata;
     /* Agents tell of new steps sooner, so a routine poll is one command. */
-    poller->steps_kept = query.steps && covers_interest(poller) && poller->hurry_at == 0 &&
-                         poller->universe->state == UNIVERSE_UP;
-    query.steps &= !poller->steps_kept;
+    if (covers_interest(poller) && poller->hurry_at == 0 && poller->universe->state == UNIVERSE_UP)
+        query.steps = FALSE;
     g_debug("asking %s", poller->scheduler->name);
     poller->asking = TRUE;
     poller->asked_at = now(poller);

@@ -109,8 +109,7 @@ static void tell_listing(gpointer data, gboolean late)
 {
     const Question *question = data;
     g_autoptr(GError) timeout = late ? lateness(question) : NULL;
-    const ListAnswer answer = {&question->query, late ? NULL : question->listing,
-                               late ? timeout : question->error};
+    const ListAnswer answer = {late ? NULL : question->listing, late ? timeout : question->error};
     ((void (*)(const ListAnswer *, gpointer))question->done)(&answer, question->data);
 }
 

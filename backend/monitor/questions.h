@@ -6,7 +6,6 @@
 #include "backend/monitor/parts.h"
 
 typedef struct {
-    const Query *query;
     Listing *listing; /* NULL on failure */
     const GError *error;
 } ListAnswer;

@@ -37,3 +37,18 @@ def test_a_routine_poll_is_one_command(local):
         terminal.keys("q")
         terminal.wait_exit()
     assert not any("--steps" in call for call in cluster.calls[opening:])
+
+
+def test_going_to_and_fro_between_views_does_not_ask_each_time(local):
+    cluster = Simulation(local, nodes=2, per_node=2)
+    trips = 10
+    with local.terminal("ranktop", "--poll-floor", "0", env=cluster.environment) as terminal:
+        for _ in range(trips):
+            terminal.wait_for("heat", "STATE")
+            terminal.keys("Enter")
+            terminal.wait_for("WHERE")
+            terminal.keys("1")
+            terminal.wait_for("RMGR")
+            terminal.keys("2")
+            terminal.wait_gone("RMGR")
+    assert 0 < sum("--steps" in call for call in cluster.calls) < trips / 2
