@@ -1,4 +1,5 @@
 #include "backend/agent/detail.h"
+#include "backend/agent/life/sockets.h"
 #include "backend/agent/proc.h"
 #include "backend/agent/server.h"
 
@@ -87,6 +88,17 @@ static void test_silence_ends_the_agent(void)
     g_assert_true(g_str_has_prefix(greeting, "\nranktop-agent "));
 }
 
+/* As ss showed them on a connection to a node that could send, but dropped all that came in. */
+static void test_unanswered_connection(void)
+{
+    g_assert_false(sockets_is_unanswered(&(struct tcp_info){.tcpi_retransmits = 1, .tcpi_last_ack_recv = 8}));
+    g_assert_false(
+        sockets_is_unanswered(&(struct tcp_info){.tcpi_retransmits = 2, .tcpi_last_ack_recv = 420}));
+    g_assert_true(sockets_is_unanswered(&(struct tcp_info){.tcpi_retransmits = 4, .tcpi_last_ack_recv = 28}));
+    g_assert_true(
+        sockets_is_unanswered(&(struct tcp_info){.tcpi_retransmits = 7, .tcpi_last_ack_recv = 48980}));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -96,5 +108,6 @@ int main(int argc, char **argv)
     g_test_add_func("/proc/words", test_words);
     g_test_add_func("/agent/masks", test_masks);
     g_test_add_func("/agent/silence", test_silence_ends_the_agent);
+    g_test_add_func("/agent/unanswered", test_unanswered_connection);
     return g_test_run();
 }

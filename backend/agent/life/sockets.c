@@ -5,7 +5,6 @@
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
-#include <linux/tcp.h>
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@ enum {
     STATE_TIME_WAIT = 6,
     STATE_LISTEN = 10,
     SILENCE_MS = 2000,
+    VAIN_REPEATS = 3, /* of one segment, which takes 1.4 s or more */
 };
 
 static GHashTable *connections; /* inode -> Connection */
@@ -63,6 +63,13 @@ static void format_address(char *text, gsize size, int family, const guint32 *ad
     g_snprintf(text, size, strchr(bare, ':') ? "[%s]:%u" : "%s:%u", bare, g_ntohs(port));
 }
 
+/* A peer that can send but not receive is never silent for long: it repeats its own message. */
+gboolean sockets_is_unanswered(const struct tcp_info *info)
+{
+    const gboolean repeats = info->tcpi_retransmits > 1 || info->tcpi_probes > 1;
+    return info->tcpi_retransmits >= VAIN_REPEATS || (repeats && info->tcpi_last_ack_recv > SILENCE_MS);
+}
+
 static void take_connection(const struct nlmsghdr *message, G_GNUC_UNUSED gpointer data)
 {
     const struct inet_diag_msg *about = NLMSG_DATA(message);
@@ -71,8 +78,7 @@ static void take_connection(const struct nlmsghdr *message, G_GNUC_UNUSED gpoint
     Connection *connection = g_new0(Connection, 1);
     connection->bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received;
     connection->listening = about->idiag_state == STATE_LISTEN;
-    connection->unanswered =
-        (info.tcpi_retransmits > 1 || info.tcpi_probes > 1) && info.tcpi_last_ack_recv > SILENCE_MS;
+    connection->unanswered = sockets_is_unanswered(&info);
     format_address(connection->local, sizeof connection->local, about->idiag_family, about->id.idiag_src,
                    about->id.idiag_sport);
     format_address(connection->remote, sizeof connection->remote, about->idiag_family, about->id.idiag_dst,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <linux/tcp.h>
 
 typedef struct {
     guint64 bytes;       /* received, and sent and acknowledged */
@@ -14,6 +15,9 @@ typedef struct {
 /* The TCP socket with this inode, or NULL. One listing serves all calls within a moment, and the result
  * lasts until the next call. For one thread only. */
 const Connection *sockets_find(guint64 inode);
+
+/* Whether a connection in this state sends the same again and again, to no effect. */
+gboolean sockets_is_unanswered(const struct tcp_info *info);
 
 /* The inode of the other end of a TCP or Unix socket, if that is on this node; else 0. */
 guint64 sockets_peer(guint64 inode);
