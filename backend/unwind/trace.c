@@ -13,6 +13,16 @@ void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites,
     trace->sites = kept;
 }
 
+gboolean trace_read(const Trace *trace, Target *target, guint64 address, void *buffer, gsize size)
+{
+    const guint64 offset = trace ? address - trace->copy_address : 0;
+    const gsize copied = trace ? g_bytes_get_size(trace->copy) : 0;
+    if (offset >= copied || size > copied - offset)
+        return target->read(target, address, buffer, size);
+    memcpy(buffer, (const char *)g_bytes_get_data(trace->copy, NULL) + offset, size);
+    return TRUE;
+}
+
 Trace *trace_copy(const Trace *trace)
 {
     Trace *copy = g_memdup2(trace, sizeof *trace);

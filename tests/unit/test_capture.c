@@ -1,6 +1,7 @@
 /* What a capture gives beside names. The subjects are children of this program. */
 #include "backend/agent/capture.h"
 #include "backend/agent/capture_target.h"
+#include "backend/agent/life/wait.h"
 #include "backend/agent/proc.h"
 
 #include <sys/prctl.h>
@@ -89,6 +90,30 @@ static void test_restarted_call_keeps_its_number(Child *child, gconstpointer bod
     g_assert_cmpint(look(child)->syscall, ==, SYS_clock_nanosleep);
 }
 
+static gboolean read_overwritten(Target *target G_GNUC_UNUSED, guint64 address G_GNUC_UNUSED, void *buffer,
+                                 gsize size)
+{
+    memset(buffer, 0x7f, size);
+    return TRUE;
+}
+
+static void test_wait_is_read_as_it_was(Child *child, gconstpointer body G_GNUC_UNUSED)
+{
+    const Pose pose = pose_of(look(child));
+    Target gone_on = {.mappings = tracee_target(child->capture.tracee)->mappings, .read = read_overwritten};
+    const Wait wait = wait_of(child->pid, &gone_on, &pose);
+    g_assert_cmpint(wait.kind, ==, WAIT_SLEEP);
+    g_assert_cmpfloat_with_epsilon(wait.seconds, 3600, 120);
+}
+
+static void test_woken_thread_waits_for_nothing(Child *child, gconstpointer body G_GNUC_UNUSED)
+{
+    ThreadCapture woken = *look(child);
+    woken.state = 'S';
+    const Pose pose = pose_of(&woken);
+    g_assert_cmpint(wait_of(child->pid, tracee_target(child->capture.tracee), &pose).kind, ==, WAIT_NONE);
+}
+
 static void test_running_thread_has_all_registers(Child *child, gconstpointer body G_GNUC_UNUSED)
 {
     g_autoptr(Trace) first = trace_copy(look(child)->trace);
@@ -144,6 +169,9 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add("/capture/sleeper", Child, sleep_long, child_start, test_sleeper_is_not_woken, child_end);
     g_test_add("/capture/restarted", Child, sleep_long, child_start, test_restarted_call_keeps_its_number,
+               child_end);
+    g_test_add("/capture/wait", Child, sleep_long, child_start, test_wait_is_read_as_it_was, child_end);
+    g_test_add("/capture/woken", Child, count_in_floats, child_start, test_woken_thread_waits_for_nothing,
                child_end);
     g_test_add("/capture/running", Child, count_in_floats, child_start, test_running_thread_has_all_registers,
                child_end);

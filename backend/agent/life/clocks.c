@@ -43,7 +43,7 @@ Calendar clocks_find_date(const Strand *strand, Target *target, guint64 start_ti
                          start_time / (guint64)sysconf(_SC_CLK_TCK) - 2;
     guint64 words[LIVE_WORDS] = {0};
     const guint count = (guint)MIN(LIVE_WORDS, (sites[0].sp - site->sp) / sizeof *words);
-    target->read(target, site->sp, words, count * sizeof *words);
+    trace_read(pose->thread->trace, target, site->sp, words, count * sizeof *words);
     const Calendar in_registers = calendar_of(site->saved, SAVED_REGISTER_LIMIT, born, FALSE);
     const Calendar in_frames = calendar_of(words, count, born, TRUE);
     return MAX(in_registers, in_frames);

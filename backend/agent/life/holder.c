@@ -122,9 +122,9 @@ void holder_clear(Holder *holder)
 }
 
 /* A healthy rank passes through waits all the time, so the search is made only for one that lasts. */
-static void update(Holder *holder, const Wait *wait, pid_t pid, Target *target)
+static void update(Holder *holder, const Wait *wait, pid_t pid, Target *target, const Pose *pose)
 {
-    g_autofree char *object = wait_object(wait, pid, target);
+    g_autofree char *object = wait_object(wait, pid, target, pose);
     if (!object || g_strcmp0(object, holder->object) != 0) {
         holder_clear(holder);
         holder->object = g_steal_pointer(&object);
@@ -157,9 +157,9 @@ static char *describe_pipe(const Wait *wait, const char *object, const char *oth
                             : g_strconcat("a pipe", other_end, NULL);
 }
 
-char *holder_describe(Holder *holder, const Wait *wait, pid_t pid, Target *target)
+char *holder_describe(Holder *holder, const Wait *wait, pid_t pid, Target *target, const Pose *pose)
 {
-    update(holder, wait, pid, target);
+    update(holder, wait, pid, target, pose);
     if (!holder->object)
         return NULL;
     g_autofree char *label = holder->pid ? process_label(holder->pid) : NULL;

@@ -15,7 +15,7 @@ void holder_clear(Holder *holder);
 
 /* What the wait is for, in words that follow "waiting for"; NULL if there is nothing to add to its kind.
  * The caller frees. */
-char *holder_describe(Holder *holder, const Wait *wait, pid_t pid, Target *target);
+char *holder_describe(Holder *holder, const Wait *wait, pid_t pid, Target *target, const Pose *pose);
 
 /* "pid 77 (flock)". The caller frees. */
 char *process_label(pid_t pid);

@@ -72,7 +72,7 @@ static char *follow_wait(LifeProbe *probe, Target *target, Look *look)
     const Strand *lead = probe->crew->lead;
     const Wait wait = wait_matters(lead) ? lead->wait : (Wait){.fd = -1};
     look->wait = wait.kind == WAIT_NONE && probe->crew->chain->len > 1 ? WAIT_THREAD : wait.kind;
-    char *detail = holder_describe(&probe->holder, &wait, probe->pid, target);
+    char *detail = holder_describe(&probe->holder, &wait, probe->pid, target, &lead->pose);
     const pid_t holder = wait.kind == WAIT_FUTEX && wait.shared ? wait.target : probe->holder.pid;
     /* The launcher, at the other end of the standard streams, only passes things on. */
     if (holder && holder != probe->pid && !process_descends_from(probe->pid, holder))

@@ -238,6 +238,14 @@ gboolean strand_dozes(const Strand *strand)
            strand->wait.seconds * 1e9 <= QUICK_DOZE;
 }
 
+/* On its way into a sleep or out of it, a thread does not show how long that is. */
+static gboolean may_doze(const Strand *strand)
+{
+    const Pose *pose = &strand->pose;
+    return strand_dozes(strand) ||
+           (pose->kind == POSE_PARKED && pose->habit == HABIT_SLEEP && pose->thread->syscall < 0);
+}
+
 /* Compares with the last visit to the same place in what may be a polling loop. It takes `words`. */
 static Motion compare_count(Strand *strand, const Print *print, GByteArray *words)
 {
@@ -269,7 +277,7 @@ static Motion compare_waiting(Strand *strand, Target *target)
     const gboolean copying = strand->pose.kind == POSE_CALL && is_copying(strand, target);
     strand->wants_registers = strand->pose.kind == POSE_PARKED && strand->wait.timed && words->len;
     past->last = print;
-    const Motion if_novel = is_polling(&strand->pose) || strand_dozes(strand)
+    const Motion if_novel = is_polling(&strand->pose) || may_doze(strand)
                                 ? compare_count(strand, &print, g_steal_pointer(&words))
                                 : MOTION_MOVED;
     if (first)

@@ -24,6 +24,11 @@ typedef struct {
     Wait wait;
 } Reading;
 
+static gboolean read_argument(const Reading *reading, guint64 address, void *value, gsize size)
+{
+    return trace_read(reading->pose->thread->trace, reading->target, address, value, size);
+}
+
 static double seconds_of(struct timespec time)
 {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
@@ -43,7 +48,7 @@ static void read_timeout(Reading *reading, guint64 address, clockid_t clock, lon
     struct timespec now = {0};
     if (!address)
         return;
-    reading->target->read(reading->target, address, &time, sizeof time);
+    read_argument(reading, address, &time, sizeof time);
     time.tv_nsec = time.tv_nsec % 1000000000 * fraction_unit;
     reading->wait.absolute = clock >= 0 && clock_gettime(clock, &now) == 0;
     set_timeout(reading, seconds_of(time) - seconds_of(now));
@@ -101,7 +106,7 @@ static void read_futex(Reading *reading)
         wait->kind = WAIT_THREAD;
         wait->target = (pid_t)args[2];
     } else if (has_frame(reading->pose, "mutex") && !has_frame(reading->pose, "cond") &&
-               reading->target->read(reading->target, args[0], words, sizeof words)) {
+               read_argument(reading, args[0], words, sizeof words)) {
         wait->target = (pid_t)(words[MUTEX_OWNER_WORD] & FUTEX_TID_MASK);
     }
 }
@@ -120,7 +125,7 @@ static void read_descriptor(Reading *reading, int fd, WaitKind otherwise)
     };
     reading->wait.fd = fd;
     reading->wait.kind = otherwise;
-    g_autofree char *object = wait_object(&reading->wait, reading->pid, reading->target);
+    g_autofree char *object = wait_object(&reading->wait, reading->pid, reading->target, reading->pose);
     for (guint i = G_N_ELEMENTS(kinds); object && i-- > 0;)
         if (g_str_has_prefix(object, kinds[i].prefix))
             reading->wait.kind = kinds[i].kind;
@@ -199,7 +204,7 @@ static void read_milliseconds(Reading *reading, guint64 argument)
 static void read_poll(Reading *reading)
 {
     struct pollfd first = {.fd = -1};
-    reading->target->read(reading->target, reading->args[0], &first, sizeof first);
+    read_argument(reading, reading->args[0], &first, sizeof first);
     if (reading->pose->thread->syscall == SYS_ppoll)
         read_timeout(reading, reading->args[2], -1, 1);
     else
@@ -346,6 +351,10 @@ static void read_channel(Reading *reading)
     const ThreadCapture *thread = reading->pose->thread;
     g_autofree char *channel = proc_read(reading->pid, thread->tid, "wchan", NULL);
     wait->frozen = channel && (strstr(channel, "refrigerator") || strstr(channel, "freezer"));
+    /* It woke before it could be captured, so the channel is that of a later wait, if any. */
+    if (!wait->frozen && thread->state == 'S' && thread->syscall < 0 && thread->trace &&
+        thread->trace->vector_hash)
+        return;
     for (guint i = 0; channel && i < G_N_ELEMENTS(channels); i++) {
         if (strstr(channel, channels[i].part) && (wait->kind == WAIT_NONE || channels[i].kind == WAIT_PIPE)) {
             wait->kind = channels[i].kind;
@@ -374,11 +383,11 @@ Wait wait_of(pid_t pid, Target *target, const Pose *pose)
     return reading.wait;
 }
 
-char *wait_object(const Wait *wait, pid_t pid, Target *target)
+char *wait_object(const Wait *wait, pid_t pid, Target *target, const Pose *pose)
 {
     char name[NAME_MAX + 1] = "";
     for (gsize at = 0; wait->path_address && at < NAME_MAX; at++)
-        if (!target->read(target, wait->path_address + at, name + at, 1) || !name[at])
+        if (!trace_read(pose->thread->trace, target, wait->path_address + at, name + at, 1) || !name[at])
             break;
     if (name[0] == '/')
         return g_strdup(name);

@@ -26,4 +26,4 @@ gboolean wait_expects_alarm(pid_t pid);
 
 /* "/x/y", "pipe:[77]" or the like, from the descriptor or the name; NULL if there is neither.
  * The caller frees. */
-char *wait_object(const Wait *wait, pid_t pid, Target *target);
+char *wait_object(const Wait *wait, pid_t pid, Target *target, const Pose *pose);
