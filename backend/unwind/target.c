@@ -76,3 +76,12 @@ guint64 memory_hash(const void *bytes, gsize size)
     }
     return hash ? hash : 1;
 }
+
+gboolean memory_read_copy(const void *bytes, guint64 start, gsize size, guint64 address, void *buffer,
+                          gsize length)
+{
+    if (address - start >= size || length > size - (address - start))
+        return FALSE;
+    memcpy(buffer, (const char *)bytes + (address - start), length);
+    return TRUE;
+}

@@ -41,5 +41,9 @@ guint64 target_head_hash(Target *target, const Mapping *first);
 /* The same for the bytes of a file. */
 guint64 file_head_hash(const void *bytes, gsize size);
 
+/* Reads from `bytes`, a copy of the `size` bytes that were at `start`. FALSE unless all of it is there. */
+gboolean memory_read_copy(const void *bytes, guint64 start, gsize size, guint64 address, void *buffer,
+                          gsize length);
+
 /* A quick hash that is never 0. */
 guint64 memory_hash(const void *bytes, gsize size);

@@ -13,14 +13,17 @@ void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites,
     trace->sites = kept;
 }
 
+gboolean trace_read_copy(const Trace *trace, guint64 address, void *buffer, gsize size)
+{
+    gsize copied = 0;
+    const void *copy = g_bytes_get_data(trace->copy, &copied);
+    return memory_read_copy(copy, trace->copy_address, copied, address, buffer, size);
+}
+
 gboolean trace_read(const Trace *trace, Target *target, guint64 address, void *buffer, gsize size)
 {
-    const guint64 offset = trace ? address - trace->copy_address : 0;
-    const gsize copied = trace ? g_bytes_get_size(trace->copy) : 0;
-    if (offset >= copied || size > copied - offset)
-        return target->read(target, address, buffer, size);
-    memcpy(buffer, (const char *)g_bytes_get_data(trace->copy, NULL) + offset, size);
-    return TRUE;
+    return (trace && trace_read_copy(trace, address, buffer, size)) ||
+           target->read(target, address, buffer, size);
 }
 
 Trace *trace_copy(const Trace *trace)

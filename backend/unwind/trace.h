@@ -41,6 +41,9 @@ typedef struct {
  * beyond STACK_DEPTH_LIMIT the outer frames are cut. A new trace starts as g_new0(Trace, 1). */
 void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites, guint depth, gboolean cut);
 
+/* FALSE unless all of it is in `copy`. */
+gboolean trace_read_copy(const Trace *trace, guint64 address, void *buffer, gsize size);
+
 /* Reads memory as it was when the trace was taken if that is in `copy`, and else as it is now. A thread that
  * has gone on has overwritten its inner frames. `trace` may be NULL. */
 gboolean trace_read(const Trace *trace, Target *target, guint64 address, void *buffer, gsize size);

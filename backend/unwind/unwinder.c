@@ -92,27 +92,17 @@ static Module *find_module(Unwinder *unwinder, Target *target, const Mapping *ma
     return module;
 }
 
-static gboolean read_from(const void *bytes, guint64 start, gsize size, guint64 address, void *buffer,
-                          gsize length)
-{
-    if (address - start >= size || length > size - (address - start))
-        return FALSE;
-    memcpy(buffer, (const char *)bytes + (address - start), length);
-    return TRUE;
-}
-
 static gboolean memory_read(Target *view, guint64 address, void *buffer, gsize length)
 {
     Memory *memory = (Memory *)view;
-    gsize size = 0;
-    const void *copy = g_bytes_get_data(memory->trace->copy, &size);
-    if (read_from(copy, memory->trace->copy_address, size, address, buffer, length))
+    if (trace_read_copy(memory->trace, address, buffer, length))
         return TRUE;
     const guint64 block = address - address % BLOCK_SIZE;
     if (block != memory->block_address)
         memory->block_address =
             memory->target->read(memory->target, block, memory->block, BLOCK_SIZE) ? block : 0;
-    return (memory->block_address && read_from(memory->block, block, BLOCK_SIZE, address, buffer, length)) ||
+    return (memory->block_address &&
+            memory_read_copy(memory->block, block, BLOCK_SIZE, address, buffer, length)) ||
            memory->target->read(memory->target, address, buffer, length);
 }
 
