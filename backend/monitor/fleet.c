@@ -9,6 +9,7 @@
 enum {
     LINGER_SECONDS = 60, /* an agent outlives the interest in it, in case the user comes back */
     LONGEST_RETRY_SECONDS = 30,
+    DOUBT_SECONDS = 5,      /* for the scheduler to say that a lost agent's job is over */
     SUSPENSION_SECONDS = 2, /* a longer gap between ticks means that ranktop itself was stopped */
 };
 
@@ -27,6 +28,9 @@ typedef struct {
     double alive_at;
     double retry_at;
     guint failures;
+
+    NodeState told;       /* what events have said of the host */
+    double doubted_until; /* while its loss may just be its job's end, and is not told; else 0 */
 } Agent;
 
 typedef struct {
@@ -55,26 +59,34 @@ static double now(const Fleet *fleet)
     return model_now(fleet->monitor->model);
 }
 
-static void set_contact(Fleet *fleet, Host *host, Contact contact, const char *reason)
+static void tell_contact(Fleet *fleet, Agent *agent)
 {
-    const Contact before = host->contact;
-    host->contact = contact;
-    g_free(host->reason);
-    host->reason = g_strdup(reason);
+    const Host *host = agent->host;
+    const NodeState from = agent->told;
+    agent->told = host->contact == CONTACT_LIVE   ? NODE_UP
+                  : host->contact == CONTACT_LOST ? NODE_UNREACHABLE
+                                                  : NODE_UNKNOWN;
+    agent->doubted_until = 0;
+    if (agent->told != from && agent->told != NODE_UNKNOWN &&
+        (agent->told == NODE_UNREACHABLE || from == NODE_UNREACHABLE))
+        monitor_emit(fleet->monitor, &(Event){.kind = EVENT_NODE,
+                                              .node = host->name,
+                                              .from = node_state_name(from),
+                                              .to = node_state_name(agent->told),
+                                              .detail = host->reason});
+}
+
+static void set_contact(Fleet *fleet, Agent *agent, Contact contact, const char *reason)
+{
+    if (agent->doubted_until > 0 && contact == CONTACT_LIVE)
+        tell_contact(fleet, agent);
+    agent->host->contact = contact;
+    g_free(agent->host->reason);
+    agent->host->reason = g_strdup(reason);
     fleet->monitor->model->revision++;
     monitor_touch(fleet->monitor);
-    if (before == contact ||
-        (contact != CONTACT_LOST && !(before == CONTACT_LOST && contact == CONTACT_LIVE)))
-        return;
-    const NodeState from = before == CONTACT_LIVE   ? NODE_UP
-                           : before == CONTACT_LOST ? NODE_UNREACHABLE
-                                                    : NODE_UNKNOWN;
-    monitor_emit(fleet->monitor,
-                 &(Event){.kind = EVENT_NODE,
-                          .node = host->name,
-                          .from = node_state_name(from),
-                          .to = node_state_name(contact == CONTACT_LOST ? NODE_UNREACHABLE : NODE_UP),
-                          .detail = reason});
+    if (agent->doubted_until == 0 || contact != CONTACT_LOST)
+        tell_contact(fleet, agent);
 }
 
 /* `reason` is NULL when the agent is simply no longer wanted. */
@@ -93,7 +105,7 @@ static void close_agent(Fleet *fleet, Agent *agent, const char *reason)
     if (reason && agent->route && agent->host->contact == CONTACT_LIVE)
         pollers_expect_change(fleet->monitor->pollers, agent->route->universe);
     ledger_lose(agent->ledger, reason != NULL);
-    set_contact(fleet, agent->host, reason ? CONTACT_LOST : CONTACT_NONE, reason);
+    set_contact(fleet, agent, reason ? CONTACT_LOST : CONTACT_NONE, reason);
 }
 
 static gboolean send_request(Fleet *fleet, const Agent *agent, Request *request)
@@ -128,7 +140,7 @@ static gboolean take_report(Fleet *fleet, Agent *agent, Message *report)
     if (!ledger_apply(agent->ledger, report))
         return FALSE;
     if (agent->host->contact != CONTACT_LIVE)
-        set_contact(fleet, agent->host, CONTACT_LIVE, NULL);
+        set_contact(fleet, agent, CONTACT_LIVE, NULL);
     if (report->id == fleet->plan->plan.serial && !report->more) {
         agent->owing_since = 0;
         agent->failures = 0;
@@ -178,7 +190,10 @@ static void on_line(const char *host, const char *line, gsize length, gpointer d
 static void on_lost(const char *host, const char *reason, gpointer data)
 {
     Fleet *fleet = data;
-    close_agent(fleet, g_hash_table_lookup(fleet->by_name, host), reason);
+    Agent *agent = g_hash_table_lookup(fleet->by_name, host);
+    if (agent->route && agent->host->contact == CONTACT_LIVE)
+        agent->doubted_until = now(fleet) + DOUBT_SECONDS;
+    close_agent(fleet, agent, reason);
 }
 
 static void on_warning(const char *host, const char *message, gpointer data)
@@ -244,6 +259,7 @@ static Agent *agent_of(Fleet *fleet, Host *host)
     if (!agent) {
         agent = g_new0(Agent, 1);
         agent->host = host;
+        agent->told = NODE_UNKNOWN;
         agent->ledger = ledger_new(fleet->monitor, host);
         g_ptr_array_add(fleet->agents, agent);
         g_hash_table_insert(fleet->by_name, host->name, agent);
@@ -288,7 +304,7 @@ static void open_wanted(Fleet *fleet)
         g_ptr_array_add(g_hash_table_lookup(by_job, agent->route), agent->host->name);
         agent->open = TRUE;
         if (agent->host->contact == CONTACT_NONE)
-            set_contact(fleet, agent->host, CONTACT_CONNECTING, NULL);
+            set_contact(fleet, agent, CONTACT_CONNECTING, NULL);
     }
     GHashTableIter all;
     const Job *job = NULL;
@@ -414,6 +430,16 @@ double fleet_heard_at(const Fleet *fleet)
     return fleet->heard_at;
 }
 
+gboolean fleet_doubts_a_loss(const Fleet *fleet, const Job *job)
+{
+    for (guint i = 0; i < job->hosts->len; i++) {
+        const Agent *agent = g_hash_table_lookup(fleet->by_name, ((const Host *)job->hosts->pdata[i])->name);
+        if (agent && agent->doubted_until > 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 static void check_agent(Fleet *fleet, Agent *agent, double time)
 {
     const double timeout = fleet->monitor->settings->timeout;
@@ -423,6 +449,10 @@ static void check_agent(Fleet *fleet, Agent *agent, double time)
         (owes || interval > 0) && time - agent->alive_at > timeout + (owes ? 0 : 1.5 * interval);
     const gboolean never_reported =
         owes && agent->host->contact != CONTACT_LIVE && time - agent->owing_since > timeout;
+    const gboolean job_goes_on =
+        agent->wanted && (!agent->route || agent->route->info.state != JOB_FINALIZED);
+    if (agent->doubted_until > 0 && time > agent->doubted_until && job_goes_on)
+        tell_contact(fleet, agent);
     if (!agent->wanted &&
         (agent->open ? time - agent->wanted_at > LINGER_SECONDS : agent->host->contact == CONTACT_LOST)) {
         close_agent(fleet, agent, NULL);

@@ -42,5 +42,8 @@ gboolean fleet_answered(const Fleet *fleet);
 
 double fleet_heard_at(const Fleet *fleet);
 
+/* Whether one of the job's hosts is lost, and its scheduler has yet to show that the job did not just end. */
+gboolean fleet_doubts_a_loss(const Fleet *fleet, const Job *job);
+
 /* Heartbeats, deadlines and retries. */
 void fleet_tick(Fleet *fleet);

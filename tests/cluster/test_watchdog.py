@@ -5,6 +5,8 @@ import shlex
 import stat
 from pathlib import Path
 
+import pytest
+
 from harness import compile_program, line_of, wait_until
 
 QUICK = ["--window", "1", "--grace", "0.5", "--interval", "0.25"]
@@ -113,6 +115,26 @@ def test_a_job_that_ends_while_it_is_looked_at(cluster, alice):
         alice.run("scancel", "--signal=KILL", job.id)
         assert why.wait() == 12 and json.loads(why.stdout)["suspects"] == ""
         assert kill.wait() == 1 and kill.stdout == ""
+
+
+@pytest.mark.parametrize("lost", ["job", "agent"])
+def test_an_agent_that_ends_with_its_job_is_no_fault_of_the_node(cluster, alice, lost):
+    with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
+            alice.spawn("ranktop", "watch", job.id, "--json", "--transport", "srun", *QUICK) as watch:
+
+        def told(kind):
+            return [each["to"] for each in events(watch.stdout) if each["event"] == kind]
+
+        wait_until(lambda: "hung" in told("verdict"), lambda: watch.stdout + watch.stderr)
+        if lost == "agent":
+            node = cluster.host("n02")
+            node.run("kill", "-s", "KILL", *node.pids_of("ranktop-agent"))
+            wait_until(lambda: told("node")[:1] == ["unreachable"] and told("node")[-1] == "up", lambda: watch.stdout)
+        else:
+            alice.run("scancel", "--signal=KILL", job.id)
+            assert watch.wait() == 0
+            assert told("job")[-1] == "aborted" and told("node") == [], watch.stdout
+            assert "do not answer" not in watch.stdout
 
 
 def test_a_snapshot_outlives_the_cluster(cluster, alice, local):
