@@ -57,12 +57,16 @@ guint64 clocks_hash_leftovers(const Strand *strand, Target *target)
     const Trace *trace = pose->thread->trace;
     guint64 hash = trace->vector_hash;
     guint64 words[DEAD_WORDS];
-    if (!hash || strand->wait.absolute ||
-        !target->read(target, trace->sites[pose->anchor].sp - sizeof words, words, sizeof words))
+    const guint64 start = trace->sites[pose->anchor].sp - sizeof words;
+    if (!hash || strand->wait.absolute || !target->read(target, start, words, sizeof words))
         return hash;
     const guint64 uptime = seconds_on(CLOCK_MONOTONIC);
     const guint64 date = seconds_on(CLOCK_REALTIME);
     const guint64 age_limit = FRESH_SECONDS + (guint64)strand->wait.seconds;
+    /* What is left of the time-out changes at each look, and may be as large as the uptime. */
+    const guint64 remainder = strand->wait.remainder_address - start;
+    if (remainder <= sizeof words - sizeof(struct timespec))
+        memset((char *)words + remainder, 0, sizeof(struct timespec));
     for (guint i = 0; i + 1 < DEAD_WORDS; i++)
         if (words[i + 1] < NANOSECONDS && MIN(uptime - words[i], date - words[i]) < age_limit)
             hash = hash_mix(hash, words[i] ^ words[i + 1]);

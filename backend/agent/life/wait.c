@@ -210,6 +210,7 @@ static void read_poll(Reading *reading)
     else
         read_milliseconds(reading, reading->args[2]);
     read_watched(reading, (guint32)reading->args[1], first.fd);
+    reading->wait.remainder_address = reading->pose->thread->syscall == SYS_ppoll ? reading->args[2] : 0;
 }
 
 /* The highest descriptor stands for the set. */
