@@ -28,6 +28,14 @@ def test_ps_prints_aligned_tables(alice, job):
     assert "n04" in text
 
 
+def test_ps_counts_all_of_a_clusters_nodes_or_none(alice, job):
+    def universe(*words):
+        titles, _, cells = alice.ranktop("ps", *words).stdout.splitlines()[:3]
+        return dict(zip(titles.replace("|", "").split(), cells.replace("|", "").split()))
+
+    assert universe("-n")["NODES"] == "4" and "NODES" not in universe()
+
+
 def test_off_a_terminal_the_dashboard_is_ps(alice, job):
     assert f"Ranks of job {job.id}" in alice.ranktop().stdout
 

@@ -86,7 +86,9 @@ static void append_dump(GString *out, const Column *columns, const GPtrArray *ro
 static void append_section(GString *out, const PsScope *scope, const char *title, const Column *columns,
                            const GPtrArray *rows, gboolean several_steps)
 {
-    const ColumnContext context = {.model = scope->model, .several_steps = several_steps};
+    const ColumnContext context = {.model = scope->model,
+                                   .several_steps = several_steps,
+                                   .some_nodes = !scope->choices->nodes && !scope->choices->dump};
     if (rows->len == 0)
         return;
     if (title) {

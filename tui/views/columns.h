@@ -20,6 +20,7 @@ typedef struct {
     const Model *model;
     gboolean unicode;       /* more than ASCII may be used */
     gboolean several_steps; /* the ranks listed belong to more than one step */
+    gboolean some_nodes;    /* schedulers were not asked for their nodes, so only those of jobs are known */
 } ColumnContext;
 
 /* `row` is the Universe, Job, Node or Rank that the table is of. */

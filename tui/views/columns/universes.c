@@ -44,9 +44,9 @@ static guint64 key_nodes(gconstpointer row)
     return ((const Universe *)row)->nodes->len;
 }
 
-static void format_nodes(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+static void format_nodes(gconstpointer row, const ColumnContext *context, GString *out)
 {
-    if (key_nodes(row))
+    if (key_nodes(row) && !context->some_nodes)
         g_string_append_printf(out, "%u", (guint)key_nodes(row));
 }
 
