@@ -336,6 +336,24 @@ static void test_ended_ranks(void)
     assert_verdict(watch(world, 1), "unknown ended");
 }
 
+/* One node tells of its ranks' end before the other tells that its halted rank has gone on. */
+static void test_end_outweighs_an_older_look(void)
+{
+    static const struct {
+        guint16 mark;
+        const char *expected;
+    } rows[] = {{MARK_FROZEN, "hung stopped 1"}, {MARK_CRASHED, "hung crashed 1"}};
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(World) world = world_new(4, "MPI_Allreduce");
+        look_at(world, 1)->marks |= rows[i].mark;
+        assert_verdict(watch(world, 10), rows[i].expected);
+        for (guint number = 2; number < 4; number++)
+            rank_set_look(rank_at(world, number), &(Look){.state = RANK_TERMINATED});
+        assert_verdict(watch(world, 0), "progressing moving");
+        assert_verdict(watch(world, 4), rows[i].expected);
+    }
+}
+
 static void test_never_seen_ranks(void)
 {
     g_autoptr(World) world = world_new(4, "MPI_Allreduce");
@@ -427,6 +445,7 @@ int main(int argc, char **argv)
     g_test_add_func("/judge/without-mpi", test_without_mpi);
     g_test_add_func("/judge/lock-holders", test_lock_holders);
     g_test_add_func("/judge/ended-ranks", test_ended_ranks);
+    g_test_add_func("/judge/end-outweighs-an-older-look", test_end_outweighs_an_older_look);
     g_test_add_func("/judge/never-seen-ranks", test_never_seen_ranks);
     g_test_add_func("/judge/silent-node", test_silent_node);
     g_test_add_func("/judge/launch-faults", test_launch_faults);

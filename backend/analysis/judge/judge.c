@@ -75,18 +75,22 @@ static Verdict *judge_too_early(const Tally *tally)
     return tally->counts[STANDING_PENDING] ? keep_watching(tally) : NULL;
 }
 
-/* A rank's end is progress too, and a step that has paused and gone on before may well do so again. */
-static Verdict *judge_recent_life(const Tally *tally)
+/* A rank's end is progress too, and may be newer than the last look at a rank that was halted. */
+static Verdict *judge_recent_end(const Tally *tally)
 {
-    const gboolean just_ended = tally->last_end > 0 && tally->now - tally->last_end < tally->window;
-    if (just_ended && tally->watched < 2 * tally->window)
+    if (tally->last_end <= 0 || tally->now - tally->last_end >= tally->window)
+        return NULL;
+    if (tally->watched < 2 * tally->window)
         return keep_watching(tally);
-    if (just_ended)
-        return say(tally, VERDICT_PROGRESSING, "moving", 0, "a rank has just ended");
-    if (tally->still_for < 2 * tally->pause)
-        return say(tally, VERDICT_PROGRESSING, "pausing", 0,
-                   "the job pauses, as it has done before and gone on");
-    return NULL;
+    return say(tally, VERDICT_PROGRESSING, "moving", 0, "a rank has just ended");
+}
+
+/* A step that has paused and gone on before may well do so again. */
+static Verdict *judge_pause(const Tally *tally)
+{
+    if (tally->still_for >= 2 * tally->pause)
+        return NULL;
+    return say(tally, VERDICT_PROGRESSING, "pausing", 0, "the job pauses, as it has done before and gone on");
 }
 
 static Verdict *judge_sleepers(const Tally *tally)
@@ -168,8 +172,9 @@ static Verdict *judge_gpu(const Tally *tally)
 static Verdict *decide(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        judge_nothing_runs, judge_core_dumps, judge_movers,      judge_too_early, blame_halted,
-        judge_recent_life,  judge_sleepers,   judge_faint_signs, judge_hidden,    judge_gpu,
+        judge_nothing_runs, judge_core_dumps, judge_movers, judge_too_early,
+        judge_recent_end,   blame_halted,     judge_pause,  judge_sleepers,
+        judge_faint_signs,  judge_hidden,     judge_gpu,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);
