@@ -4,6 +4,10 @@ function(add_layer name)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
+    # Parsing GLib is much of a build. The plain one still does it per file, and so finds missing includes.
+    if(RANKTOP_SANITIZE)
+        target_precompile_headers(${name} PRIVATE <glib.h>)
+    endif()
 endfunction()
 
 # Builds a program into the same folder of the build tree as of an install, so that both find their files.
