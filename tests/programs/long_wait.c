@@ -1,5 +1,6 @@
 /* long_wait CALL SECONDS: one timed wait in sleep, select or ppoll, of which the kernel writes back the rest.
  */
+#define _GNU_SOURCE
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
