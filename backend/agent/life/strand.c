@@ -74,9 +74,10 @@ void strand_free(Strand *strand)
 
 void strand_see(Strand *strand, pid_t pid, Target *target, const ThreadCapture *thread)
 {
-    const gboolean was_parked = strand->pose.kind == POSE_PARKED;
+    strand->was_parked = strand->pose.kind == POSE_PARKED;
     strand->pose = pose_of(thread);
-    const gboolean only_woken = was_parked && strand->pose.habit == HABIT_SLEEP && thread->syscall < 0;
+    const gboolean only_woken =
+        strand->was_parked && strand->pose.habit == HABIT_SLEEP && thread->syscall < 0;
     if (!only_woken)
         strand->wait = wait_of(pid, target, &strand->pose);
 }
@@ -358,6 +359,9 @@ void strand_compare(Strand *strand, pid_t pid, Target *target)
 
 gboolean strand_works_between_waits(const Strand *strand)
 {
+    /* On a busy machine, the mere waking for a look can be charged with milliseconds. */
+    if (strand->was_parked && was_stopped(strand) && strand->turns <= TURNS_OF_A_LOOK)
+        return FALSE;
     return strand->wait.kind != WAIT_NONE && strand->pose.kind == POSE_PARKED &&
            strand->pose.habit != HABIT_TEAM && strand->cpu >= WORK_PER_TURN * MAX(strand->turns, 3) / 3 * 2;
 }

@@ -15,6 +15,10 @@ typedef enum {
     MOTION_MOVED,
 } Motion;
 
+enum {
+    TURNS_OF_A_LOOK = 2
+}; /* on a processor: one to stop, and one to go on */
+
 typedef struct StrandPast StrandPast;
 
 typedef struct {
@@ -23,10 +27,11 @@ typedef struct {
     Pose pose;
     Wait wait;
     Motion motion;
-    guint64 cpu;   /* nanoseconds since the look before */
-    guint64 turns; /* times that it was given a processor since then; stopping it for a look adds two */
-    gint64 step;   /* of its counter, if it is counting */
-    gboolean ran;  /* or may have */
+    guint64 cpu;              /* nanoseconds since the look before */
+    guint64 turns;            /* times that it was given a processor since then, even if only for a look */
+    gint64 step;              /* of its counter, if it is counting */
+    gboolean ran;             /* or may have */
+    gboolean was_parked;      /* at the look before */
     gboolean variables_moved; /* those of its interpreter */
     gboolean starved;         /* it wanted a processor and hardly got one */
     gboolean polling;         /* it is nearly always found yielding, or in a call such as MPI_Test */

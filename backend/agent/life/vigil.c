@@ -15,7 +15,6 @@ enum {
     BULK_SPOTS = 3,
     GROWN_PAGES = 16,
     CHURNED_PAGES = 256,
-    TURNS_OF_A_LOOK = 2,
     DOUBT_LASTS = 30 * G_USEC_PER_SEC,
 };
 
