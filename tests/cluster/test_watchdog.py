@@ -102,7 +102,8 @@ def test_a_job_that_is_requeued_is_followed(cluster, alice):
     with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
             alice.spawn("ranktop", "watch", job.id, "--on-hang", "requeue", "--hung-for", "1", *QUICK, cwd=job.folder) as watch:
         wait_until(lambda: "-> pending" in watch.stdout, lambda: watch.stdout + watch.stderr)
-        alice.run("scontrol", "update", f"jobid={job.id}", "starttime=now")
+        # Slurm fails a job that starts again within the second of its requeue.
+        alice.run("scontrol", "update", f"jobid={job.id}", "starttime=now+2")
         wait_until(lambda: "running" in watch.stdout.split("-> pending")[1], lambda: watch.stdout)
 
 
