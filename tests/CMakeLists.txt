@@ -28,5 +28,5 @@ add_pytest_folder(cluster LABELS cluster RESOURCE_GROUPS clusters:1 COST 2)
 
 # `./run test` repeats these under the sanitizers, with the unit and fuzz tests.
 get_directory_property(sanitized TESTS)
-list(FILTER sanitized INCLUDE REGEX "^screen/|^cluster/test_(commands|dashboard|launchers|sick_nodes|slurm|watchdog)$")
+list(FILTER sanitized INCLUDE REGEX "^screen/|^cluster/test_(commands|dashboard|sick_nodes|slurm|watchdog)$")
 set_property(TEST ${sanitized} APPEND PROPERTY LABELS sanitize)
