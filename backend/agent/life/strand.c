@@ -10,6 +10,7 @@
 enum {
     PRINT_LIMIT = 8,
     VISIT_LIMIT = 6,
+    TURNS_OF_A_LOOK = 2,       /* one to stop, and one to go on */
     NOVEL_STREAK = 3,          /* a loop with few states soon runs out of new ones */
     COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
     FRAME_TOP_BYTES = 256,
@@ -357,10 +358,15 @@ void strand_compare(Strand *strand, pid_t pid, Target *target)
     strand->looks++;
 }
 
+gboolean strand_only_looked_at(const Strand *strand)
+{
+    return was_stopped(strand) && strand->turns <= TURNS_OF_A_LOOK;
+}
+
 gboolean strand_works_between_waits(const Strand *strand)
 {
     /* On a busy machine, the mere waking for a look can be charged with milliseconds. */
-    if (strand->was_parked && was_stopped(strand) && strand->turns <= TURNS_OF_A_LOOK)
+    if (strand->was_parked && strand_only_looked_at(strand))
         return FALSE;
     return strand->wait.kind != WAIT_NONE && strand->pose.kind == POSE_PARKED &&
            strand->pose.habit != HABIT_TEAM && strand->cpu >= WORK_PER_TURN * MAX(strand->turns, 3) / 3 * 2;

@@ -15,10 +15,6 @@ typedef enum {
     MOTION_MOVED,
 } Motion;
 
-enum {
-    TURNS_OF_A_LOOK = 2
-}; /* on a processor: one to stop, and one to go on */
-
 typedef struct StrandPast StrandPast;
 
 typedef struct {
@@ -54,6 +50,9 @@ guint strand_loop(Strand *strand, pid_t pid, Tracee *tracee);
 
 /* Whether it is in a sleep as short as those of a polling loop. */
 gboolean strand_dozes(const Strand *strand);
+
+/* Whether it was stopped for this look, and has had no more turns than that takes. */
+gboolean strand_only_looked_at(const Strand *strand);
 
 /* Whether a thread that is found asleep has been working in between, to judge by its processor time. */
 gboolean strand_works_between_waits(const Strand *strand);

@@ -213,7 +213,7 @@ static void attribute(Scene *scene, gboolean changed, gboolean others_ran)
     Vigil *vigil = scene->vigil;
     const Strand *lead = scene->lead;
     const gboolean lead_ran = lead->pose.kind != POSE_PARKED || lead->wait.kind == WAIT_NONE ||
-                              lead->turns > (lead->pose.thread->trace->vector_hash ? TURNS_OF_A_LOOK : 0);
+                              (lead->turns && !strand_only_looked_at(lead));
     note(scene, SIGN_DATA, changed && !others_ran);
     if (changed && others_ran)
         vigil->doubted_at = scene->now;
