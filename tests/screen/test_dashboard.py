@@ -18,13 +18,18 @@ def rank_rows(screen):
     return {int(rank): int(pid) for rank, pid in re.findall(r"^[> *!]+(\d) +\S+ +(\d+) ", screen, re.M)}
 
 
+def wait_for_rows(terminal, numbers):
+    """The pids of exactly these ranks, in this order. A capture may show a frame's header before its rows."""
+    return rank_rows(terminal.wait_until(lambda screen: list(rank_rows(screen)) == list(numbers), f"ranks {numbers}"))
+
+
 @pytest.fixture(scope="module")
 def demo(local):
     with local.terminal("ranktop", "demo", "--no-mpi", *QUICK, columns=80, rows=24,
                         env={"MY_TOKEN": "hunter2"}) as terminal:
         screen = terminal.wait_for("HUNG for", "aaaaaBaa")
         terminal.job = re.search(r"pid:\d+", screen)[0]
-        terminal.pids = rank_rows(screen)
+        terminal.pids = wait_for_rows(terminal, range(8))
         yield terminal
         terminal.keys("C-c")
         assert terminal.wait_exit() == 0
@@ -90,7 +95,8 @@ def test_the_tree_puts_the_odd_branch_first_and_selects_ranks(ranks):
     ranks.keys("Left")
     assert "MPI_Allreduce " not in ranks.wait_for("closed").split("CALLS")[1]
     ranks.keys("Right", "G", "Enter")
-    assert list(rank_rows(ranks.wait_for("ranks 0-4,6-7", "7 marked"))) == [0, 1, 2, 3, 4, 6, 7]
+    ranks.wait_for("ranks 0-4,6-7", "7 marked")
+    wait_for_rows(ranks, [0, 1, 2, 3, 4, 6, 7])
     ranks.keys("Escape")
     ranks.wait_for("> tree")
     ranks.keys("f", "T", "g")
@@ -121,9 +127,11 @@ def test_why_map_log_events_and_help(ranks):
 def test_the_cursor_follows_its_rank_through_filter_and_sort(ranks):
     ranks.keys("j", "j")
     ranks.keys(">", "I")
-    assert list(rank_rows(ranks.wait_for("RANK▾", on_cursor("2 ")))) == [7, 6, 5, 4, 3, 2, 1, 0]
+    ranks.wait_for("RANK▾", on_cursor("2 "))
+    wait_for_rows(ranks, [7, 6, 5, 4, 3, 2, 1, 0])
     ranks.type("/1-5 !AWAIT\r")
-    assert list(rank_rows(ranks.wait_for(" /1-5 !AWAIT ", "q quit"))) == [4, 3, 2, 1]
+    ranks.wait_for(" /1-5 !AWAIT ", "q quit")
+    wait_for_rows(ranks, [4, 3, 2, 1])
     ranks.type("/zzz\r")
     ranks.wait_for("Nothing matches 'zzz'")
     ranks.keys("Escape")
@@ -251,7 +259,8 @@ def test_with_no_confirm_kill_waits_until_the_hang_is_old_enough(local):
     folder = local.make_folder()
     options = ("--no-confirm", "--hung-for", "3", "--grace", "0.5", "--report-dir", folder)
     with local.terminal("ranktop", "demo", "--no-mpi", *QUICK, *options) as terminal:
-        pids = rank_rows(terminal.wait_for("HUNG for"))
+        terminal.wait_for("HUNG for")
+        pids = wait_for_rows(terminal, range(8))
         terminal.keys("K")
         terminal.wait_for("1 of 1 rank ended")
         assert local.state_of(pids[5]) is None
