@@ -69,7 +69,7 @@ class Terminal:
         """The command's exit code, or 128 plus the signal."""
 
         def ended():
-            self.tmux("run-shell", "true")  # tmux can miss a SIGCHLD; the next one makes up for it
+            self.tmux("run-shell", "-b", "true")  # tmux can miss a SIGCHLD, even this one; the next makes up for it
             return self.ask("pane_dead_status") or self.ask("pane_dead_signal")
 
         wait_until(ended, lambda: f"the command to end; the screen is:\n{self.screen()}", timeout)
