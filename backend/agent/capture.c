@@ -5,7 +5,7 @@
 
 #include "backend/agent/capture_obstacle.h"
 #include "backend/agent/capture_target.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -5,7 +5,7 @@
  * everything back by itself if the agent is killed. */
 #include "backend/agent/capture_sample.h"
 
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <errno.h>
 #include <pthread.h>

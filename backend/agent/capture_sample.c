@@ -1,6 +1,6 @@
 #include "backend/agent/capture_sample.h"
 
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "backend/agent/capture_target.h"
 
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

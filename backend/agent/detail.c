@@ -1,7 +1,7 @@
 #include "backend/agent/detail.h"
 
 #include "backend/agent/fetch.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "rmgr/launchers/process.h"
 
 #define MASK "********"

@@ -1,6 +1,6 @@
 #include "backend/agent/fetch.h"
 
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/agent/fetch.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "rmgr/launchers/process.h"
 
 typedef struct ProcessTable ProcessTable;

@@ -1,7 +1,7 @@
 #include "backend/demo/demo_job.h"
 
-#include "backend/agent/proc.h"
 #include "backend/demo/keeper.h"
+#include "backend/system/proc.h"
 #include "rmgr/model/error.h"
 
 #include <errno.h>

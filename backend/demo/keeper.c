@@ -1,7 +1,7 @@
 #include "backend/demo/keeper.h"
 
-#include "backend/agent/proc.h"
 #include "backend/system/install.h"
+#include "backend/system/proc.h"
 #include "rmgr/model/error.h"
 #include "rmgr/model/text.h"
 

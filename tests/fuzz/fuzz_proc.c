@@ -1,6 +1,6 @@
 /* The text of a file in /proc, parts of which a process chooses itself. */
 #include "backend/agent/detail.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "rmgr/launchers/program.h"
 
 #include <stdint.h>

@@ -1,7 +1,7 @@
 #include "backend/agent/detail.h"
 #include "backend/agent/life/sockets.h"
-#include "backend/agent/proc.h"
 #include "backend/agent/server.h"
+#include "backend/system/proc.h"
 
 #include <glib-unix.h>
 

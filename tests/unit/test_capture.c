@@ -2,7 +2,7 @@
 #include "backend/agent/capture.h"
 #include "backend/agent/capture_target.h"
 #include "backend/agent/life/wait.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <sys/prctl.h>
 #include <sys/syscall.h>

@@ -1,7 +1,7 @@
 /* Captures of a real interpreter: RANKTOP_TEST_PYTHON, or the system's. */
 #include "backend/agent/capture.h"
-#include "backend/agent/proc.h"
 #include "backend/analysis/traceback.h"
+#include "backend/system/proc.h"
 #include "backend/unwind/python/bytecode.h"
 #include "backend/unwind/python/interpreter.h"
 #include "backend/unwind/python/lines.h"

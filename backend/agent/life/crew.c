@@ -1,7 +1,7 @@
 #include "backend/agent/life/crew.h"
 
 #include "backend/agent/life/holder.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 Crew *crew_new(pid_t pid)
 {

@@ -1,7 +1,7 @@
 #include "backend/agent/life/flows.h"
 
 #include "backend/agent/life/sockets.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 enum {
     WAKE_UP_BYTES = 8, /* libraries wake their own threads with writes this small */

@@ -1,7 +1,7 @@
 #include "backend/agent/life/holder.h"
 
 #include "backend/agent/life/sockets.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <fcntl.h>
 

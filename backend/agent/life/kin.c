@@ -2,7 +2,7 @@
 
 #include "backend/agent/life/holder.h"
 #include "backend/agent/life/pose.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 
 #include "backend/agent/life/drift.h"
 #include "backend/agent/life/pages.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "backend/unwind/processor.h"
 
 #include <sys/sysinfo.h>

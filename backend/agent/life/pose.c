@@ -1,6 +1,6 @@
 #include "backend/agent/life/pose.h"
 
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <signal.h>
 

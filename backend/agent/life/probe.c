@@ -3,7 +3,7 @@
 
 #include "backend/agent/life/holder.h"
 #include "backend/agent/life/vigil.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 struct LifeProbe {
     pid_t pid;

@@ -1,7 +1,7 @@
 #include "backend/agent/life/strand.h"
 
 #include "backend/agent/life/loop.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "backend/unwind/processor.h"
 #include "backend/unwind/python/python.h"
 

@@ -5,7 +5,7 @@
 #include "backend/agent/life/holder.h"
 #include "backend/agent/life/loop.h"
 #include "backend/agent/life/memory.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 #include "backend/unwind/python/python.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "backend/agent/life/wait.h"
 
 #include "backend/agent/life/pages.h"
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "backend/agent/proc.h"
+#include "backend/system/proc.h"
 
 #include <dirent.h>
 #include <errno.h>
