@@ -33,7 +33,7 @@ def pytest_runtest_makereport(item):
     """In CI a cluster test may be left out only for want of something that the project cannot install."""
     report = (yield).get_result()
     if report.skipped and os.environ.get("CI") == "true" and item.path.parent.name == "cluster":
-        if not any(excuse in str(report.longrepr) for excuse in ("micromamba", "public samples")):
+        if not any(excuse in str(report.longrepr) for excuse in ("micromamba", "public samples", "refuses perf")):
             report.outcome = "failed"
             report.longrepr = f"skipped in CI: {report.longrepr}"
 

@@ -1,11 +1,15 @@
-/* A capture goes in rounds. Each takes the sleeping threads as they lie, interrupts the running ones
- * together, and unwinds. A thread that changed from the one kind to the other just then waits for the next
- * round. */
+/* A capture goes in rounds. Each takes the sleeping threads as they lie, the running ones through perf
+ * events, and stops together those for which neither will do. A thread that changed from one kind to another
+ * just then waits for the next round. */
 #include "backend/agent/capture.h"
 
 #include "backend/agent/capture_obstacle.h"
+#include "backend/agent/capture_perf.h"
+#include "backend/agent/capture_risk.h"
 #include "backend/agent/capture_target.h"
+#include "backend/agent/mapped_files.h"
 #include "backend/system/proc.h"
+#include "rmgr/model/calls.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -13,14 +17,19 @@
 enum {
     THREAD_LIMIT = 4096,
     EAGER_ROUNDS = 3,
-    ROUND_PAUSE = 500,  /* microseconds, after the eager rounds */
+    ROUND_TIME = 500, /* microseconds; it doubles after the eager rounds */
+    ROUND_DOUBLINGS = 4,
+    SPARED_TRIES = 4,   /* to find asleep a thread that may not be stopped */
+    RETAKE_LIMIT = 8,   /* of a running thread whose memory did not fit its sample any more */
     REFUSAL_LIMIT = 20, /* of refusals with no tracer to be seen */
 };
 
 struct Capturer {
     Unwinder *unwinder;
-    guint generation; /* rises when traces could gain lines */
-    gint64 deadline;  /* of the capture under way; time spent unwinding moves it */
+    PerfEvents *perf_events;
+    guint generation; /* rises when traces could gain names or lines */
+    guint recoveries;
+    gint64 deadline; /* of the capture under way; time spent unwinding moves it */
 };
 
 /* What the last capture of a thread found. */
@@ -30,6 +39,7 @@ typedef struct {
     guint generation;
     gboolean asleep;       /* it was taken as it lay, so it is good until the thread runs */
     gboolean cut_for_good; /* even with all its registers */
+    RiskHistory risk;
 } Remembered;
 
 struct Tracee {
@@ -38,6 +48,13 @@ struct Tracee {
     guint64 start_time;
     GHashTable *threads; /* tid -> Remembered */
 };
+
+typedef enum {
+    NEXT_ROUND,
+    NEXT_PERF,
+    NEXT_HOLD,
+    NEXT_NOTHING, /* it is settled */
+} Next;
 
 /* One thread in one capture. */
 typedef struct {
@@ -48,8 +65,13 @@ typedef struct {
     const char *python_note;
     char first_state;
     guint refusals;
-    gboolean to_hold; /* in this round */
-    gboolean settled;
+    guint retakes;
+    guint spared_tries;
+    gboolean forbidden; /* its memory may not be read */
+    gboolean perf_failed;
+    gboolean in_kernel; /* that is why */
+    StopRisk risk;
+    Next next;
 } Task;
 
 Capturer *capturer_new(void)
@@ -57,6 +79,7 @@ Capturer *capturer_new(void)
     Capturer *capturer = g_new0(Capturer, 1);
     capturer->unwinder = unwinder_new();
     unwinder_defer_lines(capturer->unwinder);
+    capturer->perf_events = perf_events_new();
     return capturer;
 }
 
@@ -64,6 +87,7 @@ void capturer_free(Capturer *capturer)
 {
     if (!capturer)
         return;
+    perf_events_free(capturer->perf_events);
     unwinder_free(capturer->unwinder);
     g_free(capturer);
 }
@@ -77,6 +101,11 @@ void capturer_load_lines(Capturer *capturer)
 {
     unwinder_load_lines(capturer->unwinder);
     capturer->generation++;
+}
+
+const char *capturer_last_file(const Capturer *capturer)
+{
+    return unwinder_last_file(capturer->unwinder);
 }
 
 static void thread_clear(gpointer thread)
@@ -204,7 +233,7 @@ static Task task_for(const Capturer *capturer, Capture *capture, pid_t tid)
         g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), task.last);
     }
     task.sample.turns = sample_count_turns(&task.sample);
-    task.settled = recall(capturer, &task) || !sample_read_status(&task.sample);
+    task.next = recall(capturer, &task) || !sample_read_status(&task.sample) ? NEXT_NOTHING : NEXT_ROUND;
     return task;
 }
 
@@ -214,31 +243,68 @@ static void unwind(Capturer *capturer, Task *task)
     trace_free(task->trace);
     task->trace = live_target_unwind(&task->capture->tracee->live, capturer->unwinder, &task->sample);
     task->python_note = python_weave(task->sample.python_frames, task->trace);
+    risk_note_call(&task->last->risk, &task->sample);
     g_clear_pointer(&task->sample.copy, g_bytes_unref);
     capturer->deadline += g_get_monotonic_time() - start;
 }
 
-/* Does what can be done without interrupting the thread, and returns whether that must follow. */
-static gboolean try_asleep(Capturer *capturer, Task *task, guint round)
+static StopRisk weigh_risk(Task *task)
+{
+    if (task->risk == RISK_UNDECIDED)
+        task->risk = risk_of_stop(&task->last->risk, &task->sample);
+    return task->risk;
+}
+
+static Next next_for_running(Task *task)
+{
+    Sample *sample = &task->sample;
+    if (!task->perf_failed)
+        return is_wanted_whole(task) && !sample->tracer && !task->refusals && weigh_risk(task) == RISK_LOW
+                   ? NEXT_HOLD
+                   : NEXT_PERF;
+    if ((task->capture->by_name && !task->in_kernel) || weigh_risk(task) == RISK_LOW)
+        return NEXT_HOLD;
+    sample->result = SAMPLE_SPARED;
+    return task->risk == RISK_HIGH && ++task->spared_tries > SPARED_TRIES ? NEXT_NOTHING : NEXT_ROUND;
+}
+
+/* It may wake in the very instant in which it is stopped, so the risk counts here too. */
+static Next next_for_sleeper(Task *task)
+{
+    const Sample *sample = &task->sample;
+    const gboolean enough = !is_wanted_whole(task) && (!task->trace->stack->cut || task->last->cut_for_good);
+    if (enough || !tracer_is_brief(sample->tracer) || !sample_may_interrupt(sample))
+        return NEXT_NOTHING;
+    if (task->capture->by_name || sample->state == 'T' || weigh_risk(task) == RISK_LOW)
+        return NEXT_HOLD;
+    return task->risk == RISK_HIGH ? NEXT_NOTHING : NEXT_ROUND;
+}
+
+/* Does what can be done without touching the thread. */
+static Next try_asleep(Capturer *capturer, Task *task, guint round)
 {
     Sample *sample = &task->sample;
     if (round > 0) {
         sample->turns = sample_count_turns(sample);
-        task->settled = !sample_read_status(sample);
+        if (!sample_read_status(sample))
+            return NEXT_NOTHING;
     }
-    if (task->settled || (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT))
-        return FALSE;
+    if (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT)
+        return NEXT_ROUND;
     if (!task->first_state)
         task->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
     sample_take_asleep(sample);
+    /* Yama hides where a thread sleeps, but lets a perf event see it run. */
+    task->forbidden = sample->result == SAMPLE_REFUSED;
+    if (task->forbidden)
+        return sample->state == 'R' && !task->perf_failed ? NEXT_PERF : NEXT_NOTHING;
     if (sample->result == SAMPLE_AGAIN || sample->result == SAMPLE_RUNNING)
-        return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS;
-    if (sample->result == SAMPLE_TAKEN)
-        unwind(capturer, task);
-    const gboolean enough =
-        !task->trace || (!is_wanted_whole(task) && (!task->trace->stack->cut || task->last->cut_for_good));
-    task->settled = enough || !tracer_is_brief(sample->tracer) || !sample_may_interrupt(sample);
-    return !task->settled;
+        return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS ? next_for_running(task)
+                                                                         : NEXT_ROUND;
+    if (sample->result != SAMPLE_TAKEN)
+        return NEXT_NOTHING;
+    unwind(capturer, task);
+    return next_for_sleeper(task);
 }
 
 /* Includes the first round's look at each sleeping thread, while its count of turns is new. */
@@ -262,7 +328,8 @@ static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
             live_target_begin(&tracee->live, capturer->unwinder, &task.sample);
         begun |= lives;
         task.sample.python = tracee->live.python;
-        task.to_hold = !task.settled && try_asleep(capturer, &task, 0);
+        if (task.next != NEXT_NOTHING)
+            task.next = try_asleep(capturer, &task, 0);
         g_array_append_val(tasks, task);
     }
 }
@@ -275,46 +342,102 @@ static gboolean is_brief_refusal(Task *task)
            (sample->tracer || ++task->refusals < REFUSAL_LIMIT);
 }
 
-static void finish_held(Capturer *capturer, Task *task)
+static Next finish_held(Capturer *capturer, Task *task)
 {
-    const Sample *sample = &task->sample;
-    if (sample->held) {
+    Sample *sample = &task->sample;
+    if (sample->result == SAMPLE_TAKEN && sample->way == TAKEN_HELD) {
         unwind(capturer, task);
         task->last->cut_for_good = task->trace->stack->cut;
     }
-    const gboolean again =
-        sample->result == SAMPLE_AGAIN || (sample->result == SAMPLE_REFUSED && is_brief_refusal(task));
-    task->sample.result = again ? SAMPLE_AGAIN : sample->result;
-    task->settled = !again;
+    const gboolean perf_would_do = sample->result == SAMPLE_REFUSED && !task->perf_failed && !task->trace;
+    task->refusals += perf_would_do;
+    if (sample->result != SAMPLE_AGAIN && !perf_would_do &&
+        (sample->result != SAMPLE_REFUSED || !is_brief_refusal(task)))
+        return NEXT_NOTHING;
+    sample->result = SAMPLE_AGAIN;
+    return NEXT_ROUND;
+}
+
+/* What a sample lacks, such as Python's frames, is read a moment later, and may no longer fit it. */
+static Next finish_sampled(Capturer *capturer, Task *task)
+{
+    const SampleResult result = task->sample.result;
+    task->in_kernel = result == SAMPLE_IN_KERNEL;
+    task->perf_failed = task->in_kernel || result == SAMPLE_REFUSED;
+    if (result != SAMPLE_TAKEN)
+        return NEXT_ROUND;
+    unwind(capturer, task);
+    const gboolean cut = task->trace->stack->cut;
+    if (((cut && !task->last->cut_for_good) || task->python_note) && !task->forbidden &&
+        ++task->retakes < RETAKE_LIMIT)
+        return NEXT_ROUND;
+    task->last->cut_for_good = cut;
+    return NEXT_NOTHING;
+}
+
+/* A Task starts with its Sample, so these serve as either. */
+static GPtrArray *tasks_due_for(GArray *tasks, Next next)
+{
+    GPtrArray *due = g_ptr_array_new();
+    for (guint i = 0; i < tasks->len; i++)
+        if (g_array_index(tasks, Task, i).next == next)
+            g_ptr_array_add(due, &g_array_index(tasks, Task, i));
+    return due;
 }
 
 /* Returns whether all are settled. */
 static gboolean run_round(Capturer *capturer, GArray *tasks, guint round)
 {
-    g_autoptr(GPtrArray) running = g_ptr_array_new();
-    for (guint i = 0; i < tasks->len; i++) {
+    for (guint i = 0; round > 0 && i < tasks->len; i++) {
         Task *task = &g_array_index(tasks, Task, i);
-        if (round > 0)
-            task->to_hold = !task->settled && try_asleep(capturer, task, round);
-        if (task->to_hold)
-            g_ptr_array_add(running, &task->sample);
+        if (task->next == NEXT_NOTHING)
+            continue;
+        task->next = try_asleep(capturer, task, round);
+        if (task->next != NEXT_PERF)
+            perf_events_forgo(capturer->perf_events, task->sample.tid);
     }
-    samples_take_held(running, capturer->deadline);
-    for (guint i = 0; i < running->len; i++)
-        finish_held(capturer, running->pdata[i]); /* a Task starts with its Sample */
-    gboolean settled = TRUE;
-    for (guint i = 0; i < tasks->len; i++)
-        settled &= g_array_index(tasks, Task, i).settled;
-    return settled;
+    g_autoptr(GPtrArray) sampled = tasks_due_for(tasks, NEXT_PERF);
+    g_autoptr(GPtrArray) held = tasks_due_for(tasks, NEXT_HOLD);
+    const gint64 time = ROUND_TIME << MIN(round - MIN(round, EAGER_ROUNDS), ROUND_DOUBLINGS);
+    perf_events_take(capturer->perf_events, sampled, time);
+    samples_take_held(held, capturer->deadline);
+    for (guint i = 0; i < sampled->len; i++)
+        ((Task *)sampled->pdata[i])->next = finish_sampled(capturer, sampled->pdata[i]);
+    for (guint i = 0; i < held->len; i++)
+        ((Task *)held->pdata[i])->next = finish_held(capturer, held->pdata[i]);
+    g_autoptr(GPtrArray) unsettled = tasks_due_for(tasks, NEXT_ROUND);
+    if (unsettled->len && sampled->len == 0 && round >= EAGER_ROUNDS)
+        g_usleep((gulong)time);
+    return unsettled->len == 0;
 }
 
-static char *find_obstacle(const Task *task)
+/* The file at which its stack is cut, if that is because the file system does not answer. */
+static const char *stalled_file(const Task *task)
+{
+    const Mapping *mapping = task->trace && task->trace->stack->cut
+                                 ? target_mapping_at(task->sample.target, task->trace->sites[0].pc)
+                                 : NULL;
+    return mapping && mapping->inode && mapped_file_is_stalled(mapping) ? mapping->path : NULL;
+}
+
+/* Without its library's frames, a rank that waits for a message would seem stuck in its own code. */
+static void drop_misleading_trace(Task *task, const char *stalled)
+{
+    if (stalled && !task->trace->stack->call && call_is_system_module(strrchr(stalled, '/') + 1))
+        g_clear_pointer(&task->trace, trace_free);
+}
+
+static char *find_obstacle(const Task *task, const char *stalled)
 {
     const Sample *sample = &task->sample;
+    if (stalled)
+        return obstacle_of_stalled_file(stalled);
     if (!task->trace)
         return obstacle_to_sample(sample);
-    return task->trace->stack->cut && !sample->held ? obstacle_to_whole_stack(sample)
-                                                    : g_strdup(task->python_note);
+    if (task->forbidden)
+        return obstacle_to_memory(sample);
+    return task->trace->stack->cut && sample->way == TAKEN_ASLEEP ? obstacle_to_whole_stack(sample)
+                                                                  : g_strdup(task->python_note);
 }
 
 static void remember(const Capturer *capturer, const Task *task, const ThreadCapture *thread)
@@ -322,8 +445,8 @@ static void remember(const Capturer *capturer, const Task *task, const ThreadCap
     Remembered *last = task->last;
     thread_clear(&last->thread);
     last->thread = *thread;
-    last->asleep = thread->trace && !task->sample.held && task->sample.result == SAMPLE_TAKEN &&
-                   !task->python_note && !task->sample.tracer && thread->state != 'R';
+    last->asleep = thread->trace && task->sample.way == TAKEN_ASLEEP && task->sample.result == SAMPLE_TAKEN &&
+                   !thread->spared && !task->python_note && !task->sample.tracer && thread->state != 'R';
     last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
     last->turns = task->sample.turns;
     last->generation = capturer->generation;
@@ -333,16 +456,21 @@ static void deliver(Capturer *capturer, Task *task)
 {
     Sample *sample = &task->sample;
     Capture *capture = task->capture;
+    perf_events_forgo(capturer->perf_events, sample->tid);
     g_bytes_unref(sample->copy);
     python_thread_unref(sample->python_frames);
     if (!task->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
         return;
+    const char *stalled = stalled_file(task);
+    drop_misleading_trace(task, stalled);
     const gboolean restarted = sample->syscall == SYS_restart_syscall && task->last->thread.syscall > 0;
     ThreadCapture thread = {
         .tid = sample->tid,
         .state = task->first_state ? task->first_state : sample->state,
         .syscall = restarted ? task->last->thread.syscall : sample->syscall,
         .holds_gil = python_holds_gil(sample->python, task->trace),
+        .awake = sample->way != TAKEN_ASLEEP && sample->syscall < 0,
+        .spared = task->risk == RISK_HIGH,
         .trace = task->trace,
     };
     memcpy(thread.name, sample->name, sizeof thread.name);
@@ -350,20 +478,23 @@ static void deliver(Capturer *capturer, Task *task)
     remember(capturer, task, &thread);
     g_array_append_val(capture->threads, thread);
     if (!capture->obstacle)
-        capture->obstacle = find_obstacle(task);
+        capture->obstacle = find_obstacle(task, stalled);
 }
 
 void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout)
 {
     g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    const guint recoveries = mapped_files_recoveries();
+    capturer->generation += recoveries != capturer->recoveries;
+    capturer->recoveries = recoveries;
     for (guint i = 0; i < count; i++)
         add_tasks(capturer, tasks, &captures[i]);
 
     capturer->deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC);
     for (guint round = 0; !run_round(capturer, tasks, round) && g_get_monotonic_time() < capturer->deadline;
          round++)
-        if (round >= EAGER_ROUNDS)
-            g_usleep(ROUND_PAUSE);
+        continue;
     for (guint i = 0; i < tasks->len; i++)
         deliver(capturer, &g_array_index(tasks, Task, i));
+    perf_events_close_idle(capturer->perf_events);
 }

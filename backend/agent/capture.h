@@ -18,15 +18,19 @@ typedef struct {
     glong syscall;   /* the call that it was blocked in, or -1; a restarted call keeps its first number */
     guint64 args[6]; /* of that call */
     gboolean holds_gil;
-    Trace *trace; /* NULL if this thread could not be read */
+    gboolean awake;  /* it was running at the instant of the capture, whatever its state before */
+    gboolean spared; /* it was not stopped, though that would have shown more, for it may be moving data */
+    Trace *trace;    /* NULL if this thread could not be read */
 } ThreadCapture;
 
 typedef struct {
     Tracee *tracee;       /* in */
     gboolean all_threads; /* in */
-    const GArray *whole;  /* in: pid_t of threads to take with all registers, where harmless; or NULL */
-    GArray *threads;      /* out: ThreadCapture, the main one first */
-    char *obstacle;       /* out: why stacks are absent or less than whole, with the cure; or NULL */
+    gboolean
+        by_name; /* in: the user asked for stacks, so without perf events any running thread is stopped */
+    const GArray *whole; /* in: pid_t of threads to take with all registers, where harmless; or NULL */
+    GArray *threads;     /* out: ThreadCapture, the main one first */
+    char *obstacle;      /* out: why stacks are absent or less than whole, with the cure; or NULL */
 } Capture;
 
 Capturer *capturer_new(void);
@@ -46,13 +50,15 @@ const Frame *tracee_function_at(Tracee *tracee, guint64 address);
 
 Capturer *tracee_capturer(const Tracee *tracee);
 
-/* Captures all at once: interrupts every running thread, and releases each as soon as it is copied.
- * Returns within `timeout` seconds plus the unwinding, even for a process in D state, provided that
- * /proc/PID/maps can be read without blocking. */
+/* Captures all at once. Returns within `timeout` seconds plus the unwinding, even for a process in D state,
+ * provided that /proc/PID/maps can be read without blocking. */
 void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout);
 
 /* Frees the outputs. */
 void capture_clear(Capture *capture);
+
+/* As unwinder_last_file. */
+const char *capturer_last_file(const Capturer *capturer);
 
 /* Whether some frames so far have names but no lines, because their debug information is large. */
 gboolean capturer_lines_pending(const Capturer *capturer);

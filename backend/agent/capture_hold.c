@@ -60,8 +60,9 @@ static gboolean copy_and_release(Sample *sample, int status)
     guint64 vectors[VECTOR_STATE_SIZE / sizeof(guint64)];
     gsize vector_size = 0;
     const gsize size = read_registers(sample->tid, NT_PRSTATUS, &general, sizeof general);
-    sample->held = registers_from_kernel(&sample->registers, &general, size);
-    if (sample->held) {
+    const gboolean held = registers_from_kernel(&sample->registers, &general, size);
+    if (held) {
+        sample->way = TAKEN_HELD;
         sample->syscall = processor_resume_call(sample->tid, &general, sample->args);
         vector_size = read_registers(sample->tid, NT_PRFPREG, vectors, sizeof vectors);
         sample_copy_stack(sample);
@@ -69,7 +70,7 @@ static gboolean copy_and_release(Sample *sample, int status)
     const long caught_signal = status >> 8 == PTRACE_EVENT_STOP ? 0 : status;
     const gboolean released = ptrace(PTRACE_DETACH, sample->tid, NULL, caught_signal) == 0;
     sample->vector_hash = vector_size ? memory_hash(vectors, vector_size) : 0;
-    sample->result = sample->held ? SAMPLE_TAKEN : SAMPLE_REFUSED;
+    sample->result = held ? SAMPLE_TAKEN : SAMPLE_REFUSED;
     sample->error = ENOEXEC;
     return released;
 }

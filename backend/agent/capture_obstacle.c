@@ -28,7 +28,7 @@ static gint64 yama_scope(void)
     return text ? g_ascii_strtoll(text, NULL, 10) : 0;
 }
 
-static char *permission_obstacle(const Sample *sample)
+char *obstacle_to_memory(const Sample *sample)
 {
     g_autofree char *status = proc_read(sample->pid, 0, "status", NULL);
     const gint64 owner = proc_number(status, "Uid", geteuid());
@@ -59,6 +59,9 @@ char *obstacle_to_sample(const Sample *sample)
         return g_strdup(proc_stat(sample->pid, 0, &stat) && stat.state == 'Z' && stat.thread_count > 1
                             ? "its main thread has ended; --threads shows the others"
                             : "the process has ended");
+    if (sample->result == SAMPLE_SPARED)
+        return g_strdup(
+            "the thread seems to be moving bulk data, which a stop for its stack could cut short");
     if (sample->result != SAMPLE_REFUSED)
         return g_strdup(
             "the thread did not stop in time: it is busy in the kernel, or the node is overloaded; "
@@ -67,7 +70,7 @@ char *obstacle_to_sample(const Sample *sample)
         return g_strdup("the program is not a 64-bit one for this processor, so ranktop cannot unwind it");
     if (sample->error != EPERM && sample->error != EACCES)
         return g_strdup_printf("cannot read the thread: %s", g_strerror(sample->error));
-    return tracer_is_brief(sample->tracer) ? permission_obstacle(sample) : debugger_obstacle(sample->tracer);
+    return tracer_is_brief(sample->tracer) ? obstacle_to_memory(sample) : debugger_obstacle(sample->tracer);
 }
 
 char *obstacle_to_whole_stack(const Sample *sample)
@@ -78,4 +81,9 @@ char *obstacle_to_whole_stack(const Sample *sample)
         return g_strdup("the thread is in an uninterruptible wait (D state), so its outer frames cannot be "
                         "read; look at the file system or device that it waits for");
     return NULL;
+}
+
+char *obstacle_of_stalled_file(const char *path)
+{
+    return g_strdup_printf("the file system of %s does not answer; stacks will be whole once it does", path);
 }

@@ -102,6 +102,17 @@ void sample_copy_stack(Sample *sample)
     sample->python_frames = python_read_thread(sample->python, sample->tid, sample->tid == sample->pid, sp);
 }
 
+void sample_overlay_stack(Sample *sample, const void *bytes, gsize size)
+{
+    GByteArray *copy = g_bytes_unref_to_array(sample->copy);
+    const guint copied = copy->len;
+    g_byte_array_set_size(copy, MAX(copied, RED_ZONE_SIZE + (guint)size + 1));
+    memset(copy->data + copied, 0, copy->len - copied);
+    memcpy(copy->data + RED_ZONE_SIZE, bytes, size);
+    g_byte_array_set_size(copy, MAX(copied, RED_ZONE_SIZE + (guint)size));
+    sample->copy = g_byte_array_free_to_bytes(copy);
+}
+
 void sample_take_asleep(Sample *sample)
 {
     Blocked blocked;
@@ -109,6 +120,7 @@ void sample_take_asleep(Sample *sample)
     sample->error = errno;
     if (sample->result != SAMPLE_TAKEN)
         return;
+    sample->way = TAKEN_ASLEEP;
     sample->syscall = blocked.number;
     memcpy(sample->args, blocked.args, sizeof sample->args);
     sample->registers = (Registers){0};
@@ -121,13 +133,23 @@ void sample_take_asleep(Sample *sample)
         sample->result = SAMPLE_AGAIN;
 }
 
+/* An interrupted sleep writes what is left of it to an address, and fails if that is a bad one. */
+static gboolean has_bad_remainder(const Sample *sample, const Blocked *blocked)
+{
+    const guint64 address = blocked->number == SYS_nanosleep         ? blocked->args[1]
+                            : blocked->number == SYS_clock_nanosleep ? blocked->args[3]
+                                                                     : 0;
+    const Mapping *mapping = target_mapping_at(sample->target, address);
+    return address && !(mapping ? mapping->writable : address - blocked->sp < COPY_LIMIT);
+}
+
 gboolean sample_may_interrupt(const Sample *sample)
 {
     Blocked blocked;
     const SampleResult result = read_blocked(sample, &blocked);
     if (result != SAMPLE_TAKEN)
         return result == SAMPLE_RUNNING;
-    if (sample->state == 'D')
+    if (sample->state == 'D' || has_bad_remainder(sample, &blocked))
         return FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(resumable_calls); i++)
         if (blocked.number == resumable_calls[i])

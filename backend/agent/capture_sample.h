@@ -1,4 +1,4 @@
-/* A copy of one thread's registers and stack, and the two ways to take it. */
+/* A copy of one thread's registers and stack, and two of the three ways to take it; see capture_perf.h. */
 #pragma once
 
 #include "backend/unwind/processor.h"
@@ -6,11 +6,19 @@
 
 typedef enum {
     SAMPLE_AGAIN,   /* not taken yet: the thread moved, or another agent held it */
-    SAMPLE_RUNNING, /* to be taken with samples_take_held */
+    SAMPLE_RUNNING, /* to be taken in another way than as it lies */
     SAMPLE_TAKEN,
+    SAMPLE_IN_KERNEL, /* it runs, but in no code of its own that a perf event could catch */
+    SAMPLE_SPARED,    /* only a stop would do, and that could cost it data */
     SAMPLE_GONE,
     SAMPLE_REFUSED, /* see `error` */
 } SampleResult;
+
+typedef enum {
+    TAKEN_ASLEEP,  /* with few registers */
+    TAKEN_RUNNING, /* with the general ones */
+    TAKEN_HELD,    /* with the floating-point ones too */
+} SampleWay;
 
 typedef struct {
     pid_t pid;
@@ -28,7 +36,7 @@ typedef struct {
     guint64 turns; /* counted before the status is read */
     glong syscall;
     guint64 args[SYSCALL_ARGUMENT_COUNT];
-    gboolean held; /* it was interrupted, so all its registers are known */
+    SampleWay way;
     Registers registers;
     guint64 vector_hash;
     guint64 copy_address;
@@ -51,6 +59,10 @@ gboolean sample_may_interrupt(const Sample *sample);
 
 /* Copies the stack that `registers` point to, and the Python frames. */
 void sample_copy_stack(Sample *sample);
+
+/* After sample_copy_stack of a thread that runs on: puts in what lay from its stack pointer up when the
+ * registers were taken. */
+void sample_overlay_stack(Sample *sample, const void *bytes, gsize size);
 
 /* Interrupts these Samples' threads all at once, and releases each as soon as it is copied. One that has not
  * stopped by `deadline`, on the monotonic clock, is released and keeps its result. */

@@ -1,12 +1,10 @@
 #include "backend/agent/capture_target.h"
 
+#include "backend/agent/mapped_files.h"
 #include "backend/system/proc.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #define DELETED_MARK " (deleted)"
 
@@ -62,30 +60,9 @@ static gboolean read_memory(Target *target, guint64 address, void *buffer, gsize
     return process_vm_readv(((LiveTarget *)target)->reader, &local, 1, &remote, 1, 0) == (ssize_t)length;
 }
 
-/* Opens a regular file: that of this inode, unless it is 0. */
-static int open_file(const char *path, guint64 inode)
-{
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || (inode && info.st_ino != inode))
-        return -1;
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
-/* The path means something in the process's own mount namespace or, after a chroot, in ours. Once the file is
- * replaced, `exe` still leads to a program, and `map_files` leads root to a library. */
 static int open_mapped(Target *target, const Mapping *mapping)
 {
-    const pid_t pid = ((LiveTarget *)target)->reader;
-    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", pid, mapping->path);
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
-    g_autofree char *mapped =
-        g_strdup_printf("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", pid,
-                        mapping->start, mapping->end);
-    const char *const paths[] = {inside, mapping->path, program, mapped};
-    int fd = -1;
-    for (gsize i = 0; fd < 0 && i < (mapping->inode ? G_N_ELEMENTS(paths) : 2); i++)
-        fd = open_file(paths[i], mapping->inode);
-    return fd;
+    return mapped_file_open(((LiveTarget *)target)->reader, mapping);
 }
 
 void live_target_init(LiveTarget *live, pid_t pid)
@@ -133,7 +110,8 @@ void live_target_begin(LiveTarget *live, Unwinder *unwinder, const Sample *sampl
         live_target_refresh(live);
         live->code_size = sample->code_size;
     }
-    if (!live->searched) {
+    if (!live->searched || live->recoveries != mapped_files_recoveries()) {
+        live->recoveries = mapped_files_recoveries();
         python_unref(live->python);
         live->python = python_find(unwinder, &live->target);
         live->searched = TRUE;

@@ -13,6 +13,7 @@ typedef struct {
     gboolean checked;  /* in this capture: the mappings were compared with memory */
     gboolean fresh;    /* in this capture: they were read anew */
     gboolean searched; /* for an interpreter, since they were */
+    guint recoveries;  /* as mapped_files_recoveries was then */
     Python *python;
 } LiveTarget;
 

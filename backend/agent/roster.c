@@ -1,5 +1,7 @@
 #include "backend/agent/roster.h"
 
+#include "backend/agent/capture_obstacle.h"
+#include "backend/agent/mapped_files.h"
 #include "rmgr/launchers/census.h"
 #include "rmgr/launchers/program.h"
 
@@ -166,12 +168,13 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
         subject = g_hash_table_lookup(before, entry);
         subject = subject ? subject_ref(subject) : subject_new(entry);
         subject->depth = DEPTH_RANKS;
-        subject->wants_threads = FALSE;
+        subject->wants_threads = subject->by_name = FALSE;
         g_hash_table_insert(roster->subjects, entry, subject);
     }
     if (watch) {
         subject->depth = MAX(subject->depth, watch->depth);
         subject->wants_threads |= watch->threads;
+        subject->by_name |= watch->by_name;
     }
     return subject_ref(subject);
 }
@@ -280,7 +283,10 @@ static char *describe_unnumbered(const Process *process)
 void roster_report(const Roster *roster, Reporter *reporter)
 {
     const Process *unnumbered = process_table_unnumbered(roster->table);
-    g_autofree char *problem = unnumbered ? describe_unnumbered(unnumbered) : NULL;
+    const char *stalled = mapped_files_stalled();
+    g_autofree char *problem = stalled      ? obstacle_of_stalled_file(stalled)
+                               : unnumbered ? describe_unnumbered(unnumbered)
+                                            : NULL;
     reporter_problem(reporter, problem);
     for (guint i = 0; i < roster->runs->len; i++) {
         const Run *run = roster->runs->pdata[i];

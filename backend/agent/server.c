@@ -1,5 +1,6 @@
 #include "backend/agent/server.h"
 
+#include "backend/agent/capture_perf.h"
 #include "backend/agent/cores.h"
 #include "backend/agent/pidfd.h"
 #include "backend/agent/surveyor.h"
@@ -47,6 +48,13 @@ static void tell_cores(Server *server)
     outbox_send(server->outbox);
 }
 
+static void tell_perf(Server *server)
+{
+    g_autofree char *refusal = perf_events_refusal();
+    reporter_perf(outbox_open(server->outbox), refusal);
+    outbox_send(server->outbox);
+}
+
 static void take_line(Server *server, const char *line)
 {
     g_autoptr(Request) request = request_parse(line, NULL);
@@ -59,6 +67,8 @@ static void take_line(Server *server, const char *line)
         deliver(server, request);
     else if (request->kind == REQUEST_CORES)
         tell_cores(server);
+    else if (request->kind == REQUEST_PERF)
+        tell_perf(server);
     else if (request->kind == REQUEST_QUIT)
         quit(server);
     else

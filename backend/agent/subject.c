@@ -205,7 +205,9 @@ static Capture order_capture(Subject *subject, Capturer *capturer)
 {
     if (!subject->probe)
         subject->probe = life_probe_new(subject->entry->process.pid);
-    Capture capture = {.tracee = tracee_of(subject, capturer), .all_threads = subject->wants_threads};
+    Capture capture = {.tracee = tracee_of(subject, capturer),
+                       .all_threads = subject->wants_threads,
+                       .by_name = subject->by_name};
     if (subject->depth == DEPTH_LIFE)
         life_probe_prepare(subject->probe, &capture);
     return capture;

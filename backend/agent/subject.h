@@ -9,6 +9,7 @@ typedef struct {
     Entry *entry;
     Depth depth;            /* in: the deepest that any launch asks of it */
     gboolean wants_threads; /* in */
+    gboolean by_name;       /* in: see Capture */
     RankSample sample;      /* out: all but its number */
     Look look;
 

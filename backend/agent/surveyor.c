@@ -3,8 +3,11 @@
 #include "backend/agent/detail.h"
 #include "backend/agent/roster.h"
 
+#include <pthread.h>
+
 enum {
     BUSY_MILLISECONDS = 1000,
+    CHECKS_UNTIL_STALLED = 3,
     BACKLOG_MICROSECONDS = 20 * 1000,
     PARTING_MICROSECONDS = 500 * 1000,
 };
@@ -16,18 +19,41 @@ struct Surveyor {
     GAsyncQueue *requests; /* Request; the surveyor itself asks the thread to end */
     GAsyncQueue *ended;
     GThread *thread;
+    clockid_t cpu_clock; /* the thread's; set before it first is busy */
+
+    Capturer *capturer;
+
+    /* The main loop's own. */
+    gint64 cpu_seen;
+    guint blocked_checks;
 
     /* The thread's own. */
-    Capturer *capturer;
     Roster *roster;
     Request *order; /* holds the plan */
     gint64 report_at;
 };
 
-static gboolean say_busy(gpointer outbox)
+/* A page of a file that is open already can wait for a stalled file system, and no deadline ends that. */
+static gboolean is_stalled(Surveyor *surveyor)
 {
-    reporter_busy(outbox_open(outbox));
-    outbox_send(outbox);
+    struct timespec cpu = {0};
+    clock_gettime(surveyor->cpu_clock, &cpu);
+    const gint64 used = cpu.tv_sec * G_GINT64_CONSTANT(1000000000) + cpu.tv_nsec;
+    surveyor->blocked_checks = used == surveyor->cpu_seen ? surveyor->blocked_checks + 1 : 0;
+    surveyor->cpu_seen = used;
+    return surveyor->blocked_checks >= CHECKS_UNTIL_STALLED;
+}
+
+static gboolean say_busy(gpointer data)
+{
+    Surveyor *surveyor = data;
+    const char *file = is_stalled(surveyor) ? capturer_last_file(surveyor->capturer) : NULL;
+    g_autofree char *stall =
+        file ? g_strdup_printf("its agent waits for a file system that does not answer; it was reading %s",
+                               file)
+             : NULL;
+    reporter_busy(outbox_open(surveyor->outbox), stall);
+    outbox_send(surveyor->outbox);
     return G_SOURCE_CONTINUE;
 }
 
@@ -103,10 +129,10 @@ static gpointer await_request(Surveyor *surveyor)
 static gpointer work(gpointer data)
 {
     Surveyor *surveyor = data;
-    surveyor->capturer = capturer_new();
+    pthread_getcpuclockid(pthread_self(), &surveyor->cpu_clock);
     surveyor->roster = roster_new(surveyor->capturer);
     for (gpointer request; (request = await_request(surveyor)) != surveyor;) {
-        guint busy = g_timeout_add(BUSY_MILLISECONDS, say_busy, surveyor->outbox);
+        guint busy = g_timeout_add(BUSY_MILLISECONDS, say_busy, surveyor);
         if (request)
             obey(surveyor, request);
         else
@@ -114,7 +140,6 @@ static gpointer work(gpointer data)
         g_source_remove(busy);
     }
     roster_free(surveyor->roster);
-    capturer_free(surveyor->capturer);
     request_free(surveyor->order);
     g_async_queue_push(surveyor->ended, surveyor);
     return NULL;
@@ -127,6 +152,7 @@ Surveyor *surveyor_new(Outbox *outbox)
     surveyor->requests = g_async_queue_new_full((GDestroyNotify)request_free);
     surveyor->ended = g_async_queue_new();
     surveyor->report_at = never;
+    surveyor->capturer = capturer_new();
     surveyor->thread = g_thread_new("ranktop-survey", work, surveyor);
     return surveyor;
 }
@@ -142,6 +168,7 @@ gboolean surveyor_end(Surveyor *surveyor)
     if (!g_async_queue_timeout_pop(surveyor->ended, PARTING_MICROSECONDS))
         return FALSE;
     g_thread_join(surveyor->thread);
+    capturer_free(surveyor->capturer);
     g_async_queue_unref(surveyor->requests);
     g_async_queue_unref(surveyor->ended);
     g_free(surveyor);

@@ -174,6 +174,34 @@ void check_ptrace(GArray *checks, const Job *job)
                    unread->look.obstacle ? unread->look.obstacle : "it was not read in time");
 }
 
+void check_sampling(GArray *checks, const Model *model, const Job *job)
+{
+    g_autofree char *key = host_key(model->host);
+    Host *here = g_hash_table_lookup(model->hosts, key);
+    const gboolean has_hosts = job && job->hosts->len;
+    g_autoptr(GPtrArray) allowing = g_ptr_array_new();
+    g_autoptr(GPtrArray) refusing = g_ptr_array_new();
+    const char *refusal = NULL;
+    for (guint i = 0; i < (has_hosts ? job->hosts->len : here != NULL); i++) {
+        const Host *host = has_hosts ? job->hosts->pdata[i] : here;
+        if (host->perf_known)
+            g_ptr_array_add(host->perf_refusal ? refusing : allowing, host->name);
+        refusal = refusal ? refusal : host->perf_refusal;
+    }
+    g_autofree char *names = hostlist_fold(refusal ? refusing : allowing);
+    if (refusal)
+        checks_add(
+            checks, "sampling", HEALTH_WARNING,
+            "by brief stops on %s, where perf events are refused (%s); ranks that move bulk data show no "
+            "stack. Ask the site to allow perf events",
+            names, refusal);
+    else if (allowing->len)
+        checks_add(checks, "sampling", HEALTH_FINE, "by perf events on %s, without stopping running ranks",
+                   names);
+    else
+        checks_add(checks, "sampling", HEALTH_SKIPPED, "no agent has answered");
+}
+
 void check_debug_info(GArray *checks, const Job *job)
 {
     const Census census = take_census(job);

@@ -10,8 +10,9 @@ void check_resource_managers(GArray *checks, const Model *model);
 void check_local_agent(GArray *checks, const Model *model);
 void check_nodes(GArray *checks, const Job *job);
 
-/* With no ranks to look at, these two say what this machine allows. `job` may be NULL. */
+/* With no ranks to look at, these three say what this machine allows. `job` may be NULL. */
 void check_ptrace(GArray *checks, const Job *job);
+void check_sampling(GArray *checks, const Model *model, const Job *job);
 void check_debug_info(GArray *checks, const Job *job);
 
 /* The model's problems that no other check has told. */

@@ -153,6 +153,7 @@ GArray *doctor_checks(const Doctor *doctor)
     if (doctor->job)
         check_nodes(checks, doctor->job);
     check_ptrace(checks, doctor->job);
+    check_sampling(checks, doctor->model, doctor->job);
     check_debug_info(checks, doctor->job);
     check_problems(checks, doctor->model);
     return checks;

@@ -25,6 +25,7 @@ typedef struct {
     char *address;      /* NULL until it has greeted */
     Decoder *decoder;   /* likewise */
     double owing_since; /* when it was sent a plan that it has not answered; else 0 */
+    gboolean stalled;   /* it lives, but cannot report */
     double alive_at;
     double retry_at;
     guint failures;
@@ -94,7 +95,7 @@ static void close_agent(Fleet *fleet, Agent *agent, const char *reason)
 {
     g_debug("%s: %s", agent->host->name, reason ? reason : "no longer needed");
     transport_close(fleet->transport, agent->host->name);
-    agent->open = FALSE;
+    agent->open = agent->stalled = FALSE;
     agent->owing_since = 0;
     g_clear_pointer(&agent->address, g_free);
     g_clear_pointer(&agent->decoder, decoder_free);
@@ -139,6 +140,7 @@ static gboolean take_report(Fleet *fleet, Agent *agent, Message *report)
     agent->host->heard_at = fleet->heard_at = agent->alive_at;
     if (!ledger_apply(agent->ledger, report))
         return FALSE;
+    agent->stalled = FALSE;
     if (agent->host->contact != CONTACT_LIVE)
         set_contact(fleet, agent, CONTACT_LIVE, NULL);
     if (report->id == fleet->plan->plan.serial && !report->more) {
@@ -168,7 +170,15 @@ static gboolean take_message(Fleet *fleet, Agent *agent, Message *message)
     case MESSAGE_CORES:
         interned_set(&agent->host->cores, message->text);
         break;
+    case MESSAGE_PERF:
+        agent->host->perf_known = TRUE;
+        interned_set(&agent->host->perf_refusal, message->text);
+        break;
     case MESSAGE_BUSY:
+        /* The agent is kept: another would only stall beside it. */
+        if (message->text && !agent->stalled)
+            set_contact(fleet, agent, CONTACT_LOST, message->text);
+        agent->stalled |= message->text != NULL;
         break;
     }
     return TRUE;
@@ -447,8 +457,8 @@ static void check_agent(Fleet *fleet, Agent *agent, double time)
     const gboolean owes = agent->owing_since > 0;
     const gboolean silent =
         (owes || interval > 0) && time - agent->alive_at > timeout + (owes ? 0 : 1.5 * interval);
-    const gboolean never_reported =
-        owes && agent->host->contact != CONTACT_LIVE && time - agent->owing_since > timeout;
+    const gboolean never_reported = owes && agent->host->contact != CONTACT_LIVE && !agent->stalled &&
+                                    time - agent->owing_since > timeout;
     const gboolean job_goes_on =
         agent->wanted && (!agent->route || agent->route->info.state != JOB_FINALIZED);
     if (agent->doubted_until > 0 && time > agent->doubted_until && job_goes_on)

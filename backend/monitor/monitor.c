@@ -270,11 +270,21 @@ void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal)
     fleet_send(monitor->fleet, rank->host, request);
 }
 
-void monitor_fetch_cores(Monitor *monitor)
+static void ask_all_agents(Monitor *monitor, RequestKind kind)
 {
-    g_autoptr(Request) request = request_new(REQUEST_CORES, PROTOCOL_EVERYONE);
+    g_autoptr(Request) request = request_new(kind, PROTOCOL_EVERYONE);
     if (monitor->fleet)
         fleet_broadcast(monitor->fleet, request);
+}
+
+void monitor_fetch_cores(Monitor *monitor)
+{
+    ask_all_agents(monitor, REQUEST_CORES);
+}
+
+void monitor_fetch_perf(Monitor *monitor)
+{
+    ask_all_agents(monitor, REQUEST_PERF);
 }
 
 void monitor_emit(Monitor *monitor, const Event *event)

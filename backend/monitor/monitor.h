@@ -13,6 +13,7 @@ typedef struct {
     Job *job;                 /* the job in focus, or NULL */
     Depth depth;              /* for that job */
     gboolean threads;         /* also its threads' stacks */
+    gboolean by_name;         /* the user asked for its stacks; see Watch */
     Depth others;             /* for the user's other running jobs */
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */
@@ -91,6 +92,9 @@ void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal);
 
 /* Fills `cores` of every host that is live; listeners hear of it. */
 void monitor_fetch_cores(Monitor *monitor);
+
+/* Likewise `perf_known` and `perf_refusal`. */
+void monitor_fetch_perf(Monitor *monitor);
 
 /* Fills job->info.output_path if it can be learnt; listeners hear of it. */
 void monitor_fetch_output_path(Monitor *monitor, Job *job);

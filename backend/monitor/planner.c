@@ -88,8 +88,9 @@ static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
     launches_adopt(monitor->launches, job);
 }
 
-static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolean threads)
+static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolean focused)
 {
+    const Interest *interest = &planning->monitor->interest;
     for (guint i = 0; i < job->steps->len; i++) {
         Step *step = job->steps->pdata[i];
         /* A hang stays under watch after the user looks away, so that its flag in the list stays true. */
@@ -97,7 +98,8 @@ static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolea
         const Depth wanted = hung ? DEPTH_LIFE : depth;
         if (!step->key || step_live_ranks(step) == 0 || wanted <= DEPTH_RANKS)
             continue;
-        const Watch watch = {g_strdup(step->key), wanted, threads};
+        const Watch watch = {g_strdup(step->key), wanted, focused && interest->threads,
+                             focused && interest->by_name};
         g_array_append_val(planning->watches, watch);
         if (wanted == DEPTH_LIFE)
             g_ptr_array_add(planning->judged, step);
@@ -133,7 +135,7 @@ static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
         planning->background_hosts += count;
     }
     want_hosts(monitor, job, later_parts);
-    watch_steps(planning, job, depth, focused && interest->threads);
+    watch_steps(planning, job, depth, focused);
 }
 
 static void plan_universe(Planning *planning, const Universe *universe)

@@ -167,8 +167,9 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
         [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", NULL},
+        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", read_text},
         [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);
@@ -178,8 +179,7 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
     if (message->kind == G_N_ELEMENTS(kinds))
         return NULL;
     decode_stacks(decoder, message->document);
-    if (kinds[message->kind].read)
-        kinds[message->kind].read(decoder, message->document, message);
+    kinds[message->kind].read(decoder, message->document, message);
     return decoder->faulty ? NULL : g_steal_pointer(&message);
 }
 

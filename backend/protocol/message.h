@@ -12,6 +12,7 @@ typedef enum {
     MESSAGE_BUSY,
     MESSAGE_PROBLEM,
     MESSAGE_CORES,
+    MESSAGE_PERF,
 } MessageKind;
 
 typedef struct {
@@ -65,7 +66,7 @@ typedef struct {
     GArray *deliveries;
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
-    const char *text; /* problem, cores */
+    const char *text; /* busy, problem, cores, perf; may be NULL */
     cJSON *document;  /* holds the borrowed strings */
 } Message;
 

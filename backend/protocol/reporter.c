@@ -388,24 +388,30 @@ void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDet
     end_message(&json);
 }
 
-void reporter_busy(Reporter *reporter)
+static void tell_text(Reporter *reporter, const char *type, const char *text)
 {
-    JsonWriter json = begin_message(reporter, "busy");
+    JsonWriter json = begin_message(reporter, type);
+    json_string(&json, "message", text);
     end_message(&json);
+}
+
+void reporter_busy(Reporter *reporter, const char *stall)
+{
+    tell_text(reporter, "busy", stall);
 }
 
 void reporter_cores(Reporter *reporter, const char *cores)
 {
-    JsonWriter json = begin_message(reporter, "cores");
-    json_string(&json, "message", cores);
-    end_message(&json);
+    tell_text(reporter, "cores", cores);
+}
+
+void reporter_perf(Reporter *reporter, const char *refusal)
+{
+    tell_text(reporter, "perf", refusal);
 }
 
 void reporter_problem(Reporter *reporter, const char *message)
 {
-    if (!keep_text(&reporter->problem, g_strdup(message)))
-        return;
-    JsonWriter json = begin_message(reporter, "problem");
-    json_string(&json, "message", message);
-    end_message(&json);
+    if (keep_text(&reporter->problem, g_strdup(message)))
+        tell_text(reporter, "problem", message);
 }

@@ -53,8 +53,11 @@ void reporter_signalled(Reporter *reporter, guint request_id, const ProcessId *p
 void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDetail *detail,
                      const GArray *threads);
 
-/* Says that the agent lives, while a report takes long. */
-void reporter_busy(Reporter *reporter);
+/* Says that the agent lives, while a report takes long. `stall` says what it is stuck on, or is NULL. */
+void reporter_busy(Reporter *reporter, const char *stall);
+
+/* Why perf events are refused on this node; NULL if they are allowed. */
+void reporter_perf(Reporter *reporter, const char *refusal);
 
 /* The CPUs of each of the node's cores, as in Host. */
 void reporter_cores(Reporter *reporter, const char *cores);

@@ -57,6 +57,7 @@ static void move_plan(Words *words, Request *request)
         move_text(words, &watch->key);
         watch->depth = (Depth)move_number(words, watch->depth, DEPTH_NONE, DEPTH_LIFE);
         watch->threads = (gboolean)move_number(words, watch->threads, FALSE, TRUE);
+        watch->by_name = (gboolean)move_number(words, watch->by_name, FALSE, TRUE);
     }
 }
 
@@ -97,7 +98,8 @@ static const struct {
 } verbs[] = {
     [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
     [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
-    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
+    [REQUEST_QUIT] = {"quit", move_processes},
 };
 
 static void move_request(Words *words, Request *request)

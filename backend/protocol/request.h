@@ -16,6 +16,7 @@ typedef struct {
     char *key; /* of a Launch */
     Depth depth;
     gboolean threads; /* also report every thread's stack */
+    gboolean by_name; /* the user asked for these stacks, so a running thread may be stopped for one */
 } Watch;
 
 /* A process to treat as a rank, whatever its variables say. Its launch has launcher "local" and this key. */
@@ -46,6 +47,7 @@ typedef enum {
     REQUEST_SIGNAL, /* answered by reporter_signalled */
     REQUEST_DETAIL, /* answered by reporter_detail */
     REQUEST_CORES,  /* answered by reporter_cores */
+    REQUEST_PERF,   /* answered by reporter_perf */
     REQUEST_QUIT,   /* for an agent that shares its input with others */
 } RequestKind;
 

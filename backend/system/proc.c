@@ -95,6 +95,7 @@ gboolean proc_parse_stat(const char *text, ProcStat *stat)
         .flags = (guint)fields[STAT_FLAGS],
         .faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
         .cpu = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME],
+        .kernel_cpu = fields[STAT_SYSTEM_TIME],
         .child_cpu = fields[STAT_CHILD_USER_TIME] + fields[STAT_CHILD_SYSTEM_TIME],
         .thread_count = (guint)fields[STAT_THREADS],
         .start_time = fields[STAT_START_TIME],

@@ -9,10 +9,11 @@ typedef struct {
     char state; /* the kernel's letter */
     pid_t parent;
     pid_t session;
-    guint flags;       /* the kernel's PF_* */
-    guint64 faults;    /* minor and major */
-    guint64 cpu;       /* user and system, in clock ticks */
-    guint64 child_cpu; /* the same, of the children that it has waited for */
+    guint flags;        /* the kernel's PF_* */
+    guint64 faults;     /* minor and major */
+    guint64 cpu;        /* user and system, in clock ticks */
+    guint64 kernel_cpu; /* the system part of it */
+    guint64 child_cpu;  /* as `cpu`, of the children that it has waited for */
     guint thread_count;
     guint64 start_time; /* in clock ticks since boot */
     guint64 rss_pages;

@@ -36,10 +36,13 @@ Image *image_open(int fd)
         return NULL;
     elf_version(EV_CURRENT);
     Image *image = g_new0(Image, 1);
-    image->fd = fd;
+    image->from_file = TRUE;
     image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(image->elf) == ELF_K_ELF)
         image->bytes = (const guint8 *)elf_rawfile(image->elf, &image->size);
+    /* Closing a file waits for its file system, and an agent that cannot exit gets its node drained. */
+    elf_cntl(image->elf, ELF_C_FDDONE);
+    close(fd);
     return finish(image);
 }
 
@@ -63,7 +66,7 @@ Image *image_from_memory(Target *target, const Mapping *first)
         header.e_phnum > SEGMENT_LIMIT ||
         !target->read(target, first->start + header.e_phoff, segments, header.e_phnum * sizeof *segments))
         return NULL;
-    Image image = {.segments = segments, .segment_count = header.e_phnum, .fd = -1};
+    Image image = {.segments = segments, .segment_count = header.e_phnum};
     image.size = loaded_size(&image);
     guint8 *bytes = image.size >= sizeof header ? g_try_malloc0(image.size) : NULL;
     if (!bytes)
@@ -87,9 +90,7 @@ void image_free(Image *image)
     if (!image)
         return;
     elf_end(image->elf);
-    if (image->fd >= 0)
-        close(image->fd);
-    else
+    if (!image->from_file)
         g_free((gpointer)image->bytes);
     g_free(image);
 }

@@ -12,11 +12,12 @@ typedef struct {
     gsize size;
     const Elf64_Phdr *segments;
     gsize segment_count;
-    int fd;            /* -1 for one read from memory */
-    guint64 load_bias; /* of the process that it was read from */
+    gboolean from_file; /* else from memory */
+    guint64 load_bias;  /* of the process that it was read from */
 } Image;
 
-/* Both give NULL for anything but this processor's ELF. The first takes `fd` over, and accepts -1. */
+/* Both give NULL for anything but this processor's ELF. The first takes `fd` over, and accepts one below 0.
+ */
 Image *image_open(int fd);
 Image *image_from_memory(Target *target, const Mapping *first);
 

@@ -26,9 +26,14 @@ struct Module {
     GStringChunk *texts;
 };
 
-static Image *open_image(Target *target, const Mapping *first)
+static Image *open_image(Target *target, const Mapping *first, gboolean *stalled)
 {
-    g_autoptr(Image) image = first->path[0] == '[' ? NULL : image_open(target->open(target, first));
+    const int fd = first->path[0] == '[' ? -1 : target->open(target, first);
+    /* Reading its pages from the process would wait for the same file system. */
+    *stalled = fd == TARGET_STALLED;
+    if (*stalled)
+        return NULL;
+    g_autoptr(Image) image = image_open(fd);
     if (image && (!first->head_hash || first->head_hash == file_head_hash(image->bytes, image->size)))
         return g_steal_pointer(&image);
     return image_from_memory(target, first);
@@ -46,9 +51,9 @@ static gboolean has_large_dwarf(const Image *image)
            header->sh_size * (header->sh_flags & SHF_COMPRESSED ? COMPRESSION_COST : 1) > LARGE_DEBUG_SIZE;
 }
 
-Module *module_open(Target *target, const Mapping *first)
+Module *module_open(Target *target, const Mapping *first, gboolean *stalled)
 {
-    Image *image = open_image(target, first);
+    Image *image = open_image(target, first, stalled);
     if (!image)
         return NULL;
     Module *module = g_new0(Module, 1);

@@ -8,8 +8,9 @@
 
 typedef struct Module Module;
 
-/* The module whose first mapping this is, or NULL. A file that differs from what is loaded is never used. */
-Module *module_open(Target *target, const Mapping *first);
+/* The module whose first mapping this is, or NULL. A file that differs from what is loaded is never used.
+ * `stalled` tells that it may open later. */
+Module *module_open(Target *target, const Mapping *first, gboolean *stalled);
 void module_free(Module *module); /* accepts NULL */
 
 const Image *module_image(const Module *module);

@@ -1,9 +1,15 @@
 #include "backend/unwind/processor.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/ucontext.h>
 #include <sys/user.h>
+
+enum {
+    SIGNAL_INFO_USED = 48, /* bytes */
+};
 
 #if defined(__x86_64__)
 
@@ -16,10 +22,27 @@ enum {
     RESTART_FIRST = 512,
     RESTART_UNLESS_HANDLED = 514,
     RESTART_LAST = 516,
+    /* In a signal's frame: the kernel's ucontext, which ends with a mask of 64 bits, and then the siginfo. */
+    SIGNAL_CONTEXT_OFFSET = 0,
+    SIGNAL_INFO_OFFSET = offsetof(ucontext_t, uc_sigmask) + sizeof(guint64),
+    FAULT_TRAPS = 1 << 6 | 1 << 12 | 1 << 13 | 1 << 14 | 1 << 16 | 1 << 17 | 1 << 19,
 };
 
 static const guint argument_registers[SYSCALL_ARGUMENT_COUNT] = {5, 4, 1, 10, 8, 9};
 static const guint8 signal_return[SIGNAL_RETURN_SIZE] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0, 0x0f};
+
+void registers_from_perf(Registers *registers, const guint64 *values)
+{
+    static const guint numbers[REGISTER_COUNT] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (guint i = 0; i < REGISTER_COUNT; i++)
+        registers_set(registers, numbers[i], values[i]);
+}
+
+static gboolean has_faulted(const mcontext_t *context)
+{
+    const guint64 trap = (guint64)context->gregs[REG_TRAPNO];
+    return trap < 32 && FAULT_TRAPS >> trap & 1;
+}
 
 static void read_user_regs(Registers *registers, const struct user_regs_struct *from)
 {
@@ -213,7 +236,7 @@ glong processor_resume_call(pid_t tid, const void *user_regs, guint64 *arguments
 {
     const struct user_regs_struct *regs = user_regs;
     const glong number = (glong)regs->orig_rax;
-    glong code = -(glong)regs->rax;
+    guint64 code = -regs->rax; /* unsigned, since it may hold anything */
     /* A descriptor is closed even when close fails. A real signal's handler still turns this code into EINTR.
      */
     if (number >= 0 && code == EINTR && number != SYS_close) {
@@ -233,10 +256,23 @@ enum {
     REGISTER_LINK = 30,
     CALLEE_SAVED = 0x7ff << 19,
     ADDRESS_BITS = 48,
+    SIGNAL_INFO_OFFSET = 0,
+    SIGNAL_CONTEXT_OFFSET = sizeof(siginfo_t),
 };
 
 static const guint argument_registers[SYSCALL_ARGUMENT_COUNT] = {0, 1, 2, 3, 4, 5};
 static const guint8 signal_return[SIGNAL_RETURN_SIZE] = {0x68, 0x11, 0x80, 0xd2, 0x01, 0, 0, 0xd4};
+
+void registers_from_perf(Registers *registers, const guint64 *values)
+{
+    for (guint i = 0; i < REGISTER_COUNT; i++)
+        registers_set(registers, i, values[i]);
+}
+
+static gboolean has_faulted(const mcontext_t *context)
+{
+    return context->fault_address != 0;
+}
 
 static void read_user_regs(Registers *registers, const struct user_regs_struct *from)
 {
@@ -287,6 +323,25 @@ gboolean registers_from_kernel(Registers *registers, const void *user_regs, gsiz
     *registers = (Registers){0};
     read_user_regs(registers, &aligned);
     return TRUE;
+}
+
+SignalFrame processor_read_signal_frame(const Trace *trace, guint64 sp)
+{
+    SignalFrame frame = {0};
+    mcontext_t context = {0};
+    const guint64 start = sp + SIGNAL_CONTEXT_OFFSET;
+    trace_read_copy(trace, start + offsetof(ucontext_t, uc_sigmask), &frame.blocked, sizeof frame.blocked);
+    trace_read_copy(trace, start + offsetof(ucontext_t, uc_mcontext), &context, sizeof context);
+    frame.faulted = has_faulted(&context);
+    /* Unless the handler asked for it, this place keeps what was there. The kernel pads a real one with
+     * zeros. */
+    static const guint8 padding[sizeof(siginfo_t) - SIGNAL_INFO_USED];
+    siginfo_t info = {0};
+    trace_read_copy(trace, sp + SIGNAL_INFO_OFFSET, &info, sizeof info);
+    if (info.si_signo > 0 && info.si_signo < NSIG && info.si_errno == 0 &&
+        memcmp((const guint8 *)&info + SIGNAL_INFO_USED, padding, sizeof padding) == 0)
+        frame.number = info.si_signo;
+    return frame;
 }
 
 gboolean register_is_callee_saved(guint number)

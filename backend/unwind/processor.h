@@ -28,6 +28,16 @@ enum {
 #endif
 };
 
+/* The same registers, as bits of perf_event_attr.sample_regs_user. */
+#if defined(__x86_64__)
+#define PROCESSOR_PERF_REGISTERS G_GUINT64_CONSTANT(0xff01ff)
+#else
+#define PROCESSOR_PERF_REGISTERS G_GUINT64_CONSTANT(0x1ffffffff)
+#endif
+
+/* Reads the REGISTER_COUNT values of a perf sample that asked for those. */
+void registers_from_perf(Registers *registers, const guint64 *values);
+
 /* Reads the kernel's user_regs_struct, as in NT_PRSTATUS's pr_reg. FALSE if `size` is too small for one. */
 gboolean registers_from_kernel(Registers *registers, const void *user_regs, gsize size);
 
@@ -50,6 +60,16 @@ void registers_set_arguments(Registers *registers, const guint64 *arguments);
 
 /* Whether these SIGNAL_RETURN_SIZE bytes are the code that a signal handler returns to. */
 gboolean processor_is_signal_return(const guint8 *code);
+
+/* What the kernel saved on the stack when it called a signal's handler. */
+typedef struct {
+    guint64 blocked;  /* the signals that were blocked until then, a bit each from 1 up */
+    int number;       /* 0 unless the handler asked for it with SA_SIGINFO */
+    gboolean faulted; /* the thread's latest trap was a bad access or instruction */
+} SignalFrame;
+
+/* `sp` is that of the frame that the handler returns to. */
+SignalFrame processor_read_signal_frame(const Trace *trace, guint64 sp);
 
 /* A return address without the bits that sign it. */
 guint64 processor_code_address(guint64 address);

@@ -15,12 +15,17 @@ typedef struct {
     guint64 head_hash; /* starts as 0; the unwinder notes target_head_hash in a file's first mapping */
 } Mapping;
 
+enum {
+    TARGET_STALLED = -2,
+};
+
 typedef struct Target Target;
 struct Target {
     GArray *mappings; /* Mapping, by rising address */
     gboolean (*read)(Target *target, guint64 address, void *buffer, gsize length);
-    /* A new descriptor for the very file that is mapped, or -1. A mapping that has nothing but a path asks
-     * for any file of that name, as the process would see it. */
+    /* A new descriptor for the very file that is mapped; -1; or TARGET_STALLED while its file system does not
+     * answer. A mapping that has nothing but a path asks for any file of that name, as the process would see
+     * it. */
     int (*open)(Target *target, const Mapping *mapping);
 };
 

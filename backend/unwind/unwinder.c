@@ -11,6 +11,7 @@ struct Unwinder {
     GHashTable *modules; /* Mapping, a copy of the file's first -> Module, or NULL for what is not one */
     Stepper *stepper;
     gboolean hurry;
+    const char *file; /* interned */
 };
 
 /* The target as one thread's unwinding sees it: with the stack as it was when copied. */
@@ -69,18 +70,32 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
+static void note_file(Unwinder *unwinder, const char *path)
+{
+    if (g_strcmp0(unwinder->file, path) != 0)
+        g_atomic_pointer_set(&unwinder->file, g_intern_string(path));
+}
+
+const char *unwinder_last_file(Unwinder *unwinder)
+{
+    return g_atomic_pointer_get(&unwinder->file);
+}
+
 static Module *find_module(Unwinder *unwinder, Target *target, const Mapping *mapping, guint64 *bias)
 {
     Mapping *first = (Mapping *)target_first_mapping(target, mapping);
     if (!first)
         return NULL;
+    note_file(unwinder, first->path);
     if (first->inode && !first->head_hash)
         first->head_hash = target_head_hash(target, first);
     gpointer module = NULL;
     if (!g_hash_table_lookup_extended(unwinder->modules, first, NULL, &module)) {
-        module = module_open(target, first);
+        gboolean stalled = FALSE;
+        module = module_open(target, first, &stalled);
         /* A process that ends meanwhile must not spoil the file for the others. */
-        if (first->inode ? target_head_hash(target, first) == 0 : !module) {
+        const gboolean from_file = module && module_image(module)->from_file;
+        if (stalled || (first->inode ? !from_file && target_head_hash(target, first) == 0 : !module)) {
             module_free(module);
             return NULL;
         }
@@ -335,6 +350,14 @@ gboolean unwinder_lines_pending(const Unwinder *unwinder)
 
 void unwinder_load_lines(Unwinder *unwinder)
 {
-    for (Module *module = NULL; (module = g_hash_table_find(unwinder->modules, has_pending_lines, NULL));)
+    GHashTableIter all;
+    const Mapping *first = NULL;
+    Module *module = NULL;
+    for (g_hash_table_iter_init(&all, unwinder->modules);
+         g_hash_table_iter_next(&all, (gpointer *)&first, (gpointer *)&module);) {
+        if (!module || !module_lines_pending(module))
+            continue;
+        note_file(unwinder, first->path);
         module_load_lines(module);
+    }
 }

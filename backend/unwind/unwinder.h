@@ -25,6 +25,10 @@ guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mappin
 /* The function whose code is at `address`, or NULL outside every module. Valid until the next call. */
 const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address);
 
+/* The path of the file that it is reading, or read last; or NULL. Any thread may ask, and it lasts for ever.
+ */
+const char *unwinder_last_file(Unwinder *unwinder);
+
 /* From now on, frames in modules with large debug information come without lines until unwinder_load_lines.
  */
 void unwinder_defer_lines(Unwinder *unwinder);

@@ -208,20 +208,46 @@ CallKind call_kind(const Frame *frame)
     return CALL_NONE;
 }
 
+static gboolean is_in_package(const char *file)
+{
+    return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/");
+}
+
+/* What follows "python3.12", "python3.13t" or "python312" at the start of `name`; NULL if it starts
+ * otherwise. */
+static const char *after_python_version(const char *name)
+{
+    if (!g_str_has_prefix(name, "python3"))
+        return NULL;
+    name += strlen("python3");
+    name += *name == '.' && g_ascii_isdigit(name[1]);
+    name += strspn(name, G_CSET_DIGITS);
+    return name + strspn(name, "dmt");
+}
+
+const char *call_python_standard_part(const char *file)
+{
+    if (g_str_has_prefix(file, "<frozen "))
+        return file;
+    for (const char *at = file; !is_in_package(file) && (at = strstr(at, "/lib")); at++) {
+        const char *folder = at + strlen(g_str_has_prefix(at, "/lib64") ? "/lib64" : "/lib");
+        const char *rest = *folder == '/' ? after_python_version(folder + 1) : NULL;
+        if (rest && rest > folder + strlen("/python3") && (*rest == '/' || g_str_has_prefix(rest, ".zip/")))
+            return rest;
+    }
+    return NULL;
+}
+
 static FrameRole python_role(const char *file)
 {
-    if (!file)
-        return ROLE_USER;
-    if (g_str_has_prefix(file, "<frozen ") || contains_any(file, python_frameworks))
-        return ROLE_SYSTEM;
-    const gboolean in_library = strstr(file, "/lib/python3") || strstr(file, "/lib64/python3");
-    return in_library && !strstr(file, "-packages/") ? ROLE_SYSTEM : ROLE_USER;
+    return file && (call_python_standard_part(file) || contains_any(file, python_frameworks)) ? ROLE_SYSTEM
+                                                                                              : ROLE_USER;
 }
 
 gboolean call_is_installed(const Frame *frame)
 {
     if (frame->flags & FRAME_PYTHON)
-        return frame->file && (strstr(frame->file, "-packages/") || frame->file[0] == '<');
+        return frame->file && (is_in_package(frame->file) || frame->file[0] == '<');
     return !frame->file || (frame->module && strstr(frame->module, ".cpython-"));
 }
 
@@ -236,7 +262,8 @@ gboolean call_is_own_python(const Frame *frame)
 static gboolean is_interpreter(const Frame *frame)
 {
     const char *module = frame->module ? frame->module : "";
-    return g_str_has_prefix(module, "python3") || strcmp(module, "python") == 0 ||
+    const char *after_version = after_python_version(module);
+    return (after_version && !*after_version) || strcmp(module, "python") == 0 ||
            g_str_has_prefix(module, "libpython3") || g_str_has_prefix(module, "MPI.cpython-") ||
            (strstr(module, ".cpython-") && (module[0] == '_' || !frame->file)) ||
            has_any_prefix(frame->function, interpreter_prefixes);

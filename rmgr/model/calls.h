@@ -32,6 +32,9 @@ FrameRole call_plain_role(const Frame *frame);
 gboolean call_is_own_python(const Frame *frame);
 gboolean call_is_installed(const Frame *frame);
 
+/* For a file of Python's standard library, the end of its path: "/json/decoder.py". NULL for any other. */
+const char *call_python_standard_part(const char *file);
+
 /* Whether a program or library of this base name holds no code of the user's. */
 gboolean call_is_system_module(const char *module);
 

@@ -25,10 +25,12 @@ typedef enum {
 typedef struct {
     char *name;
     Contact contact;
-    char *reason;    /* why contact is lost */
-    const char *way; /* "local", "libssh2", "ssh", "srun"; NULL before the first contact */
-    double heard_at; /* model clock; 0 is never */
-    char *cores;     /* the CPUs of each core, "0,8 1,9"; interned GRefString or NULL */
+    char *reason;        /* why contact is lost */
+    const char *way;     /* "local", "libssh2", "ssh", "srun"; NULL before the first contact */
+    double heard_at;     /* model clock; 0 is never */
+    char *cores;         /* the CPUs of each core, "0,8 1,9"; interned GRefString or NULL */
+    gboolean perf_known; /* its agent has said whether perf events are allowed */
+    char *perf_refusal;  /* why they are not; interned GRefString or NULL */
 } Host;
 
 /* What is fetched for one rank on request. Owns its members; none is NULL. */

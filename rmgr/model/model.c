@@ -8,6 +8,7 @@ static void host_free(gpointer data)
     g_free(host->name);
     g_free(host->reason);
     interned_set(&host->cores, NULL);
+    interned_set(&host->perf_refusal, NULL);
     g_free(host);
 }
 

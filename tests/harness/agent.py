@@ -15,15 +15,16 @@ INLINED = 1
 class Agent(protocol.Agent):
     """Watches every thread of the given processes, as the ranks of one launch."""
 
-    def __init__(self, host, pids):
-        super().__init__(host)
+    def __init__(self, host, pids, by_name=True, depth=protocol.STACKS, wrapper=()):
+        super().__init__(host, wrapper=wrapper)
+        self._by_name, self._depth = int(by_name), depth
         self.lines_pending = False
         self._pids, self._stacks, self._threads = list(pids), {0: (False, [])}, {}
         self.send("adopt", 0, *(word for rank, pid in enumerate(self._pids) for word in ("test", rank, pid)))
 
     def ask(self):
         self.serial += 1
-        self.send("plan", 0, self.serial, self.host.uid, 0, "", "test", protocol.STACKS, 1)
+        self.send("plan", 0, self.serial, self.host.uid, 0, "", "test", self._depth, 1, self._by_name)
 
     def receive(self):
         """Waits for the next report. Returns a Look for each process."""

@@ -21,14 +21,14 @@ def _numbers(ranges):
 class Agent:
     """`launches` and `ranks` hold what its reports have added up to."""
 
-    def __init__(self, host, *arguments, env=None):
+    def __init__(self, host, *arguments, env=None, wrapper=()):
         self.host = host
         self.launches, self.slots, self.stacks, self.problem = {}, {}, {}, None
         self.serial = 0
         path = installed_prefix() / "libexec/ranktop/ranktop-agent"
         self.process = subprocess.Popen(
             host.argv("timeout", "--foreground", "--signal=KILL", 3 * PATIENCE, "sh", "-c", 'echo $$; exec "$@"', "sh",
-                      path, *arguments, env=env),
+                      *wrapper, path, *arguments, env=env),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.pid = int(self.process.stdout.readline())
         assert self.process.stdout.readline() == "\n"
@@ -46,7 +46,7 @@ class Agent:
         """Watches all the launches that it has reported."""
         self.serial += 1
         keys = [launch["key"] for launch in self.launches.values() if launch.get("key")]
-        watches = [word for key in keys for word in (key, depth, 0)]
+        watches = [word for key in keys for word in (key, depth, 0, 0)]
         self.send("plan", 0, self.serial, self.host.uid, interval, "MASTER_ADDR", *watches)
 
     def look(self, depth=RANKS):

@@ -122,11 +122,15 @@ static void test_running_thread_has_all_registers(Child *child, gconstpointer bo
     g_assert_cmpuint(first->sites[depth - 1].sp, ==, first->registers.values[REGISTER_SP]);
     g_assert_cmpuint(first->copy_address + g_bytes_get_size(first->copy), ==, first->sites[0].sp);
 
-    /* The later steps follow recipes, and must restore what libunwind did. */
+    /* The later steps follow recipes, and must restore what libunwind did; a stop must show what a perf event
+     * did. */
+    g_autoptr(GArray) whole = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), child->pid);
+    child->capture.whole = whole;
     const Trace *later = NULL;
     do
         later = look(child)->trace;
     while (later->vector_hash == first->vector_hash);
+    child->capture.whole = NULL;
     g_assert_cmpuint(later->stack->depth, ==, depth);
     g_assert_cmpmem(later->sites, (depth - 1) * sizeof(FrameSite), first->sites,
                     (depth - 1) * sizeof(FrameSite));

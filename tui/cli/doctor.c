@@ -90,6 +90,17 @@ static gboolean is_done(gpointer data)
     return monitor_jobs_known(examination->monitor) && doctor_done(examination->doctor);
 }
 
+static gboolean awaits_perf(G_GNUC_UNUSED gpointer key, gpointer data, G_GNUC_UNUSED gpointer unused)
+{
+    const Host *host = data;
+    return host->contact == CONTACT_LIVE && !host->perf_known;
+}
+
+static gboolean perf_is_known(gpointer model)
+{
+    return !g_hash_table_find(((Model *)model)->hosts, awaits_perf, NULL);
+}
+
 static int run(const Invocation *invocation, GError **error)
 {
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
@@ -98,6 +109,8 @@ static int run(const Invocation *invocation, GError **error)
     g_autoptr(Doctor) doctor = doctor_new(invocation->settings, session->model, session->job);
     session_settle(session);
     session_wait(is_done, &(Examination){session->monitor, doctor}, 0);
+    monitor_fetch_perf(session->monitor);
+    session_wait(perf_is_known, session->model, invocation->settings->timeout);
 
     g_autoptr(GArray) checks = doctor_checks(doctor);
     g_autofree char *system = describe_system();

@@ -110,7 +110,7 @@ static Session *open_job(const Invocation *invocation, GError **error)
     if (flags.cores)
         return open_cores(invocation, error);
     g_autoptr(Session) session = session_open(invocation, &(Interest){0}, flags.snapshot, error);
-    const Interest interest = {.depth = DEPTH_STACKS, .threads = flags.threads};
+    const Interest interest = {.depth = DEPTH_STACKS, .threads = flags.threads, .by_name = TRUE};
     return session && session_focus(session, invocation->arguments[0], interest, error)
                ? g_steal_pointer(&session)
                : NULL;

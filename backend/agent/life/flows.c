@@ -10,7 +10,6 @@ enum {
     HEARTBEAT_BYTES = 2048,
     BULK_BYTES = 16 * 1024,
     BULK_DISK_BYTES = 1 << 20, /* the kernel counts whole pages, and large ones */
-    FLUSHED_PAGES = 64,
     DESCRIPTOR_LIMIT = 8192,
 };
 
@@ -27,7 +26,6 @@ struct Flows {
     pid_t lead; /* 0 before the first call */
     Counts process;
     Counts thread;
-    gint64 node_pages_written;
     GHashTable *connections; /* inode -> bytes */
 };
 
@@ -73,18 +71,6 @@ static guint16 signs_of_lead(const Strand *lead, Counts grown)
     return (wrote || read || grown.disk > 0) << SIGN_IO;
 }
 
-/* A thread that flushes may sleep for long while the kernel writes for it. */
-static gboolean node_writes_back(Flows *flows, const Strand *lead)
-{
-    g_autofree char *text = NULL;
-    const gint64 before = flows->node_pages_written;
-    const char *line = lead->wait.flushing && g_file_get_contents("/proc/vmstat", &text, NULL, NULL)
-                           ? strstr(text, "\nnr_written ")
-                           : NULL;
-    flows->node_pages_written = line ? g_ascii_strtoll(line + strlen("\nnr_written "), NULL, 10) : 0;
-    return before && flows->node_pages_written - before >= FLUSHED_PAGES;
-}
-
 static guint64 update_connections(Flows *flows, FlowChange *change)
 {
     g_autoptr(GHashTable) before = g_steal_pointer(&flows->connections);
@@ -113,14 +99,13 @@ FlowChange flows_compare(Flows *flows, const Strand *lead, gboolean others_ran)
     const Counts all = update_counts(&flows->process, flows->pid, 0);
     const Counts own = update_counts(&flows->thread, flows->pid, lead->tid);
     const guint64 traffic = update_connections(flows, &change);
-    const gboolean written_back = node_writes_back(flows, lead);
     const gboolean comparable = flows->lead == lead->tid;
     flows->lead = lead->tid;
     if (!comparable)
         return change;
     const gboolean bulk = all.read + all.written - own.read - own.written >= BULK_BYTES ||
                           all.disk - own.disk >= BULK_DISK_BYTES;
-    change.signs = signs_of_lead(lead, own) | (bulk || written_back) << SIGN_IO |
+    change.signs = signs_of_lead(lead, own) | bulk << SIGN_IO |
                    (traffic > (others_ran ? HEARTBEAT_BYTES : 0)) << SIGN_TRAFFIC;
     change.side_output = all.written > own.written;
     return change;

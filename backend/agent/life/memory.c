@@ -5,6 +5,7 @@
 #include "backend/system/proc.h"
 #include "backend/unwind/processor.h"
 
+#include <errno.h>
 #include <sys/sysinfo.h>
 #include <sys/uio.h>
 
@@ -72,7 +73,7 @@ static void hide_processor_numbers(guint32 *lanes, gsize length)
             block[0] = block[1] = block[5] = block[6] = 0;
 }
 
-/* Returns how many pieces it has dealt with. One that cannot be read counts as zeros. */
+/* Returns how many pieces it has dealt with; 0 if reading is forbidden. One that is gone counts as zeros. */
 static guint read_batch(pid_t pid, const Piece *pieces, guint count, guint8 *buffer)
 {
     struct iovec remote[BATCH];
@@ -82,6 +83,8 @@ static guint read_batch(pid_t pid, const Piece *pieces, guint count, guint8 *buf
         local[i] = (struct iovec){buffer + (gsize)i * PIECE, pieces[i].length};
     }
     gssize left = process_vm_readv(pid, local, count, remote, count, 0);
+    if (left < 0 && errno == EPERM)
+        return 0;
     for (guint i = 0; i < count; i++) {
         left -= pieces[i].length;
         if (left < 0) {
@@ -102,6 +105,8 @@ static MemoryChange read_sample(pid_t pid, Sample *sample, MemoryPart part)
     for (guint done = 0; done < sample->pieces->len;) {
         Piece *pieces = &g_array_index(sample->pieces, Piece, done);
         const guint count = read_batch(pid, pieces, MIN(BATCH, sample->pieces->len - done), buffer);
+        if (count == 0)
+            return (MemoryChange){0};
         for (guint i = 0; i < count; i++) {
             guint8 *bytes = buffer + (gsize)i * PIECE;
             if (part == MEMORY_ALL)

@@ -16,7 +16,7 @@ typedef enum {
 } MemoryPart;
 
 typedef struct {
-    gboolean compared; /* FALSE at the first reading */
+    gboolean compared; /* FALSE at the first reading, and where reading is forbidden */
     guint pieces;      /* how many have changed; 0 if the whole is as it has been not long ago */
     gint64 drift;      /* for MEMORY_OWN, as drift_between gives it */
 } MemoryChange;

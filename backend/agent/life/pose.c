@@ -1,6 +1,7 @@
 #include "backend/agent/life/pose.h"
 
 #include "backend/system/proc.h"
+#include "backend/unwind/processor.h"
 
 #include <signal.h>
 
@@ -94,24 +95,36 @@ Pose pose_of(const ThreadCapture *thread)
     return pose;
 }
 
-/* The kernel blocks a signal while its handler runs. */
-static gboolean blocks_fatal_signal(pid_t pid, pid_t tid)
+static guint64 bit_of(int signal)
 {
+    return G_GUINT64_CONSTANT(1) << (signal - 1);
+}
+
+/* The kernel blocks a signal while its handler runs, along with any others that the handler's mask names. */
+static gboolean handles_fatal_signal(const SignalFrame *frame, pid_t pid, pid_t tid)
+{
+    const guint64 fatal =
+        bit_of(SIGSEGV) | bit_of(SIGBUS) | bit_of(SIGFPE) | bit_of(SIGILL) | bit_of(SIGABRT);
+    if (frame->number)
+        return (bit_of(frame->number) & fatal) != 0;
     g_autofree char *status = proc_read(pid, tid, "status", NULL);
-    g_autofree char *mask = proc_field(status, "SigBlk");
-    const guint64 fatal = 1U << (SIGSEGV - 1) | 1U << (SIGBUS - 1) | 1U << (SIGFPE - 1) | 1U << (SIGILL - 1) |
-                          1U << (SIGABRT - 1);
-    return mask && g_ascii_strtoull(mask, NULL, 16) & fatal;
+    g_autofree char *blocked = proc_field(status, "SigBlk");
+    const guint64 added = blocked ? g_ascii_strtoull(blocked, NULL, 16) & ~frame->blocked : 0;
+    return added & fatal && (frame->faulted || !(added & ~fatal));
 }
 
 gboolean pose_has_crashed(const Pose *pose, pid_t pid)
 {
-    const Stack *stack = pose->kind == POSE_UNREAD ? NULL : pose->thread->trace->stack;
+    const Trace *trace = pose->kind == POSE_UNREAD ? NULL : pose->thread->trace;
     gboolean aborted = FALSE;
-    for (guint i = 0; stack && i < stack->depth; i++) {
-        aborted |= g_str_has_suffix(stack->frames[i].function, "abort") && stack->frames[i].role != ROLE_USER;
-        if (stack->frames[i].flags & FRAME_SIGNAL)
-            return aborted || blocks_fatal_signal(pid, pose->thread->tid);
+    for (guint i = 0; trace && i < trace->stack->depth; i++) {
+        const Frame *frame = &trace->stack->frames[i];
+        aborted |= g_str_has_suffix(frame->function, "abort") && frame->role != ROLE_USER;
+        if (!(frame->flags & FRAME_SIGNAL))
+            continue;
+        const SignalFrame saved = processor_read_signal_frame(trace, trace->sites[i].sp);
+        if (aborted || handles_fatal_signal(&saved, pid, pose->thread->tid))
+            return TRUE;
     }
     return FALSE;
 }

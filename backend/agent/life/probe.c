@@ -20,7 +20,7 @@ LifeProbe *life_probe_new_descendant(pid_t pid, guint generation)
     probe->pid = pid;
     probe->generation = generation;
     probe->crew = crew_new(pid);
-    probe->whole = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), pid);
+    probe->whole = g_array_new(FALSE, FALSE, sizeof(pid_t));
     return probe;
 }
 
@@ -110,7 +110,8 @@ static void order_registers(LifeProbe *probe)
     g_array_set_size(probe->whole, 0);
     for (guint i = 0; i < crew->strands->len; i++) {
         const Strand *strand = crew->strands->pdata[i];
-        if (strand->wants_registers && (strand == crew->lead || (open && strand->pose.own)))
+        if (strand->wants_registers &&
+            (strand == crew->lead || (strand->pose.own && (open || strand->pose.kind == POSE_RUNNING))))
             g_array_append_val(probe->whole, strand->tid);
     }
 }
@@ -127,7 +128,8 @@ static void look_for_life(LifeProbe *probe, const Capture *capture, Look *look)
         g_clear_pointer(&probe->vigil, vigil_free);
         return;
     }
-    const gboolean may_be_computing = first->motion == MOTION_UNSURE && first->pose.kind == POSE_RUNNING;
+    const gboolean may_be_computing =
+        first->motion == MOTION_UNSURE && first->pose.kind == POSE_RUNNING && !first->lacks_registers;
     if (!probe->vigil && first->looks > 1 && !may_be_computing)
         probe->vigil = vigil_new(probe->pid, probe->generation);
     if (probe->vigil)

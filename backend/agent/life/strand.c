@@ -11,11 +11,13 @@ enum {
     PRINT_LIMIT = 8,
     VISIT_LIMIT = 6,
     TURNS_OF_A_LOOK = 2,       /* one to stop, and one to go on */
+    LOOKS_A_SECOND = 20,       /* by all who may be looking */
     NOVEL_STREAK = 3,          /* a loop with few states soon runs out of new ones */
     COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
     FRAME_TOP_BYTES = 256,
     FAIR_TURN = 200 * 1000, /* nanoseconds, as are the next */
     WORK_PER_TURN = 2 * 1000 * 1000,
+    COSTLIEST_LOOK = 20 * 1000 * 1000,
     QUICK_DOZE = 10 * 1000 * 1000,
     SAME_ROUTINE_BYTES = 1024,
     LARGE_BUFFER = 8 << 20,
@@ -47,6 +49,7 @@ struct StrandPast {
     gboolean endless; /* it was in a wait that only an event can end */
     guint64 cpu;
     guint64 turns;
+    gint64 looked_at;
     guint64 pc;
     guint streak;
     guint copy_streak;
@@ -54,6 +57,7 @@ struct StrandPast {
     guint64 loop_site;
     guint loop; /* LoopTraits there */
     Recent fleeting;
+    Recent vectors;
     Recent buffers;
 };
 
@@ -97,8 +101,12 @@ static void read_schedule(Strand *strand, pid_t pid)
     strand->ran = !counted || strand->cpu || strand->turns;
     strand->starved =
         counted && strand->pose.thread->state == 'R' && strand->cpu < FAIR_TURN && strand->turns < 4;
+    const gint64 now = g_get_monotonic_time();
+    strand->turns_of_looks =
+        TURNS_OF_A_LOOK * (2 + (guint64)(now - past->looked_at) * LOOKS_A_SECOND / G_USEC_PER_SEC);
     past->cpu = cpu;
     past->turns = turns;
+    past->looked_at = now;
 }
 
 static guint64 site_of(const Pose *pose)
@@ -130,15 +138,16 @@ static GByteArray *live_stack(const Strand *strand, guint64 from)
     const Trace *trace = strand->pose.thread->trace;
     gsize size = 0;
     const guint8 *copy = trace->copy ? g_bytes_get_data(trace->copy, &size) : NULL;
-    const guint64 copy_end = trace->copy_address + size;
-    const guint64 end = trace->stack->cut ? copy_end : MIN(copy_end, trace->sites[0].sp);
+    /* Addresses are the rank's own and may be anything, so only offsets are compared. */
+    const guint64 end = trace->stack->cut ? size : MIN(size, trace->sites[0].sp - trace->copy_address);
     GByteArray *bytes = g_byte_array_new();
     from = MAX(from, trace->copy_address);
-    if (from < end)
-        g_byte_array_append(bytes, copy + (from - trace->copy_address), (guint)(end - from));
-    const guint64 remainder = strand->wait.remainder_address;
-    if (remainder >= from && remainder + sizeof(struct timespec) <= end)
-        memset(bytes->data + (remainder - from), 0, sizeof(struct timespec));
+    const guint64 start = from - trace->copy_address;
+    if (start < end)
+        g_byte_array_append(bytes, copy + start, (guint)(end - start));
+    const guint64 remainder = strand->wait.remainder_address - from;
+    if (remainder < bytes->len && bytes->len - remainder >= sizeof(struct timespec))
+        memset(bytes->data + remainder, 0, sizeof(struct timespec));
     return bytes;
 }
 
@@ -278,6 +287,8 @@ static Motion compare_waiting(Strand *strand, Target *target)
     const gboolean returned = past->kind == POSE_CALL && !prints_agree(&past->last, &print);
     const gboolean copying = strand->pose.kind == POSE_CALL && is_copying(strand, target);
     strand->wants_registers = strand->pose.kind == POSE_PARKED && strand->wait.timed && words->len;
+    strand->lacks_registers = strand->wants_registers && strand->pose.thread->spared;
+    const gboolean stack_differs = print.stack != past->last.stack;
     past->last = print;
     const Motion if_novel = is_polling(&strand->pose) || may_doze(strand)
                                 ? compare_count(strand, &print, g_steal_pointer(&words))
@@ -286,25 +297,31 @@ static Motion compare_waiting(Strand *strand, Target *target)
         return MOTION_UNSURE;
     if (!strand->ran)
         return MOTION_STILL;
+    strand->wants_registers &= !(novel && stack_differs && if_novel == MOTION_MOVED);
     return returned || copying ? MOTION_MOVED : novel ? if_novel : MOTION_STILL;
 }
 
 /* Where it is within a loop is left out. */
 static Motion compare_running(Strand *strand, Target *target)
 {
+    StrandPast *past = strand->past;
     const Trace *trace = strand->pose.thread->trace;
     Registers registers = trace->registers;
     registers.values[REGISTER_PC] = 0;
     const gboolean leaf_is_own = trace->stack->user == &trace->stack->frames[trace->stack->depth - 1];
     g_autoptr(GByteArray) bytes =
         live_stack(strand, registers.values[REGISTER_SP] - (leaf_is_own ? RED_ZONE_SIZE : 0));
-    guint64 hash = hash_mix(memory_hash(registers.values, sizeof registers.values), trace->vector_hash);
-    hash =
-        hash_frames_beyond_copy(&strand->pose, target, hash_mix(hash, memory_hash(bytes->data, bytes->len)));
-    const gboolean novel = recent_add(&strand->past->fleeting, hash);
-    if (strand->past->kind == POSE_CALL && !strand->pose.callback)
+    const guint64 hash = hash_mix(memory_hash(registers.values, sizeof registers.values),
+                                  memory_hash(bytes->data, bytes->len));
+    const gboolean novel = recent_add(&past->fleeting, hash_frames_beyond_copy(&strand->pose, target, hash));
+    if (past->kind == POSE_CALL && !strand->pose.callback)
         return MOTION_MOVED;
-    return novel ? MOTION_UNSURE : MOTION_STILL;
+    /* A loop may keep its whole state in floating-point registers, which only a stop shows. One that is
+     * spared makes system calls, and so has to keep it in memory. */
+    strand->wants_registers = !novel || (trace->vector_hash && past->streak + 1 < NOVEL_STREAK);
+    const gboolean novel_vectors = trace->vector_hash && recent_add(&past->vectors, trace->vector_hash);
+    strand->lacks_registers = !novel && !trace->vector_hash && !strand->pose.thread->spared;
+    return novel || novel_vectors || strand->lacks_registers ? MOTION_UNSURE : MOTION_STILL;
 }
 
 static Motion motion_of(Strand *strand, Target *target)
@@ -340,17 +357,21 @@ void strand_compare(Strand *strand, pid_t pid, Target *target)
     past->polls = (guint8)(past->polls << 1 | is_polling(&strand->pose));
     const guint looks = MIN(strand->looks + 1, 8);
     strand->polling = (guint)__builtin_popcount(past->polls) * 8 >= looks * 5;
+    strand->lacks_registers = FALSE;
     strand->motion = motion_of(strand, target);
-    if (strand->motion == MOTION_UNSURE && kind != POSE_UNREAD && past->streak + 1 >= NOVEL_STREAK)
+    const gboolean telling = kind != POSE_UNREAD && !strand->lacks_registers;
+    if (strand->motion == MOTION_UNSURE && telling && past->streak + 1 >= NOVEL_STREAK)
         strand->motion = MOTION_MOVED;
 
     compare_variables(strand);
 
     const gboolean endless = strand->wait.kind != WAIT_NONE && !strand->wait.timed && !was_stopped(strand) &&
                              strand->pose.thread->state != 'T';
-    if (past->endless && endless && strand->turns)
+    /* Only an event ends such a wait, but anyone's look wakes the thread too, unless it waits for a disk. */
+    strand->woken = past->endless && endless && strand->turns;
+    if (strand->woken && (strand->wait.kind == WAIT_DISK || strand->turns > strand->turns_of_looks))
         strand->motion = MOTION_MOVED;
-    if (!strand->starved && kind != POSE_UNREAD)
+    if (!strand->starved && telling)
         past->streak =
             strand->motion == MOTION_STILL || strand->motion == MOTION_COUNTING ? 0 : past->streak + 1;
     past->endless = endless;
@@ -367,6 +388,8 @@ gboolean strand_works_between_waits(const Strand *strand)
 {
     /* On a busy machine, the mere waking for a look can be charged with milliseconds. */
     if (strand->was_parked && strand_only_looked_at(strand))
+        return FALSE;
+    if (strand->woken && strand->cpu < COSTLIEST_LOOK * strand->turns)
         return FALSE;
     return strand->wait.kind != WAIT_NONE && strand->pose.kind == POSE_PARKED &&
            strand->pose.habit != HABIT_TEAM && strand->cpu >= WORK_PER_TURN * MAX(strand->turns, 3) / 3 * 2;

@@ -25,6 +25,7 @@ typedef struct {
     Motion motion;
     guint64 cpu;              /* nanoseconds since the look before */
     guint64 turns;            /* times that it was given a processor since then, even if only for a look */
+    guint64 turns_of_looks;   /* the most of those that looks, ours and others', could account for */
     gint64 step;              /* of its counter, if it is counting */
     gboolean ran;             /* or may have */
     gboolean was_parked;      /* at the look before */
@@ -32,6 +33,8 @@ typedef struct {
     gboolean starved;         /* it wanted a processor and hardly got one */
     gboolean polling;         /* it is nearly always found yielding, or in a call such as MPI_Test */
     gboolean wants_registers; /* its fingerprint lacks some unless it is stopped */
+    gboolean lacks_registers; /* so this look cannot show that it is still */
+    gboolean woken;           /* it has run, and is back in a wait that has no time-out */
     guint looks;
     StrandPast *past;
 } Strand;

@@ -145,7 +145,8 @@ static void weigh_side_thread(Scene *scene, Strand *strand)
     const gboolean communicates = strand->pose.kind == POSE_CALL && strand->motion == MOTION_MOVED;
     note(scene, SIGN_THREADS,
          (moved && !spins && is_heavy(scene, strand)) || communicates || strand_works_between_waits(strand));
-    scene->thorough &= strand->motion != MOTION_UNSURE && !strand->starved;
+    scene->thorough &= (strand->motion != MOTION_UNSURE || (strand->lacks_registers && !strand->pose.own)) &&
+                       !strand->starved;
     scene->timer |= is_timer(scene, strand);
     if (!strand->pose.own)
         return;
@@ -167,7 +168,7 @@ static void weigh_threads(Scene *scene)
     note(scene, SIGN_THREADS, crew->changed || lead->motion == MOTION_MOVED);
     note(scene, SIGN_STACK, strand_works_between_waits(lead));
     scene->thorough &=
-        lead->motion != MOTION_UNSURE && !lead->starved &&
+        lead->motion != MOTION_UNSURE && !lead->starved && !lead->lacks_registers &&
         crew->strands->len >= MIN(scene->vigil->stat.thread_count, scene->capture->all_threads ? 1 : 2);
     if (lead->pose.kind != POSE_UNREAD || lead->pose.thread->state == 'T')
         return;
@@ -285,6 +286,22 @@ static void weigh_loop(Scene *scene)
         weigh_own_loop(scene);
 }
 
+/* A thread that was woken has worked only if something has changed: a look wakes it too. */
+static void weigh_endless_wait(Scene *scene, gboolean first)
+{
+    const gboolean woken = scene->lead->woken;
+    const gboolean others_may_work = scene->idling && !scene->stirring && crew_wait_is_open(scene->crew);
+    if (!first && !woken && !others_may_work)
+        return;
+    const gboolean own = compare(scene, MEMORY_OWN).pieces > 0;
+    const gboolean any = compare(scene, MEMORY_ALL).pieces > 0;
+    if (woken)
+        attribute(scene, own || any || scene->lead->variables_moved,
+                  own ? scene->own_ran : scene->others_ran);
+    if (others_may_work)
+        scene->stirring = own || any;
+}
+
 static void weigh_memory(Scene *scene)
 {
     const Strand *lead = scene->lead;
@@ -292,7 +309,8 @@ static void weigh_memory(Scene *scene)
     const gboolean loops = pose->kind != POSE_CALL && pose->habit != HABIT_TEAM &&
                            (lead->wait.timed || lead->wait.kind == WAIT_NONE);
     const gboolean first = !scene->vigil->memory_read;
-    if (pose->kind == POSE_UNREAD || pose->thread->state == 'D' || pose->thread->state == 'T')
+    if ((pose->kind == POSE_UNREAD && !pose->thread->spared) || pose->thread->state == 'D' ||
+        pose->thread->state == 'T')
         return;
     if (!first && !lead->ran && !scene->others_ran && !scene->in_call)
         return;
@@ -300,14 +318,16 @@ static void weigh_memory(Scene *scene)
     if (first || scene->renew)
         tracee_refresh_mappings(scene->capture->tracee);
     note(scene, SIGN_DATA, compare(scene, MEMORY_SPOTS).pieces >= BULK_SPOTS);
+    if (pose->kind == POSE_UNREAD)
+        return;
     if (scene->in_call || loops)
         note(scene, SIGN_TRAFFIC, compare(scene, MEMORY_SHARED).pieces);
     if (loops)
         weigh_loop(scene);
     else if (scene->in_call)
         note(scene, SIGN_DATA, lead->variables_moved && lead->ran && !scene->own_ran);
-    else if (scene->idling && !scene->stirring && crew_wait_is_open(scene->crew))
-        scene->stirring = compare(scene, MEMORY_OWN).pieces + compare(scene, MEMORY_ALL).pieces > 0;
+    else
+        weigh_endless_wait(scene, first);
 }
 
 static void weigh_kin(Scene *scene)

@@ -37,7 +37,7 @@ static double seconds_of(struct timespec time)
 static void set_timeout(Reading *reading, double seconds)
 {
     reading->wait.timed = seconds < SECONDS_FOR_EVER;
-    reading->wait.seconds = MAX(seconds, 0);
+    reading->wait.seconds = CLAMP(seconds, 0, SECONDS_FOR_EVER);
     reading->wait.measured = TRUE;
 }
 
@@ -137,12 +137,6 @@ static void read_file_call(Reading *reading)
     read_descriptor(reading, (int)reading->args[0], WAIT_DISK);
 }
 
-static void read_flush(Reading *reading)
-{
-    read_file_call(reading);
-    reading->wait.flushing = TRUE;
-}
-
 static void read_lock(Reading *reading)
 {
     reading->wait.kind = WAIT_FILE_LOCK;
@@ -218,7 +212,7 @@ static void read_select(Reading *reading)
 {
     const guint64 *args = reading->args;
     read_timeout(reading, args[4], -1, reading->pose->thread->syscall == SYS_pselect6 ? 1 : 1000);
-    read_watched(reading, (int)args[0] > 0 && (args[1] || args[2]), (int)args[0] - 1);
+    read_watched(reading, (int)args[0] > 0 && (args[1] || args[2]), (int)(args[0] - 1));
     reading->wait.remainder_address = args[4];
 }
 
@@ -289,13 +283,13 @@ static const struct {
     {SYS_accept, read_file_call},
     {SYS_accept4, read_file_call},
     {SYS_connect, read_file_call},
-    {SYS_fsync, read_flush},
-    {SYS_fdatasync, read_flush},
-    {SYS_syncfs, read_flush},
-    {SYS_sync, read_flush},
-    {SYS_msync, read_flush},
-    {SYS_sync_file_range, read_flush},
-    {SYS_close, read_flush},
+    {SYS_fsync, read_file_call},
+    {SYS_fdatasync, read_file_call},
+    {SYS_syncfs, read_file_call},
+    {SYS_sync, read_file_call},
+    {SYS_msync, read_file_call},
+    {SYS_sync_file_range, read_file_call},
+    {SYS_close, read_file_call},
     {SYS_openat, read_path_at_call},
     {SYS_newfstatat, read_path_at_call},
     {SYS_statx, read_path_at_call},
@@ -353,8 +347,7 @@ static void read_channel(Reading *reading)
     g_autofree char *channel = proc_read(reading->pid, thread->tid, "wchan", NULL);
     wait->frozen = channel && (strstr(channel, "refrigerator") || strstr(channel, "freezer"));
     /* It woke before it could be captured, so the channel is that of a later wait, if any. */
-    if (!wait->frozen && thread->state == 'S' && thread->syscall < 0 && thread->trace &&
-        thread->trace->vector_hash)
+    if (!wait->frozen && thread->state == 'S' && thread->awake)
         return;
     for (guint i = 0; channel && i < G_N_ELEMENTS(channels); i++) {
         if (strstr(channel, channels[i].part) && (wait->kind == WAIT_NONE || channels[i].kind == WAIT_PIPE)) {

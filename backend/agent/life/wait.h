@@ -15,7 +15,6 @@ typedef struct {
     gboolean measured;         /* `seconds` is known */
     double seconds;            /* at most this far from now */
     gboolean shared;           /* a futex in memory that other processes share */
-    gboolean flushing;         /* it waits for written data to reach the disk */
     gboolean frozen;
 } Wait;
 

@@ -145,7 +145,7 @@ static Verdict *judge_hidden(const Tally *tally)
     if (tally->counts[STANDING_BLIND]) {
         const Group *blind = tally_largest(tally, (Filter){.standings = IN_BLIND});
         const guint named = tally_count(tally, IN_STILL) ? IN_BLIND : 0;
-        if (blind->first->look.stack)
+        if (blind->first->look.stack && !blind->first->look.obstacle)
             return say(tally, VERDICT_UNKNOWN, "starved", named,
                        "{who} got too little processor time to tell");
         return say(tally, VERDICT_UNKNOWN, "no-stacks", 0,

@@ -2,6 +2,7 @@
  * for ever often times itself just outside the loop. */
 #include "backend/unwind/python/bytecode.h"
 #include "backend/unwind/python/interpreter.h"
+#include "rmgr/model/calls.h"
 
 enum {
     CALL_DEPTH = 4,
@@ -94,7 +95,7 @@ static void add_function(Search *search, guint64 body)
         !g_hash_table_add(search->callees, GSIZE_TO_POINTER(code)) || !heap_is_a(heap, code, "code"))
         return;
     g_autofree char *file = heap_string(heap, heap_word(heap, code + heap->layout->at.code_file));
-    if (!file || (python_standard_part(file) && !g_str_has_suffix(file, "/sched.py")))
+    if (!file || (call_python_standard_part(file) && !g_str_has_suffix(file, "/sched.py")))
         return;
     g_autoptr(GArray) operations = bytecode_read(heap, code);
     add_names(search, operations, (Span){0, G_MAXUINT});
@@ -177,7 +178,7 @@ static gboolean add_loop(Search *search, const GArray *frames)
     gboolean may_loop = FALSE;
     for (guint i = frames->len; i-- > 0;) {
         const PythonFrame *frame = &g_array_index(frames, PythonFrame, i);
-        if (python_standard_part(frame->file))
+        if (call_python_standard_part(frame->file))
             continue;
         g_autoptr(GArray) operations = bytecode_read(&search->heap, frame->code);
         const guint handlers = first_offset_of(operations, OPERATION_HANDLER);
@@ -218,7 +219,7 @@ gboolean python_runs_only_standard_code(const Trace *trace)
 {
     const GArray *frames = trace->python ? trace->python->frames : NULL;
     for (guint i = 0; frames && i < frames->len; i++)
-        if (!python_standard_part(g_array_index(frames, PythonFrame, i).file))
+        if (!call_python_standard_part(g_array_index(frames, PythonFrame, i).file))
             return FALSE;
     return frames && frames->len > 0;
 }

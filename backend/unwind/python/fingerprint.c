@@ -1,6 +1,7 @@
 /* Hashes a thread's variables. A Python loop keeps its counters on the heap, where the native stack's
  * fingerprint does not see them. Numbers and strings count by value, since their addresses are reused. */
 #include "backend/unwind/python/interpreter.h"
+#include "rmgr/model/calls.h"
 
 enum {
     DEPTH = 5,            /* steps from a variable, as in self.trainer.state.counts["step"] */
@@ -280,15 +281,9 @@ static void add_frame(Hasher *hasher, const PythonFrame *frame)
         add_dict(hasher, frame->globals, 0);
 }
 
-const char *python_standard_part(const char *file)
-{
-    const char *part = g_str_has_prefix(file, "<frozen ") ? file : strstr(file, "/python3");
-    return part && !strstr(part, "-packages/") ? part : NULL;
-}
-
 static gboolean only_waits(const PythonFrame *frame)
 {
-    const char *library = python_standard_part(frame->file);
+    const char *library = call_python_standard_part(frame->file);
     for (gsize i = 0; library && i < G_N_ELEMENTS(waiting_files); i++)
         if (strstr(library, waiting_files[i]))
             return TRUE;

@@ -47,6 +47,3 @@ guint python_local_count(Heap *heap, guint64 code);
 
 /* The objects (guint64) that the thread's fingerprint takes in, nearest first. */
 GArray *python_nearby_objects(const PythonThread *thread);
-
-/* The end of the path, if the file belongs to the standard library; else NULL. */
-const char *python_standard_part(const char *file);

@@ -150,8 +150,9 @@ static gboolean work_on_job(Work *work, const char *job, GError **error)
     const PadbOptions *options = work->options;
     Session *session = work->session;
     const gboolean stacks = options->mode == PADB_STACK_TRACE || options->mode == PADB_FULL_REPORT;
-    if (!session_focus(session, job, (Interest){.depth = stacks ? DEPTH_STACKS : DEPTH_RANKS, .urgent = TRUE},
-                       error))
+    if (!session_focus(
+            session, job,
+            (Interest){.depth = stacks ? DEPTH_STACKS : DEPTH_RANKS, .by_name = TRUE, .urgent = TRUE}, error))
         return FALSE;
     if (!session->step_id)
         session->step_id = g_strdup(options->step);
