@@ -1,4 +1,10 @@
-add_layer(backend rmgr PkgConfig::GIO PkgConfig::SSH2 PkgConfig::UNWIND ${IBERTY})
+add_layer(backend rmgr PkgConfig::GIO PkgConfig::SSH2 PkgConfig::UNWIND ${IBERTY} m)
+
+file(GLOB_RECURSE shared_sources ../rmgr/*.[ch] ../rmgr/*.def *.[ch])
+set(build_id ${CMAKE_CURRENT_BINARY_DIR}/build_id.c)
+add_custom_command(OUTPUT ${build_id} DEPENDS ${shared_sources} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                   COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${build_id} -P cmake/BuildId.cmake)
+target_sources(backend PRIVATE ${build_id})
 
 # The agent takes from the layers' archives only what it calls, and none of the libraries that the rest needs.
 # It is static so that it can travel to a bare node; the sanitizers cannot be.

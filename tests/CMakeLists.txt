@@ -1,3 +1,6 @@
+add_executable(runner runner.c)
+target_link_libraries(runner backend)
+
 add_subdirectory(unit)
 add_subdirectory(fuzz)
 add_subdirectory(bench)

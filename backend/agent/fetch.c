@@ -1,6 +1,7 @@
 #include "backend/agent/fetch.h"
 
 #include "backend/system/proc.h"
+#include "backend/system/thread_limit.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -74,7 +75,8 @@ static Fetch *submit(Fetch order)
     if (!readers)
         readers = g_thread_pool_new(run, NULL, 1, FALSE, NULL);
     g_queue_push_tail(&awaited, fetch);
-    g_thread_pool_push(readers, g_atomic_rc_box_acquire(fetch), NULL);
+    if (!g_thread_pool_push(readers, g_atomic_rc_box_acquire(fetch), NULL))
+        thread_limit_exit();
     return fetch;
 }
 

@@ -1,6 +1,7 @@
 /* ranktop-agent: a node's side of ranktop. It speaks the protocol on its standard input and output. */
 #include "backend/agent/server.h"
 #include "backend/protocol/protocol.h"
+#include "backend/system/thread_limit.h"
 #include "rmgr/model/text.h"
 
 #include <signal.h>
@@ -29,6 +30,7 @@ int main(int argc, char **argv)
 {
     prctl(PR_SET_NAME, "ranktop-agent");
     text_prepare_for_threads();
+    thread_limit_explain(NULL);
     set_limits();
     (void)signal(SIGPIPE, SIG_IGN);
     /* A session of its own gets a fair share of the processors against spinning ranks. A step has one

@@ -143,10 +143,16 @@ static const char *run(const Process *process, const char *const *command)
     return g_hash_table_lookup(table->outputs, line);
 }
 
+static const Process *find(const Process *process, gint32 pid)
+{
+    const Entry *entry = process_table_find((const ProcessTable *)process->node, pid);
+    return entry ? &entry->process : NULL;
+}
+
 ProcessTable *process_table_new(void)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
-    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run};
+    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run, find};
     table->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
     table->roots = g_ptr_array_new();

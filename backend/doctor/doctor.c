@@ -134,12 +134,15 @@ static void check_remote_agent(GArray *checks, const Doctor *doctor)
     }
     if (travelled && doctor->settings->agent)
         checks_add(checks, "node agent", HEALTH_WARNING,
-                   "nodes cannot run %s, so ranktop sends its own: mend or remove the agent setting",
+                   "%s was not run, so ranktop sends its own: let the agent setting name a copy on each "
+                   "node's disk, or remove it",
                    doctor->settings->agent);
     else if (reached)
-        checks_add(checks, "node agent", HEALTH_FINE, "%s",
-                   travelled ? "is sent over the connection, as nodes cannot run the installed one"
-                             : "runs from where it is installed");
+        checks_add(
+            checks, "node agent", HEALTH_FINE, "%s",
+            travelled
+                ? "is sent over the connection, as the installed one is absent or on a shared file system"
+                : "runs from where it is installed");
 }
 
 GArray *doctor_checks(const Doctor *doctor)

@@ -21,6 +21,9 @@ void targets_add_rank(GArray *targets, Rank *rank);
 /* Adds those of `ranks` (NULL for all) that were seen and have not ended. */
 void targets_add_step(GArray *targets, const Step *step, const RankSet *ranks);
 
+/* Whether both name the very same processes, in the same order. */
+gboolean targets_equal(const GArray *first, const GArray *second);
+
 /* A printable line per step and node: "n02: ranks 4-5 (pids 20117, 20118)". With `outcomes`, grouped by
  * and ending in what happened. The caller frees. */
 GPtrArray *targets_describe(const GArray *targets, gboolean outcomes);
@@ -56,3 +59,10 @@ typedef void (*ActionDone)(const GError *error, gpointer data);
 
 gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone done, gpointer data,
                        GError **error);
+
+/* Asks whether the scheduler would refuse the action, and changes nothing. `done` gets the reason if so.
+ * FALSE, and `done` never runs, if the scheduler has no way to tell. */
+gboolean actions_foresee(Monitor *monitor, const Job *job, JobAction action, ActionDone done, gpointer data);
+
+/* TERM and then KILL for all of the job's ranks, with no word to its scheduler. */
+gboolean actions_end_ranks(Monitor *monitor, Job *job, ActionDone done, gpointer data, GError **error);

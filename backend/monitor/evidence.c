@@ -60,67 +60,96 @@ void evidence_fetch_log(Monitor *monitor, Job *job, LogTailDone done, gpointer d
     fetch->timer = g_timeout_add(CHECK_MS, read_when_named, fetch);
 }
 
+/* Shared by the tries at one folder after another, of which a stalled one may never end. */
 typedef struct {
     Monitor *monitor;
     Step *step;
     EvidenceDone done;
     gpointer data;
-} Saving;
-
-typedef struct {
-    Saving saving;
-    char *folder; /* the first choice */
+    GStrv folders;
     char *stem;
     GString *report;
     GString *snapshot;
+    char *trouble; /* with the first folder */
+} Saving;
+
+typedef struct {
+    Saving *saving;
+    guint folder;
     char *report_path;
     char *snapshot_path;
-    GError *trouble;
+    GError *error;
 } Writing;
 
-static char *write_as(Writing *writing, const char *folder, const char *ending, const GString *contents)
+static void saving_clear(gpointer data)
 {
-    g_autofree char *name = g_strconcat(writing->stem, ending, NULL);
-    g_autofree char *absolute = g_canonicalize_filename(folder, NULL);
-    g_autofree char *path = g_build_filename(absolute, name, NULL);
-    return private_file_write(path, contents, writing->trouble ? NULL : &writing->trouble)
-               ? g_steal_pointer(&path)
-               : NULL;
+    Saving *saving = data;
+    g_strfreev(saving->folders);
+    g_free(saving->stem);
+    if (saving->report) {
+        g_string_free(saving->report, TRUE);
+        g_string_free(saving->snapshot, TRUE);
+    }
+    g_free(saving->trouble);
+}
+
+static void saving_unref(gpointer saving)
+{
+    g_rc_box_release_full(saving, saving_clear);
+}
+
+static char *write_as(Writing *writing, const char *ending, const GString *contents)
+{
+    g_autofree char *name = g_strconcat(writing->saving->stem, ending, NULL);
+    g_autofree char *folder = g_canonicalize_filename(writing->saving->folders[writing->folder], NULL);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return private_file_write(path, contents, &writing->error) ? g_steal_pointer(&path) : NULL;
 }
 
 static void write_files(gpointer task)
 {
     Writing *writing = task;
-    const char *const folders[] = {writing->folder, g_get_home_dir(), g_get_tmp_dir()};
-    g_mkdir_with_parents(writing->folder, S_IRWXU);
-    for (gsize i = 0; i < G_N_ELEMENTS(folders) && !writing->report_path; i++) {
-        writing->report_path = write_as(writing, folders[i], ".txt", writing->report);
-        if (writing->report_path)
-            writing->snapshot_path = write_as(writing, folders[i], ".ranktop", writing->snapshot);
-    }
+    if (writing->folder == 0)
+        g_mkdir_with_parents(writing->saving->folders[0], S_IRWXU);
+    writing->report_path = write_as(writing, ".txt", writing->saving->report);
+    if (writing->report_path)
+        writing->snapshot_path = write_as(writing, ".ranktop", writing->saving->snapshot);
 }
+
+static void try_folder(Saving *saving, guint folder);
 
 static void tell_written(gpointer task, gboolean late)
 {
     const Writing *writing = task;
-    const SavedEvidence stalled = {.trouble = "the folder for reports does not answer"};
-    writing->saving.done(late ? &stalled
-                              : &(SavedEvidence){writing->report_path, writing->snapshot_path,
-                                                 writing->trouble ? writing->trouble->message : NULL},
-                         writing->saving.data);
+    Saving *saving = writing->saving;
+    if (!saving->trouble && late)
+        saving->trouble = g_strdup_printf("the folder %s does not answer", saving->folders[writing->folder]);
+    else if (!saving->trouble && writing->error)
+        saving->trouble = g_strdup(writing->error->message);
+    if (!late && writing->report_path)
+        saving->done(&(SavedEvidence){writing->report_path, writing->snapshot_path, saving->trouble},
+                     saving->data);
+    else if (saving->folders[writing->folder + 1])
+        try_folder(saving, writing->folder + 1);
+    else
+        saving->done(&(SavedEvidence){.trouble = saving->trouble}, saving->data);
 }
 
 static void writing_free(gpointer task)
 {
     Writing *writing = task;
-    g_free(writing->folder);
-    g_free(writing->stem);
-    g_string_free(writing->report, TRUE);
-    g_string_free(writing->snapshot, TRUE);
+    saving_unref(writing->saving);
     g_free(writing->report_path);
     g_free(writing->snapshot_path);
-    g_clear_error(&writing->trouble);
+    g_clear_error(&writing->error);
     g_free(writing);
+}
+
+static void try_folder(Saving *saving, guint folder)
+{
+    static const BackgroundSteps steps = {write_files, tell_written, writing_free};
+    Writing *writing = g_memdup2(&(Writing){g_rc_box_acquire(saving), folder}, sizeof *writing);
+    background_run(&steps, writing, saving->monitor->settings->timeout, saving->monitor->ending);
 }
 
 static char *file_stem(const Step *step)
@@ -133,22 +162,23 @@ static char *file_stem(const Step *step)
 
 static void on_log(const GString *log, gpointer data)
 {
-    static const BackgroundSteps steps = {write_files, tell_written, writing_free};
     Saving *saving = data;
     Monitor *monitor = saving->monitor;
-    Writing *writing = g_new0(Writing, 1);
-    writing->saving = *saving;
-    writing->folder = g_strdup(monitor->settings->report_dir ? monitor->settings->report_dir : ".");
-    writing->stem = file_stem(saving->step);
-    writing->report = hang_report(monitor->model, saving->step, log);
-    writing->snapshot = snapshot_format(monitor->model, saving->step->job, log);
-    background_run(&steps, writing, monitor->settings->timeout, monitor->ending);
+    const char *chosen = monitor->settings->report_dir ? monitor->settings->report_dir : ".";
+    const char *last = g_str_equal(g_get_tmp_dir(), "/tmp") ? NULL : "/tmp";
+    saving->folders =
+        g_strdupv((GStrv)(const char *[]){chosen, g_get_home_dir(), g_get_tmp_dir(), last, NULL});
+    saving->stem = file_stem(saving->step);
+    saving->report = hang_report(monitor->model, saving->step, log);
+    saving->snapshot = snapshot_format(monitor->model, saving->step->job, log);
+    try_folder(saving, 0);
     monitor_finish_errand(monitor, saving);
 }
 
 void evidence_save(Monitor *monitor, Step *step, EvidenceDone done, gpointer data)
 {
-    Saving *saving = g_memdup2(&(Saving){monitor, step, done, data}, sizeof *saving);
-    monitor_begin_errand(monitor, saving, g_free);
+    Saving *saving = g_rc_box_new(Saving);
+    *saving = (Saving){monitor, step, done, data};
+    monitor_begin_errand(monitor, saving, saving_unref);
     evidence_fetch_log(monitor, step->job, on_log, saving);
 }

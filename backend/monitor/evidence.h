@@ -17,5 +17,6 @@ typedef struct {
 
 typedef void (*EvidenceDone)(const SavedEvidence *saved, gpointer data);
 
-/* Writes a hang report and a snapshot: in the report folder, else at home, else among temporary files. */
+/* Writes a hang report and a snapshot: in the report folder, else at home, else among temporary files.
+ * Each folder gets the timeout. */
 void evidence_save(Monitor *monitor, Step *step, EvidenceDone done, gpointer data);

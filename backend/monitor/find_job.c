@@ -134,8 +134,29 @@ static Job *waiting_task(Monitor *monitor, const char *id)
     return NULL;
 }
 
+static gboolean goes_by(const Job *job, gconstpointer id)
+{
+    return !job_state_ended(job->info.state) &&
+           (g_strcmp0(job->info.array, id) == 0 || universe_find_job(job->universe, id) == job);
+}
+
+/* Two schedulers number their jobs each on its own. */
+static gboolean fail_if_ambiguous(const Model *model, const char *id, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = jobs_where(model, goes_by, id);
+    const Job *first = jobs->len ? jobs->pdata[0] : NULL;
+    const Job *last = jobs->len ? jobs->pdata[jobs->len - 1] : NULL;
+    return first && first->universe != last->universe &&
+           !fail(error, RANKTOP_ERROR_USAGE,
+                 "'%s' could be job %s of %s or job %s of %s: add --rmgr %s or --rmgr %s", id, first->info.id,
+                 first->universe->rmgr, last->info.id, last->universe->rmgr, first->universe->rmgr,
+                 last->universe->rmgr);
+}
+
 static Job *named_job(Monitor *monitor, const char *id, GError **error)
 {
+    if (fail_if_ambiguous(monitor->model, id, error))
+        return NULL;
     g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, id);
     if (tasks->len > 1) {
         g_autofree char *choices = list_choices(tasks);
@@ -192,7 +213,8 @@ Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError *
 GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
 {
     g_autofree char *id = tidy_id(typed);
-    return jobs_where(monitor->model, is_task_of, id);
+    return fail_if_ambiguous(monitor->model, id, NULL) ? g_ptr_array_new()
+                                                       : jobs_where(monitor->model, is_task_of, id);
 }
 
 Job *monitor_enclosing_job(const Monitor *monitor)

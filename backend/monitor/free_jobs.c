@@ -1,11 +1,16 @@
 #include "backend/monitor/free_jobs.h"
 
+#include "backend/system/account.h"
+#include "backend/system/background.h"
 #include "rmgr/model/error.h"
 #include "rmgr/model/hostlist.h"
 
-#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    LOOKUP_SECONDS = 2,
+};
 
 typedef struct {
     gboolean headed; /* its launcher lives */
@@ -16,6 +21,7 @@ typedef struct {
 struct FreeJobs {
     Monitor *monitor;
     GHashTable *running; /* Job -> Running */
+    guint lookups;       /* of owners' names, under way */
 };
 
 FreeJobs *free_jobs_new(Monitor *monitor)
@@ -32,15 +38,62 @@ void free_jobs_free(FreeJobs *jobs)
     g_free(jobs);
 }
 
-static char *user_name(const Model *model, uid_t uid)
+typedef struct {
+    FreeJobs *jobs;
+    Job *job;
+    uid_t uid;
+    char *name;
+} Lookup;
+
+static void look_up(gpointer data)
 {
-    if (uid == geteuid())
-        return g_strdup(model->user);
-    const struct passwd *account = getpwuid(uid);
-    return account ? g_strdup(account->pw_name) : g_strdup_printf("%u", uid);
+    Lookup *lookup = data;
+    lookup->name = account_name(lookup->uid);
 }
 
-static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, JobInfo *info)
+static void tell_name(gpointer data, gboolean late)
+{
+    Lookup *lookup = data;
+    Job *job = lookup->job;
+    if (!late) {
+        g_free(job->info.user);
+        g_free(job->universe->user);
+        job->info.user = g_strdup(lookup->name);
+        job->universe->user = g_strdup(lookup->name);
+    }
+    lookup->jobs->lookups--;
+    monitor_replan(lookup->jobs->monitor);
+}
+
+static void lookup_free(gpointer lookup)
+{
+    g_free(((Lookup *)lookup)->name);
+    g_free(lookup);
+}
+
+/* A directory server may be slow or down, so a stranger goes by number until it has answered. */
+static void name_owner(FreeJobs *jobs, Job *job, uid_t uid)
+{
+    static const BackgroundSteps steps = {look_up, tell_name, lookup_free};
+    const Monitor *monitor = jobs->monitor;
+    const char *known = uid == geteuid()      ? monitor->model->user
+                        : uid == monitor->uid ? monitor_user(monitor)
+                                              : NULL;
+    job->info.user = known ? g_strdup(known) : g_strdup_printf("%u", uid);
+    job->universe->user = g_strdup(job->info.user);
+    if (known)
+        return;
+    jobs->lookups++;
+    background_run(&steps, g_memdup2(&(Lookup){jobs, job, uid}, sizeof(Lookup)), LOOKUP_SECONDS,
+                   monitor->ending);
+}
+
+gboolean free_jobs_owners_known(const FreeJobs *jobs)
+{
+    return jobs->lookups == 0;
+}
+
+static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, uid_t uid, JobInfo *info)
 {
     Monitor *monitor = jobs->monitor;
     g_autofree char *name = g_strconcat(rmgr, "-", strchr(info->id, ':') + 1, NULL);
@@ -48,9 +101,9 @@ static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, JobInfo *inf
     g_free(universe->host);
     g_free(universe->user);
     universe->host = g_strdup(host->name);
-    universe->user = g_strdup(info->user);
     universe->state = UNIVERSE_UP;
     Job *job = universe_put_job(universe, info);
+    name_owner(jobs, job, uid);
     /* Root's agents see everyone's processes. */
     job->listed =
         monitor->everyone || job->info.placements || strcmp(job->info.user, monitor_user(monitor)) == 0;
@@ -72,10 +125,9 @@ Job *free_jobs_add_launch(FreeJobs *jobs, const Launch *launch, const Host *host
 {
     JobInfo info = {.id = launch_id(jobs->monitor, launch, host),
                     .name = g_strdup(launch->program),
-                    .user = user_name(jobs->monitor->model, launch->uid),
                     .size = launch->size,
                     .started_at = launch->started_at};
-    return add(jobs, launch->launcher, host, &info);
+    return add(jobs, launch->launcher, host, launch->uid, &info);
 }
 
 Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error)
@@ -87,11 +139,9 @@ Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error)
         fail(error, RANKTOP_ERROR_USAGE, "no process %d on %s", pid, here->name);
         return NULL;
     }
-    JobInfo info = {.id = g_strdup_printf("pid:%d", pid),
-                    .user = user_name(jobs->monitor->model, status.st_uid),
-                    .size = 1};
+    JobInfo info = {.id = g_strdup_printf("pid:%d", pid), .size = 1};
     job_info_place(&info, 0, here->name, pid);
-    return add(jobs, "local", here, &info);
+    return add(jobs, "local", here, status.st_uid, &info);
 }
 
 void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names)

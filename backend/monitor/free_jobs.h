@@ -18,3 +18,6 @@ void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names);
 void free_jobs_set_headed(FreeJobs *jobs, Job *job, gboolean headed);
 
 void free_jobs_update(FreeJobs *jobs);
+
+/* Whether every job's owner has its name, or has been given up on. */
+gboolean free_jobs_owners_known(const FreeJobs *jobs);

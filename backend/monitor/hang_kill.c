@@ -22,7 +22,6 @@ struct HangKill {
     Step *step;
     HangKillOptions options;
     HangKillListener listener;
-    RankSet *suspects;
     Phase phase;
     gboolean announced;
     double deadline;
@@ -35,6 +34,31 @@ struct HangKill {
     guint survivors;
 };
 
+static GArray *suspects_of(const Step *step, const Verdict *verdict)
+{
+    GArray *targets = targets_new();
+    if (verdict)
+        targets_add_step(targets, step, verdict->suspects);
+    return targets;
+}
+
+GArray *hang_kill_targets(const Step *step)
+{
+    return suspects_of(step, step->verdict);
+}
+
+gboolean hang_kill_others_hang(const Step *step, GError **error)
+{
+    for (guint i = 0; i < step->job->steps->len; i++) {
+        const Step *other = step->job->steps->pdata[i];
+        if (other != step && step_live_ranks(other) && !hang_kill_advisable(other, TRUE, NULL))
+            return fail(error, RANKTOP_ERROR_DENIED,
+                        "nothing was killed: step %s.%s is still, but step %s.%s is not hung",
+                        step->job->info.id, step->id, step->job->info.id, other->id);
+    }
+    return TRUE;
+}
+
 static gboolean verdict_allows(const Step *step, const Verdict *verdict, gboolean whole_job, GError **error)
 {
     if (!verdict || !verdict->settled)
@@ -43,9 +67,7 @@ static gboolean verdict_allows(const Step *step, const Verdict *verdict, gboolea
     if (verdict->kind != VERDICT_HUNG)
         return fail(error, RANKTOP_ERROR_DENIED, "nothing was killed: the verdict is %s, not hung: %s",
                     verdict_kind_name(verdict->kind), verdict->summary);
-    g_autoptr(GArray) targets = targets_new();
-    if (!whole_job)
-        targets_add_step(targets, step, verdict->suspects);
+    g_autoptr(GArray) targets = suspects_of(step, whole_job ? NULL : verdict);
     return whole_job || targets->len ||
            fail(error, RANKTOP_ERROR_GONE, "no single rank can be killed to end this hang: %s",
                 verdict->summary);
@@ -61,13 +83,21 @@ gboolean hang_kill_possible(const Monitor *monitor, const Step *step, gboolean w
     return actions_allowed(monitor, error) && hang_kill_advisable(step, whole_job, error);
 }
 
+static gboolean concerns_all_steps(const HangKill *kill)
+{
+    return kill->options.whole_job || !kill->options.chosen;
+}
+
 static gboolean still_holds(HangKill *kill, const Verdict *verdict)
 {
     if (!verdict_allows(kill->step, verdict, kill->options.whole_job, &kill->error))
         return FALSE;
-    return rankset_equal(verdict->suspects, kill->suspects) ||
-           fail(&kill->error, RANKTOP_ERROR_DENIED, "nothing was killed: the suspects have changed: %s",
-                verdict->summary);
+    g_autoptr(GArray) suspects = suspects_of(kill->step, verdict);
+    if (!targets_equal(suspects, kill->options.shown))
+        return fail(&kill->error, RANKTOP_ERROR_DENIED,
+                    "nothing was killed: the suspects have changed since they were shown: %s",
+                    verdict->summary);
+    return !concerns_all_steps(kill) || hang_kill_others_hang(kill->step, &kill->error);
 }
 
 G_GNUC_PRINTF(2, 3) static void tell(const HangKill *kill, const char *format, ...)
@@ -107,7 +137,7 @@ static void strike(HangKill *kill)
         tell(kill, "ending job %s", kill->step->job->info.id);
         actions_apply(kill->monitor, kill->step->job, ACTION_CANCEL, on_cancelled, kill, &kill->error);
     } else {
-        targets_add_step(kill->targets, kill->step, kill->suspects);
+        g_array_append_vals(kill->targets, kill->options.shown->data, kill->options.shown->len);
         tell(kill, "sending TERM, and KILL after %g s if need be", kill->monitor->settings->grace);
         actions_terminate(kill->monitor, kill->targets, on_terminated, kill, &kill->error);
     }
@@ -133,16 +163,30 @@ static void on_saved(const SavedEvidence *saved, gpointer data)
         strike(kill);
 }
 
+/* The least age of the hangs that matter; below 0 while one of their steps has no verdict yet. */
+static double youngest_hang(const HangKill *kill)
+{
+    double age = G_MAXDOUBLE;
+    for (guint i = 0; i < kill->step->job->steps->len; i++) {
+        const Step *step = kill->step->job->steps->pdata[i];
+        if (step == kill->step || (concerns_all_steps(kill) && step_live_ranks(step)))
+            age = MIN(age, step->verdict && step->verdict->settled ? step->verdict->held_for : -1);
+    }
+    return age;
+}
+
 static void age(HangKill *kill)
 {
     const Verdict *verdict = kill->step->verdict;
-    if (!still_holds(kill, verdict))
+    const double youngest = youngest_hang(kill);
+    const gboolean undecided = youngest < 0 && model_now(kill->monitor->model) < kill->deadline;
+    if ((undecided && hang_kill_advisable(kill->step, TRUE, NULL)) || !still_holds(kill, verdict))
         return;
-    if (verdict->held_for >= kill->options.hung_for) {
+    if (youngest >= kill->options.hung_for) {
         fleet_ask_again(kill->monitor->fleet);
         kill->phase = PHASE_CHECKING;
     } else if (!kill->announced) {
-        g_autofree char *seen = text_duration(verdict->held_for);
+        g_autofree char *seen = text_duration(youngest);
         g_autofree char *needed = text_duration(kill->options.hung_for);
         tell(kill, "hung for %s so far; with nobody confirming, watching until it has been %s (--hung-for)",
              seen, needed);
@@ -159,7 +203,10 @@ static void check(HangKill *kill)
     if (!still_holds(kill, fresh))
         return;
     kill->phase = PHASE_WAITING;
-    evidence_save(kill->monitor, kill->step, on_saved, kill);
+    if (kill->options.reported)
+        strike(kill);
+    else
+        evidence_save(kill->monitor, kill->step, on_saved, kill);
 }
 
 static guint others_running(const HangKill *kill)
@@ -195,8 +242,9 @@ HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *o
     /* The monitor owns the shell of it, which callbacks may still reach after it is abandoned. */
     monitor_begin_errand(monitor, kill, g_free);
     *kill = (HangKill){monitor, step, *options, *listener, .targets = targets_new()};
-    if (hang_kill_possible(monitor, step, options->whole_job, &kill->error))
-        kill->suspects = rankset_copy(step->verdict->suspects);
+    g_array_ref(options->shown);
+    kill->deadline = model_now(monitor->model) + 2 * monitor->settings->window;
+    hang_kill_possible(monitor, step, options->whole_job, &kill->error);
     kill->timer = g_timeout_add(TICK_MS, tick, kill);
     return kill;
 }
@@ -206,7 +254,7 @@ void hang_kill_free(HangKill *kill)
     if (!kill)
         return;
     g_clear_handle_id(&kill->timer, g_source_remove);
-    rankset_free(kill->suspects);
+    g_array_unref(kill->options.shown);
     g_clear_error(&kill->error);
     g_free(kill->report);
     g_free(kill->snapshot);

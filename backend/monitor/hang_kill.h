@@ -7,7 +7,10 @@
 typedef struct HangKill HangKill;
 
 typedef struct {
+    GArray *shown;      /* SignalTarget: the suspects as they were listed; no other is ever signalled */
     gboolean whole_job; /* end the job, and not only the suspects */
+    gboolean chosen;    /* a person has confirmed this step or named it, so the job's others may be moving */
+    gboolean reported;  /* the evidence has been kept already */
     double hung_for;    /* first watch until the hang has lasted this long */
 } HangKillOptions;
 
@@ -33,8 +36,15 @@ gboolean hang_kill_possible(const Monitor *monitor, const Step *step, gboolean w
 /* The same by the verdict alone, as for a dry run. */
 gboolean hang_kill_advisable(const Step *step, gboolean whole_job, GError **error);
 
-/* The step's job must stay in focus at DEPTH_LIFE. It refuses if the suspects are no longer those of the
- * verdict at this call. `done` runs once, from the main loop, and may free it. */
+/* The living suspects of the step's verdict, if it has one, as SignalTarget. The caller frees. */
+GArray *hang_kill_targets(const Step *step);
+
+/* Whether all other running steps of its job are hung too; else the reason, fit to show. A step that is still
+ * beside one that moves may be a server with nothing to do. */
+gboolean hang_kill_others_hang(const Step *step, GError **error);
+
+/* The step's job must stay in focus at DEPTH_LIFE. It refuses if the suspects are no longer the very
+ * processes that were shown. `done` runs once, from the main loop, and may free it. */
 HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *options,
                           const HangKillListener *listener);
 

@@ -41,7 +41,8 @@ static void on_acted(const GError *error, gpointer data)
                                    .job = acting->job->info.id,
                                    .to = job_action_name(acting->action),
                                    .detail = error ? error->message : NULL});
-    pollers_expect_change(monitor->pollers, acting->job->universe);
+    if (!error)
+        pollers_follow_action(monitor->pollers, acting->job->universe);
     if (acting->done)
         acting->done(error, acting->data);
     monitor_finish_errand(monitor, acting);
@@ -56,6 +57,25 @@ static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, 
     on_acted(error, acting);
 }
 
+static Acting *acting_new(const Acting *shape)
+{
+    Acting *acting = g_memdup2(shape, sizeof *shape);
+    monitor_begin_errand(acting->monitor, acting, g_free);
+    return acting;
+}
+
+gboolean actions_end_ranks(Monitor *monitor, Job *job, ActionDone done, gpointer data, GError **error)
+{
+    g_autoptr(GArray) targets = targets_new();
+    for (guint i = 0; i < job->steps->len; i++)
+        targets_add_step(targets, job->steps->pdata[i], NULL);
+    if (targets->len == 0)
+        return fail(error, RANKTOP_ERROR_FAILED, "cannot cancel job %s: none of its ranks is in sight",
+                    job->info.id);
+    return actions_terminate(monitor, targets, on_terminated,
+                             acting_new(&(Acting){monitor, job, ACTION_CANCEL, done, data}), error);
+}
+
 gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone done, gpointer data,
                        GError **error)
 {
@@ -66,17 +86,18 @@ gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone 
                     job_action_name(action), job->info.id, job_state_name(job->info.state),
                     job->universe->rmgr);
     const Scheduler *scheduler = scheduler_for(monitor, job, action);
-    g_autoptr(GArray) targets = targets_new();
-    for (guint i = 0; !scheduler && i < job->steps->len; i++)
-        targets_add_step(targets, job->steps->pdata[i], NULL);
-    if (!scheduler && targets->len == 0)
-        return fail(error, RANKTOP_ERROR_FAILED, "cannot cancel job %s: none of its ranks is in sight",
-                    job->info.id);
-
-    Acting *acting = g_memdup2(&(Acting){monitor, job, action, done, data}, sizeof *acting);
-    monitor_begin_errand(monitor, acting, g_free);
     if (!scheduler)
-        return actions_terminate(monitor, targets, on_terminated, acting, error);
-    ask_action(monitor, scheduler, job, action, on_acted, acting);
+        return actions_end_ranks(monitor, job, done, data, error);
+    ask_action(monitor, scheduler, job, action, on_acted,
+               acting_new(&(Acting){monitor, job, action, done, data}));
+    return TRUE;
+}
+
+gboolean actions_foresee(Monitor *monitor, const Job *job, JobAction action, ActionDone done, gpointer data)
+{
+    const Scheduler *scheduler = scheduler_for(monitor, job, action);
+    if (!scheduler || !scheduler->may_act)
+        return FALSE;
+    ask_permission(monitor, scheduler, job, action, done, data);
     return TRUE;
 }

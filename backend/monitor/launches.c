@@ -285,9 +285,15 @@ void launches_retry(Launches *launches)
     } while (launches->retry_due);
 }
 
+gboolean launches_owners_known(const Launches *launches)
+{
+    return free_jobs_owners_known(launches->free_jobs);
+}
+
 gboolean launches_waiting(const Launches *launches)
 {
-    return g_hash_table_size(launches->waiting) > 0 || launches->retry_due || !launches->hosts_heard;
+    return g_hash_table_size(launches->waiting) > 0 || launches->retry_due || !launches->hosts_heard ||
+           !launches_owners_known(launches);
 }
 
 void launches_adopt(Launches *launches, Job *job)

@@ -35,6 +35,9 @@ void launches_retry(Launches *launches);
  * to answer. */
 gboolean launches_waiting(const Launches *launches);
 
+/* As free_jobs_owners_known. */
+gboolean launches_owners_known(const Launches *launches);
+
 /* Has agents treat the job's placements as its ranks. Repeats cost nothing. */
 void launches_adopt(Launches *launches, Job *job);
 

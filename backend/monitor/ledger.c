@@ -8,6 +8,7 @@
 typedef struct {
     Rank *rank;
     Sighting *sighting;
+    ProcessId process;
 } Slot;
 
 struct Ledger {
@@ -55,9 +56,16 @@ static Slot *slot_at(const Ledger *ledger, guint index)
     return &g_array_index(ledger->slots, Slot, index);
 }
 
-static Rank *rank_in(const Ledger *ledger, guint slot)
+/* An ended rank's place is taken over by its next process, on any node. The slot that still shows the old one
+ * then has no rank. */
+static Rank *rank_in(const Ledger *ledger, guint index)
 {
-    return slot < ledger->slots->len ? slot_at(ledger, slot)->rank : NULL;
+    const Slot *slot = index < ledger->slots->len ? slot_at(ledger, index) : NULL;
+    Rank *rank = slot ? slot->rank : NULL;
+    return rank && rank->host == ledger->host && rank->pid == slot->process.pid &&
+                   rank->start_time == slot->process.start_time
+               ? rank
+               : NULL;
 }
 
 static void set_look(Ledger *ledger, Rank *rank, const Look *look)
@@ -69,6 +77,7 @@ static void set_look(Ledger *ledger, Rank *rank, const Look *look)
     if (rank->look.state != look->state)
         rank_changes_add(ledger->monitor->rank_changes, rank, look->state);
     rank_set_look(rank, look);
+    step_promote_duplicate(rank->step, rank->number);
 }
 
 static void end_rank(Ledger *ledger, Rank *rank)
@@ -106,10 +115,6 @@ static Rank *place_rank(Ledger *ledger, Step *step, guint number, const ProcessI
     rank->number = number;
     rank->pid = process->pid;
     rank->start_time = process->start_time;
-    /* An ended rank's place is taken over; the slot that still showed its zombie must let go of it. */
-    for (guint i = 0; rank->program && i < ledger->slots->len; i++)
-        if (rank_in(ledger, i) == rank)
-            slot_at(ledger, i)->rank = NULL;
     if (rank->step && step_live_ranks(step) == 1)
         monitor_replan(ledger->monitor);
     return rank;
@@ -155,7 +160,7 @@ static void end_former_ranks(Ledger *ledger, const GArray *rows)
 static void empty_slot(Ledger *ledger, guint index)
 {
     Rank *rank = rank_in(ledger, index);
-    if (rank && rank->host == ledger->host)
+    if (rank)
         end_rank(ledger, rank);
     if (index < ledger->slots->len)
         slot_clear(slot_at(ledger, index));
@@ -194,7 +199,7 @@ static gboolean apply_ranks(Ledger *ledger, const GArray *rows)
             empty_slot(ledger, row->slot);
             g_array_set_size(ledger->slots, MAX(ledger->slots->len, row->slot + 1));
             Rank *rank = place_rank(ledger, sighting->step, row->number, &row->process);
-            *slot_at(ledger, row->slot) = (Slot){rank, sighting};
+            *slot_at(ledger, row->slot) = (Slot){rank, sighting, row->process};
         }
         interned_set(&rank_in(ledger, row->slot)->program, row->program);
         interned_set(&rank_in(ledger, row->slot)->cpus, row->cpus);

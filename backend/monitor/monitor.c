@@ -108,6 +108,7 @@ Monitor *monitor_new(const Settings *settings, const Interest *interest, GError 
 
     Model *model = model_new(g_get_user_name(), g_get_host_name());
     Monitor *monitor = monitor_new_frozen(settings, model);
+    monitor->uid = uid;
     monitor->interest = *interest;
     monitor->everyone = settings->all_users;
     monitor->active_at = model_now(model);
@@ -212,6 +213,11 @@ gboolean monitor_jobs_known(const Monitor *monitor)
 gboolean monitor_local_jobs_known(const Monitor *monitor)
 {
     return !monitor->fleet || !launches_waiting(monitor->launches);
+}
+
+gboolean monitor_owners_known(const Monitor *monitor)
+{
+    return !monitor->fleet || launches_owners_known(monitor->launches);
 }
 
 gboolean monitor_settled(const Monitor *monitor)

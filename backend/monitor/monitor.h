@@ -53,6 +53,9 @@ gboolean monitor_jobs_known(const Monitor *monitor);
 /* Whether the jobs that no scheduler runs are known, which is enough to find "pid:N". */
 gboolean monitor_local_jobs_known(const Monitor *monitor);
 
+/* Whether the owners of those jobs have their names yet. */
+gboolean monitor_owners_known(const Monitor *monitor);
+
 /* Whether, besides, every node that the interest needs has answered it or is lost. */
 gboolean monitor_settled(const Monitor *monitor);
 
@@ -73,7 +76,8 @@ double monitor_scheduler_heard_at(const Monitor *monitor);
  * the id of the step that it names, or NULL; the caller frees. Call once monitor_jobs_known. */
 Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error);
 
-/* The tasks of the array with that id that have not ended; empty if it names no array. The caller frees it.
+/* The tasks of the array with that id that have not ended; empty if it names no array, or
+ * another scheduler's job too. The caller frees it.
  */
 GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed);
 

@@ -18,6 +18,7 @@ struct Monitor {
     Job *left_job; /* the one that was judged before the focus went, or NULL */
     double left_at;
     gboolean paused;
+    gint64 uid;        /* of monitor_user; -1 for root, who sees everyone's processes */
     gboolean everyone; /* list all users' jobs */
     double active_at;  /* when someone was last at the keys */
     Host *here;

@@ -5,6 +5,8 @@
 #include "backend/monitor/verdicts.h"
 #include "rmgr/model/hostlist.h"
 
+#include <math.h>
+
 enum {
     BACKGROUND_HOSTS = 256, /* the most that are reached just to count ranks in a list of jobs */
     REPORTS_PER_SECOND = 2500,
@@ -24,6 +26,12 @@ typedef struct {
     guint background_hosts;
 } Planning;
 
+guint planner_interval_ms(double wanted_seconds, guint hosts, gboolean urgent)
+{
+    const double least = (double)hosts / (urgent ? URGENT_REPORTS_PER_SECOND : REPORTS_PER_SECOND);
+    return (guint)CLAMP(ceil(MAX(wanted_seconds, least) * 1000), 1, G_MAXINT / 2);
+}
+
 static guint interval_ms(const Monitor *monitor)
 {
     if (monitor->paused)
@@ -35,10 +43,7 @@ static guint interval_ms(const Monitor *monitor)
         seconds *= UNATTENDED_FACTOR;
     else if (!monitor->interest.job)
         seconds *= UNFOCUSED_FACTOR;
-    const guint whole_seconds_for_size =
-        fleet_wanted_count(monitor->fleet) /
-        (monitor->interest.urgent ? URGENT_REPORTS_PER_SECOND : REPORTS_PER_SECOND);
-    return (guint)CLAMP(MAX(seconds, whole_seconds_for_size) * 1000, 1, G_MAXINT / 2);
+    return planner_interval_ms(seconds, fleet_wanted_count(monitor->fleet), monitor->interest.urgent);
 }
 
 static gboolean left_job_is_over(const Monitor *monitor)

@@ -7,3 +7,6 @@ void planner_apply(Monitor *monitor);
 
 /* Whether the pace should change, because someone came to the keys or left them. */
 gboolean planner_pace_is_stale(const Monitor *monitor);
+
+/* The mean time between a host's reports, so that all of them together keep under the cap. */
+guint planner_interval_ms(double wanted_seconds, guint hosts, gboolean urgent);

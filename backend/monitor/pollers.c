@@ -8,6 +8,8 @@
 enum {
     BRISK_SECONDS = 10,
     EASY_SECONDS = 60,
+    MOST_DEBT_SECONDS =
+        2 * BRISK_SECONDS,      /* so two queries may come early, and later ones make up for them */
     LONGEST_WAIT_FOR_FLOOR = 2, /* seconds that a command may spend waiting to ask again */
 };
 
@@ -24,7 +26,9 @@ typedef struct {
     double asked_at;
     double answered_as_of; /* when the last query that has answered or failed was asked */
     double interval;
-    double hurry_at;    /* 0 unless an early query is wanted */
+    double hurry_at;    /* 0 unless the user wants an early query */
+    double change_at;   /* 0 unless what jobs do calls for one */
+    double paid_at;     /* when the queries so far would have been made, one every BRISK_SECONDS */
     Query wanted;       /* when the last query was asked */
     double steps_as_of; /* like answered_as_of, of the last query for which steps were wanted */
     double nodes_as_of;
@@ -170,7 +174,9 @@ static gboolean is_due(const Poller *poller)
         return FALSE;
     const double interval =
         monitor_unattended(poller->monitor, EASY_SECONDS) ? poller->interval : BRISK_SECONDS;
-    return since >= interval || !covers_interest(poller) ||
+    const double debt = poller->paid_at - now(poller);
+    return (since >= interval && debt <= 0) || !covers_interest(poller) ||
+           (poller->change_at > 0 && now(poller) >= poller->change_at && debt <= MOST_DEBT_SECONDS) ||
            (poller->hurry_at > 0 && now(poller) >= poller->hurry_at);
 }
 
@@ -191,7 +197,10 @@ static void ask(Poller *poller, Query query)
     g_debug("asking %s", poller->scheduler->name);
     poller->asking = TRUE;
     poller->asked_at = now(poller);
-    poller->hurry_at = 0;
+    const gboolean for_user = poller->hurry_at > 0 || !covers_interest(poller);
+    poller->paid_at = for_user ? MAX(poller->paid_at, now(poller) + BRISK_SECONDS)
+                               : MAX(poller->paid_at, now(poller)) + BRISK_SECONDS;
+    poller->hurry_at = poller->change_at = 0;
     g_hash_table_remove_all(poller->logged);
     ask_listing(poller->monitor, poller->scheduler, &query, on_listed, poller);
 }
@@ -284,25 +293,31 @@ void pollers_tick(Pollers *pollers)
     g_ptr_array_foreach(pollers->all, poller_tick, NULL);
 }
 
-static void ask_after(Pollers *pollers, const Universe *universe, double delay)
+static void ask_after(Pollers *pollers, const Universe *universe, double delay, gboolean for_user)
 {
     for (guint i = 0; i < pollers->all->len; i++) {
         Poller *poller = pollers->all->pdata[i];
+        double *due_at = for_user ? &poller->hurry_at : &poller->change_at;
         const double time = now(poller) + delay;
-        if ((!universe || poller->universe == universe) && (poller->hurry_at == 0 || time < poller->hurry_at))
-            poller->hurry_at = time;
+        if ((!universe || poller->universe == universe) && (*due_at == 0 || time < *due_at))
+            *due_at = time;
     }
 }
 
 void pollers_hurry(Pollers *pollers, const Universe *universe)
 {
-    ask_after(pollers, universe, 0);
+    ask_after(pollers, universe, 0, TRUE);
     pollers_tick(pollers);
+}
+
+void pollers_follow_action(Pollers *pollers, const Universe *universe)
+{
+    ask_after(pollers, universe, REACTION_SECONDS, TRUE);
 }
 
 void pollers_expect_change(Pollers *pollers, const Universe *universe)
 {
-    ask_after(pollers, universe, REACTION_SECONDS);
+    ask_after(pollers, universe, REACTION_SECONDS, FALSE);
 }
 
 gboolean pollers_answered(const Pollers *pollers)

@@ -13,7 +13,10 @@ void pollers_tick(Pollers *pollers);
 /* Asks as soon as the floor allows. `universe` is NULL for all. */
 void pollers_hurry(Pollers *pollers, const Universe *universe);
 
-/* A job is about to change: asks once, shortly, when the scheduler has had time to see it too. */
+/* Ranktop has changed a job: asks once, shortly, when the scheduler has had time to see it too. */
+void pollers_follow_action(Pollers *pollers, const Universe *universe);
+
+/* A job seems about to change by itself: likewise, as far as the mean rate of queries allows. */
 void pollers_expect_change(Pollers *pollers, const Universe *universe);
 
 /* Whether each has answered all that the interest asks of it, or has failed to. */

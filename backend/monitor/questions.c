@@ -185,17 +185,37 @@ static void tell_action(gpointer data, gboolean late)
     ((ActionDone)question->done)(late ? timeout : question->error, question->data);
 }
 
-void ask_action(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
-                ActionDone done, gpointer data)
+static void ask_about_action(Monitor *monitor, const BackgroundSteps *steps, const Scheduler *scheduler,
+                             const Job *job, JobAction action, ActionDone done, gpointer data)
 {
-    static const BackgroundSteps steps = {act, tell_action, question_free};
-    ask(monitor, &steps,
+    ask(monitor, steps,
         &(Question){.scheduler = scheduler,
                     .subject = g_strdup(job->info.id),
                     .action = action,
                     .done = G_CALLBACK(done),
                     .data = data},
         1);
+}
+
+void ask_action(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
+                ActionDone done, gpointer data)
+{
+    static const BackgroundSteps steps = {act, tell_action, question_free};
+    ask_about_action(monitor, &steps, scheduler, job, action, done, data);
+}
+
+static void find_permission(gpointer data)
+{
+    Question *question = data;
+    question->scheduler->may_act(question->io, g_get_user_name(), question->subject, question->action,
+                                 &question->error);
+}
+
+void ask_permission(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
+                    ActionDone done, gpointer data)
+{
+    static const BackgroundSteps steps = {find_permission, tell_action, question_free};
+    ask_about_action(monitor, &steps, scheduler, job, action, done, data);
 }
 
 static void find_output(gpointer data)

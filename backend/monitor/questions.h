@@ -32,5 +32,8 @@ void ask_log(Monitor *monitor, const Scheduler *scheduler, const LogCursor *curs
 void ask_action(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
                 ActionDone done, gpointer data);
 
+void ask_permission(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
+                    ActionDone done, gpointer data);
+
 /* The job that ranktop's own variables name to that scheduler, or NULL. The caller frees. */
 char *enclosing_job_id(const Scheduler *scheduler);

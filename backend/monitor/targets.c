@@ -29,6 +29,18 @@ void targets_add_step(GArray *targets, const Step *step, const RankSet *ranks)
     add_live(targets, step->duplicates, ranks);
 }
 
+gboolean targets_equal(const GArray *first, const GArray *second)
+{
+    gboolean same = first->len == second->len;
+    for (guint i = 0; same && i < first->len; i++) {
+        const SignalTarget *a = &g_array_index(first, SignalTarget, i);
+        const SignalTarget *b = &g_array_index(second, SignalTarget, i);
+        same = a->host == b->host && a->process.pid == b->process.pid &&
+               a->process.start_time == b->process.start_time;
+    }
+    return same;
+}
+
 const char *delivery_name(Delivery delivery)
 {
     static const char *const names[DELIVERY_COUNT] = {"sent", "gone", "denied", "unconfirmed"};

@@ -33,7 +33,7 @@ static gboolean has_ended(const SignalTarget *target)
     const gboolean job_ended =
         rank->look.state == RANK_UNKNOWN && job_state_ended(rank->step->job->info.state);
     return target->delivery == DELIVERY_GONE || rank_state_ended(rank->look.state) || job_ended ||
-           rank->pid != target->process.pid;
+           rank->host != target->host || rank->pid != target->process.pid;
 }
 
 static GArray *survivors_of(const GArray *targets, gboolean only_stopped)

@@ -7,15 +7,33 @@
 
 #include <unistd.h>
 
+enum {
+    TICK_MS = 250,
+    LONGEST_PAUSE = 30, /* seconds between two tries */
+    SCHEDULER_TRIES = 10,
+};
+
+/* How far the answer to one hang has come. */
+typedef struct {
+    Step *step; /* whose evidence has been saved; NULL while there is none */
+    gboolean done;
+    gboolean denied; /* the scheduler will not act */
+    guint failures;
+    double retry_at;
+} Answer;
+
 struct Watchdog {
     Monitor *monitor;
     Job *job;
     WatchdogOrders orders;
-    Listener listener;
-    GHashTable *answered; /* steps whose present hang has been dealt with */
+    guint timer;
+    GHashTable *told; /* steps whose present hang has been reported, or said not to be enough */
+    guint steps_ended;
+    double step_ended_at;
 
     gboolean busy;
-    Step *step;
+    Step *step; /* that events are about */
+    Answer answer;
     GStrv facts; /* the command's environment, taken when the hang was found */
     HangKill *kill;
     double command_started_at;
@@ -90,36 +108,47 @@ static void run_command(Watchdog *watchdog, const char *report, const char *snap
     watchdog->command_started_at = model_now(watchdog->monitor->model);
 }
 
-static void on_acted(G_GNUC_UNUSED const GError *error, gpointer watchdog)
+static double now(const Watchdog *watchdog)
 {
-    ((Watchdog *)watchdog)->busy = FALSE;
+    return model_now(watchdog->monitor->model);
 }
 
-static void act(Watchdog *watchdog, JobAction action)
+static void try_again_later(Watchdog *watchdog)
 {
-    g_autoptr(GError) error = NULL;
-    watchdog->busy = actions_apply(watchdog->monitor, watchdog->job, action, on_acted, watchdog, &error);
-    if (error)
-        tell(watchdog, "refused", error->message);
+    Answer *answer = &watchdog->answer;
+    const guint pause = MIN(1U << MIN(answer->failures, 8), LONGEST_PAUSE);
+    g_autofree char *detail = g_strdup_printf("in %u s, if the job still hangs", pause);
+    answer->failures++;
+    answer->retry_at = now(watchdog) + pause;
+    tell(watchdog, "retry", detail);
 }
 
-static void on_saved(const SavedEvidence *saved, gpointer data)
+static void on_acted(const GError *error, gpointer data)
 {
     Watchdog *watchdog = data;
-    const Response response = watchdog->orders.response;
-    if (saved->trouble)
-        tell(watchdog, "warning", saved->trouble);
-    if (saved->report)
-        tell(watchdog, "report", saved->report);
-    run_command(watchdog, saved->report, saved->snapshot);
+    Answer *answer = &watchdog->answer;
     watchdog->busy = FALSE;
+    answer->done = !error || g_error_matches(error, RANKTOP_ERROR, RANKTOP_ERROR_GONE);
+    answer->denied |= g_error_matches(error, RANKTOP_ERROR, RANKTOP_ERROR_DENIED) ||
+                      answer->failures + 1 >= SCHEDULER_TRIES;
+    if (!answer->done)
+        try_again_later(watchdog);
+}
+
+static void end_job(Watchdog *watchdog)
+{
     g_autoptr(GError) error = NULL;
-    if (response == RESPONSE_KILL)
-        tell(watchdog, "refused", "no single rank is to blame; --whole-job would end the job");
-    else if (response != RESPONSE_REPORT && !hang_kill_advisable(watchdog->step, TRUE, &error))
+    const JobAction action = watchdog->orders.response == RESPONSE_REQUEUE ? ACTION_REQUEUE : ACTION_CANCEL;
+    if (watchdog->answer.denied)
+        tell(watchdog, "kill", "the scheduler does not act, so all ranks get TERM, and KILL if need be");
+    watchdog->busy =
+        watchdog->answer.denied
+            ? actions_end_ranks(watchdog->monitor, watchdog->job, on_acted, watchdog, &error)
+            : actions_apply(watchdog->monitor, watchdog->job, action, on_acted, watchdog, &error);
+    if (error) {
         tell(watchdog, "refused", error->message);
-    else if (response != RESPONSE_REPORT)
-        act(watchdog, response == RESPONSE_CANCEL ? ACTION_CANCEL : ACTION_REQUEUE);
+        try_again_later(watchdog);
+    }
 }
 
 static void on_kill_progress(const char *message, gpointer watchdog)
@@ -130,47 +159,149 @@ static void on_kill_progress(const char *message, gpointer watchdog)
 static void on_killed(const HangKillResult *result, gpointer data)
 {
     Watchdog *watchdog = data;
+    const gboolean some_live = result->survivors + result->left_running > 0;
     watchdog->busy = FALSE;
-    if (result->report) {
-        tell(watchdog, "report", result->report);
-        run_command(watchdog, result->report, result->snapshot);
-    }
     if (result->error)
         tell(watchdog, "refused", result->error->message);
-    else if (result->survivors + result->left_running > 0 && watchdog->orders.whole_job)
-        act(watchdog, ACTION_CANCEL);
-    else if (result->survivors + result->left_running > 0)
+    if (some_live && watchdog->orders.whole_job && hang_kill_others_hang(watchdog->step, NULL))
+        end_job(watchdog);
+    else if (result->error || result->survivors)
+        try_again_later(watchdog);
+    else
+        watchdog->answer.done = TRUE;
+    if (result->left_running && !watchdog->orders.whole_job)
         tell(watchdog, "warning", "ranks are still running; --whole-job would end the job");
     g_clear_pointer(&watchdog->kill, hang_kill_free);
 }
 
-static void respond(Watchdog *watchdog, Step *step)
+static void act(Watchdog *watchdog)
 {
-    watchdog->busy = TRUE;
-    watchdog->step = step;
-    note_facts(watchdog);
-    const gboolean has_culprit = hang_kill_advisable(step, FALSE, NULL);
-    if (watchdog->orders.response == RESPONSE_KILL && (has_culprit || watchdog->orders.whole_job))
-        watchdog->kill =
-            hang_kill_start(watchdog->monitor, step, &(HangKillOptions){.whole_job = !has_culprit},
-                            &(HangKillListener){on_kill_progress, on_killed, watchdog});
-    else
-        evidence_save(watchdog->monitor, step, on_saved, watchdog);
+    Step *step = watchdog->step;
+    const gboolean kills = watchdog->orders.response == RESPONSE_KILL;
+    if (kills && hang_kill_advisable(step, FALSE, NULL)) {
+        g_autoptr(GArray) targets = hang_kill_targets(step);
+        const HangKillOptions options = {
+            .shown = targets, .chosen = watchdog->orders.step != NULL, .reported = TRUE};
+        watchdog->busy = TRUE;
+        watchdog->kill = hang_kill_start(watchdog->monitor, step, &options,
+                                         &(HangKillListener){on_kill_progress, on_killed, watchdog});
+    } else if (!kills || watchdog->orders.whole_job) {
+        end_job(watchdog);
+    } else {
+        tell(watchdog, "refused", "no single rank is to blame; --whole-job would end the job");
+        watchdog->answer.done = TRUE;
+    }
 }
 
-static void on_changed(gpointer data)
+/* A job that is left to hang costs more than a report that is lost. */
+static void on_saved(const SavedEvidence *saved, gpointer data)
 {
     Watchdog *watchdog = data;
-    for (guint i = 0; i < watchdog->job->steps->len && !watchdog->busy; i++) {
-        Step *step = watchdog->job->steps->pdata[i];
-        if (watchdog->orders.step && strcmp(watchdog->orders.step, step->id) != 0)
-            continue;
-        if (!hang_kill_advisable(step, TRUE, NULL))
-            g_hash_table_remove(watchdog->answered, step);
-        else if (step->verdict->held_for >= watchdog->monitor->settings->hung_for &&
-                 g_hash_table_add(watchdog->answered, step))
-            respond(watchdog, step);
+    if (saved->trouble)
+        tell(watchdog, "warning", saved->trouble);
+    if (saved->report)
+        tell(watchdog, "report", saved->report);
+    run_command(watchdog, saved->report, saved->snapshot);
+    watchdog->busy = FALSE;
+}
+
+static void report(Watchdog *watchdog)
+{
+    watchdog->busy = TRUE;
+    note_facts(watchdog);
+    evidence_save(watchdog->monitor, watchdog->step, on_saved, watchdog);
+}
+
+static gboolean is_old_hang(const Watchdog *watchdog, const Step *step)
+{
+    return hang_kill_advisable(step, TRUE, NULL) &&
+           step->verdict->held_for >= watchdog->monitor->settings->hung_for;
+}
+
+static gboolean is_meant(const Watchdog *watchdog, const Step *step)
+{
+    return !watchdog->orders.step || g_str_equal(watchdog->orders.step, step->id);
+}
+
+/* What keeps the job as a whole from counting as hung, or NULL. The caller frees. */
+static char *sign_of_life(const Watchdog *watchdog)
+{
+    const double since =
+        now(watchdog) - MAX(watchdog->monitor->settings->hung_for, watchdog->monitor->settings->window);
+    for (guint i = 0; i < watchdog->job->steps->len; i++) {
+        const Step *step = watchdog->job->steps->pdata[i];
+        if (step_live_ranks(step) && !is_old_hang(watchdog, step))
+            return g_strdup_printf("step %s has not hung for as long", step->id);
     }
+    if (watchdog->step_ended_at > MAX(since, 0))
+        return g_strdup("another step has ended lately");
+    const ScriptWatch *script = watchdog->orders.script;
+    return script && script->working_at > MAX(since, 0) ? g_strdup("the script itself is at work") : NULL;
+}
+
+/* A step that was idle long before the others stopped is likely a server that waits for them. */
+static Step *likeliest_cause(const Watchdog *watchdog)
+{
+    const double margin = watchdog->monitor->settings->window;
+    Step *best = NULL;
+    for (guint i = 0; i < watchdog->job->steps->len; i++) {
+        Step *step = watchdog->job->steps->pdata[i];
+        if (!is_meant(watchdog, step) || !is_old_hang(watchdog, step))
+            continue;
+        const double younger_by = best ? best->verdict->held_for - step->verdict->held_for : 0;
+        if (!best || younger_by > margin || (younger_by > -margin && step->size >= best->size))
+            best = step;
+    }
+    return best;
+}
+
+static void answer_job(Watchdog *watchdog)
+{
+    Answer *answer = &watchdog->answer;
+    if (answer->step && !is_old_hang(watchdog, answer->step))
+        *answer = (Answer){0};
+    Step *step = answer->step ? answer->step : likeliest_cause(watchdog);
+    if (!step || answer->done || now(watchdog) < answer->retry_at)
+        return;
+    watchdog->step = step;
+    const gboolean spares_others = watchdog->orders.step && watchdog->orders.response == RESPONSE_KILL &&
+                                   hang_kill_advisable(step, FALSE, NULL);
+    g_autofree char *life = spares_others ? NULL : sign_of_life(watchdog);
+    if (life) {
+        g_autofree char *detail =
+            g_strdup_printf("step %s is still, but %s, so nothing is ended", step->id, life);
+        if (g_hash_table_add(watchdog->told, step))
+            tell(watchdog, "wait", detail);
+    } else if (!answer->step) {
+        answer->step = step;
+        report(watchdog);
+    } else {
+        act(watchdog);
+    }
+}
+
+static gboolean tick(gpointer data)
+{
+    Watchdog *watchdog = data;
+    const gboolean only_reports = watchdog->orders.response == RESPONSE_REPORT;
+    guint ended = 0;
+    for (guint i = 0; i < watchdog->job->steps->len; i++) {
+        Step *step = watchdog->job->steps->pdata[i];
+        ended += step_live_ranks(step) == 0;
+        if (!hang_kill_advisable(step, TRUE, NULL)) {
+            g_hash_table_remove(watchdog->told, step);
+        } else if (only_reports && !watchdog->busy && is_meant(watchdog, step) &&
+                   is_old_hang(watchdog, step) && g_hash_table_add(watchdog->told, step)) {
+            watchdog->step = step;
+            report(watchdog);
+        }
+    }
+    if (ended > watchdog->steps_ended)
+        watchdog->step_ended_at = now(watchdog);
+    watchdog->steps_ended = ended;
+    if (!only_reports && !watchdog->busy)
+        answer_job(watchdog);
+    return G_SOURCE_CONTINUE;
 }
 
 Watchdog *watchdog_new(Monitor *monitor, Job *job, const WatchdogOrders *orders, GError **error)
@@ -187,21 +318,26 @@ Watchdog *watchdog_new(Monitor *monitor, Job *job, const WatchdogOrders *orders,
     *watchdog = (Watchdog){monitor,
                            job,
                            *orders,
-                           {.changed = on_changed, .data = watchdog},
+                           g_timeout_add(TICK_MS, tick, watchdog),
                            g_hash_table_new(NULL, NULL),
                            .facts = g_get_environ()};
-    monitor_add_listener(monitor, &watchdog->listener);
     return watchdog;
+}
+
+gboolean watchdog_foresee(const Watchdog *watchdog, ActionDone done, gpointer data)
+{
+    return watchdog->orders.response == RESPONSE_REQUEUE &&
+           actions_foresee(watchdog->monitor, watchdog->job, ACTION_REQUEUE, done, data);
 }
 
 void watchdog_free(Watchdog *watchdog)
 {
     if (!watchdog)
         return;
-    monitor_remove_listener(watchdog->monitor, &watchdog->listener);
+    g_source_remove(watchdog->timer);
     hang_kill_free(watchdog->kill);
     g_clear_handle_id(&watchdog->command_watch, g_source_remove);
-    g_hash_table_unref(watchdog->answered);
+    g_hash_table_unref(watchdog->told);
     g_strfreev(watchdog->facts);
     g_free(watchdog);
 }

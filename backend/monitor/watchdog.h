@@ -1,7 +1,9 @@
-/* Answers a hang once it has lasted the `hung-for` setting, and tells what it did as events. */
+/* Answers a hang once it has lasted the `hung-for` setting, and tells what it did as events. It reports any
+ * hung step, but ends something only when the whole job has stood still for that long. */
 #pragma once
 
-#include "backend/monitor/monitor.h"
+#include "backend/monitor/actions.h"
+#include "backend/monitor/script_watch.h"
 
 typedef struct Watchdog Watchdog;
 
@@ -13,12 +15,13 @@ typedef enum {
     RESPONSE_REQUEUE,
 } Response;
 
-/* Its strings are borrowed, and may be NULL. */
+/* Its pointers are borrowed, and may be NULL. */
 typedef struct {
     Response response;
-    gboolean whole_job;  /* a kill may end the job */
-    const char *command; /* for the shell; it gets the facts in variables, never in its text */
-    const char *step;    /* only this one */
+    gboolean whole_job;        /* a kill may end the job */
+    const char *command;       /* for the shell; it gets the facts in variables, never in its text */
+    const char *step;          /* only this one */
+    const ScriptWatch *script; /* whose work counts as the job's */
 } WatchdogOrders;
 
 gboolean watchdog_parse_response(const char *typed, Response *response, GError **error);
@@ -28,6 +31,9 @@ gboolean watchdog_parse_response(const char *typed, Response *response, GError *
 Watchdog *watchdog_new(Monitor *monitor, Job *job, const WatchdogOrders *orders, GError **error);
 void watchdog_free(Watchdog *watchdog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watchdog, watchdog_free)
+
+/* As actions_foresee, for what the orders may ask of the scheduler. */
+gboolean watchdog_foresee(const Watchdog *watchdog, ActionDone done, gpointer data);
 
 /* Whether an answer is under way. A command counts for no longer than the timeout. */
 gboolean watchdog_busy(const Watchdog *watchdog);

@@ -2,8 +2,11 @@
 #pragma once
 
 /* An agent's first output is a newline, then the line "ranktop-agent PROTOCOL BUILD ADDRESS".
- * BUILD is RANKTOP_VERSION; ADDRESS is one random word. It reads nothing before it has said so. */
+ * BUILD is protocol_build; ADDRESS is one random word. It reads nothing before it has said so. */
 #define PROTOCOL_GREETING "ranktop-agent"
+
+/* The version and a digest of the sources that both ends are built from, as one word. */
+extern const char protocol_build[];
 
 /* The address of a request that is meant for every agent that hears it. */
 #define PROTOCOL_EVERYONE "*"

@@ -127,7 +127,7 @@ void reporter_free(Reporter *reporter)
 void reporter_greet(Reporter *reporter, const char *address)
 {
     g_string_append_printf(reporter->out, "\n%s %d %s %s\n", PROTOCOL_GREETING, PROTOCOL_VERSION,
-                           RANKTOP_VERSION, address);
+                           protocol_build, address);
 }
 
 /* Whether `fresh` differs from `*kept`, which takes it over either way. */

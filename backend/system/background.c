@@ -1,5 +1,11 @@
 #include "backend/system/background.h"
 
+#include "backend/system/thread_limit.h"
+
+enum {
+    RETRY_MS = 100,
+};
+
 typedef struct {
     const BackgroundSteps *steps;
     gpointer task;
@@ -38,11 +44,26 @@ static gpointer run_thread(gpointer data)
     return NULL;
 }
 
+static gboolean start_thread(gpointer data)
+{
+    Run *run = data;
+    if (!run->deadline)
+        return on_finished(run);
+    GThread *thread = g_thread_try_new("background", run_thread, run, NULL);
+    if (thread) {
+        g_thread_unref(thread);
+    } else {
+        thread_limit_reached();
+        g_timeout_add(RETRY_MS, start_thread, run);
+    }
+    return G_SOURCE_REMOVE;
+}
+
 /* Not GTask: its pool is small, and a few reads on a stalled mount would hold up all the rest. */
 void background_run(const BackgroundSteps *steps, gpointer task, double timeout, GCancellable *cancel)
 {
     Run *run = g_new0(Run, 1);
     *run = (Run){.steps = steps, .task = task, .cancel = cancel ? g_object_ref(cancel) : NULL};
     run->deadline = g_timeout_add((guint)MIN(timeout * 1000, G_MAXINT), on_deadline, run);
-    g_thread_unref(g_thread_new("background", run_thread, run));
+    start_thread(run);
 }

@@ -1,11 +1,12 @@
 #include "backend/system/system_io.h"
 
+#include "backend/system/account.h"
+#include "backend/system/thread_limit.h"
 #include "rmgr/model/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <pwd.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -69,7 +70,9 @@ static gboolean start_child(Child *child, const CommandRequest *request, GError 
                                          NULL, &child->pipes[0].fd, &child->pipes[1].fd, &cause);
     if (!started)
         fail(error, RANKTOP_ERROR_FAILED, "cannot run %s: %s", child->program,
-             cause ? cause->message : g_strerror(errno));
+             g_error_matches(cause, G_SPAWN_ERROR, G_SPAWN_ERROR_FORK) ? THREAD_LIMIT_CURE
+             : cause                                                   ? cause->message
+                                                                       : g_strerror(errno));
     if (source >= 0)
         close(source);
     return started;
@@ -201,13 +204,7 @@ static char *read_link(G_GNUC_UNUSED Io *io, const char *path)
 static char *owner(G_GNUC_UNUSED Io *io, const char *path)
 {
     struct stat facts;
-    if (stat(path, &facts) != 0)
-        return NULL;
-    char strings[CHUNK];
-    struct passwd entry;
-    struct passwd *found = NULL;
-    getpwuid_r(facts.st_uid, &entry, strings, sizeof strings, &found);
-    return found ? g_strdup(found->pw_name) : g_strdup_printf("%u", facts.st_uid);
+    return stat(path, &facts) == 0 ? account_name(facts.st_uid) : NULL;
 }
 
 static gboolean has_program(G_GNUC_UNUSED Io *io, const char *name)

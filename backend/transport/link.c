@@ -47,6 +47,10 @@ void link_fail_ended(Link *link, int status, const char *complaints)
 
 char *link_describe_silence(const Link *link, double seconds)
 {
+    if (link->place && link->agent)
+        return g_strdup_printf(
+            "no answer within %gs from the start of %s: its file system may have stalled there", seconds,
+            link->agent);
     if (link->last_words)
         return g_strdup_printf("the agent did not greet within %gs; the last output was: %s", seconds,
                                link->last_words);
@@ -58,8 +62,8 @@ static void hear_greeting(Link *link, const char *rest)
 {
     g_auto(GStrv) words = g_strsplit(rest, " ", 4);
     if (g_strv_length(words) != 3 || g_ascii_strtoll(words[0], NULL, 10) != PROTOCOL_VERSION ||
-        !g_str_equal(words[1], RANKTOP_VERSION))
-        link_fail(link, FAULT_AGENT, "the agent is of another version than ranktop " RANKTOP_VERSION);
+        !g_str_equal(words[1], protocol_build))
+        link_fail(link, FAULT_AGENT, "the agent is of another build than ranktop %s", protocol_build);
     else
         link->address = g_strdup(words[2]);
 }
@@ -77,11 +81,20 @@ static void hear_want(Link *link, const char *processor)
                   processor, here.machine);
 }
 
+void link_note_start(Link *link, const char *place)
+{
+    g_free(link->place);
+    link->place = g_strdup(place);
+    link->awaiting = NULL;
+}
+
 static void hear_before_greeting(Link *link, const char *raw)
 {
     g_autofree char *line = last_line(raw);
     if (g_str_has_prefix(line, PROTOCOL_GREETING " ")) {
         hear_greeting(link, line + strlen(PROTOCOL_GREETING " "));
+    } else if (g_str_has_prefix(line, BOOTSTRAP_STARTS)) {
+        link_note_start(link, line + strlen(BOOTSTRAP_STARTS));
     } else if (!link->agent && g_str_has_prefix(line, BOOTSTRAP_WANTS)) {
         hear_want(link, line + strlen(BOOTSTRAP_WANTS));
     } else if (g_str_has_prefix(line, BOOTSTRAP_FAILED)) {
@@ -155,6 +168,7 @@ void link_reset(Link *link)
     empty_inbox(link);
     g_clear_pointer(&link->address, g_free);
     g_clear_pointer(&link->reason, g_free);
+    g_clear_pointer(&link->place, g_free);
     g_clear_pointer(&link->last_words, g_free);
     link->fault = FAULT_NONE;
     link->wants_agent = FALSE;

@@ -54,6 +54,7 @@ struct Link {
     const char *host;
     const Route *route;
     const char *agent; /* its path on the node; NULL if it travels */
+    gboolean insists;  /* on that path, even inside a job and on a shared file system */
     gint64 patience;   /* how long a healthy node may take over one step, in microseconds */
     gboolean first;    /* nothing else was tried on this host */
     gboolean optional; /* may end as FAULT_UNTRIED */
@@ -64,6 +65,7 @@ struct Link {
     gboolean held;        /* greeted or not, it cannot be used yet */
 
     /* What has come of it. */
+    char *place; /* the node's names, once its command has said that it starts */
     gboolean wants_agent;
     char *address; /* set by the greeting */
     Fault fault;
@@ -83,6 +85,9 @@ void link_fail(Link *link, Fault fault, const char *format, ...) G_GNUC_PRINTF(3
 
 /* The agent's command has ended. `status` is as a shell gives it, or negative if not known. */
 void link_fail_ended(Link *link, int status, const char *complaints);
+
+/* Its command has said that it starts, on the node of these names. */
+void link_note_start(Link *link, const char *place);
 
 /* Why nothing has come of it within `seconds`. The caller frees. */
 char *link_describe_silence(const Link *link, double seconds);

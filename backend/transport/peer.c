@@ -1,12 +1,23 @@
 #include "backend/transport/peer.h"
 
+#include "backend/transport/bootstrap.h"
+
 #include <string.h>
 
 enum {
     NUDGE_MICROSECONDS = 250000,
     RETRY_MICROSECONDS = 30000,
     RETRY_DOUBLINGS = 4,
+    HUNG_NUDGE_MICROSECONDS = 5000000, /* so that a connection to a node that has restarted breaks */
+    PARCEL_BYTES_A_MICROSECOND = 100,
 };
+
+/* Which agent to start, in the order tried. */
+typedef enum {
+    AGENT_INSTALLED,
+    AGENT_SENT,
+    AGENT_INSISTED, /* the installed one after all, wherever it lies */
+} AgentChoice;
 
 /* One way on one host. It may take several links: a busy server is asked again, and an agent that cannot
  * run there is followed by the one that travels. */
@@ -27,7 +38,9 @@ struct Peer {
     Route route;
     Prospects prospects;
     gboolean last_resort;
-    gboolean travels;
+    AgentChoice agent;
+    gboolean not_local; /* that is why the installed one was not run */
+    Try *hung;          /* a start that has outlasted the deadline; the host was then told as lost */
     WayId awaited;
     GList in_gate;
     gint64 idle_since; /* its clock stands while it only waits for a turn */
@@ -50,7 +63,8 @@ static void open_link(Peer *peer, Try *try, gint64 now)
         link_fail(&try->link, FAULT_OTHER, "too many open files: raise `ulimit -n`");
         return;
     }
-    try->link.agent = peer->travels ? NULL : transport->agent;
+    try->link.agent = peer->agent == AGENT_SENT ? NULL : transport->agent;
+    try->link.insists = peer->agent == AGENT_INSISTED;
     try->open = TRUE;
     try->due_at = way->login_shell ? now + NUDGE_MICROSECONDS : G_MAXINT64;
     transport->files += way->files;
@@ -124,8 +138,12 @@ static void handle_fault(Peer *peer, Try *try, gint64 now)
     keep_reason(peer, try);
     if (link->fault == FAULT_HOST_KEY && !peer->warning)
         peer->warning = g_strdup(link->reason);
-    if (link->fault == FAULT_AGENT && link->agent) {
-        peer->travels = TRUE;
+    peer->not_local |= g_str_equal(link->reason, BOOTSTRAP_NOT_LOCAL);
+    const gboolean may_send = link->fault == FAULT_AGENT && link->agent && !link->insists;
+    const gboolean may_insist =
+        (link->fault == FAULT_AGENT || link->fault == FAULT_HOPELESS) && !link->agent && peer->not_local;
+    if (may_send || may_insist) {
+        peer->agent = may_send ? AGENT_SENT : AGENT_INSISTED;
         try->started_at = now;
         close_link(peer, try);
         open_link(peer, try, now);
@@ -148,6 +166,9 @@ static void send_agent(Peer *peer, Try *try)
     if (error)
         link_fail(&try->link, FAULT_HOPELESS, "there is no agent to send: %s", error->message);
     if (parcel) {
+        /* The hosts share this machine's network. */
+        peer->deadline += (gint64)(g_bytes_get_size(parcel) * g_hash_table_size(peer->transport->peers)) /
+                          PARCEL_BYTES_A_MICROSECOND;
         try->link.wants_agent = FALSE;
         try->link.way->send(&try->link, parcel);
     }
@@ -172,6 +193,18 @@ static gint64 slow_at(const Peer *peer, const Try *try)
     return MAX(try->started_at, transport->lore.ways[try->way].worked_at) + patience;
 }
 
+/* Whether something of ours runs on the node, and has yet to greet. */
+static gboolean is_starting(const Try *try)
+{
+    return try && try->open && !try->link.awaiting && !try->link.address && !try->link.fault;
+}
+
+/* What keeps one start would keep the next. Only a launcher gets round the login shell's start-up files. */
+static guint ways_beside(const Try *starting)
+{
+    return starting->link.place ? 0 : WAY_BIT(WAY_LAUNCHER);
+}
+
 static void advance_try(Peer *peer, Try *try, gint64 now)
 {
     if (try->link.address && lore_note_success(&peer->transport->lore, try->way, now))
@@ -192,7 +225,9 @@ static void advance_try(Peer *peer, Try *try, gint64 now)
         open_link(peer, try, now);
     if (now >= slow_at(peer, try)) {
         leave_gate(peer, try);
-        note_fault(peer, try->way, FAULT_UNREACHABLE, NULL, now);
+        peer->prospects.left &= is_starting(try) ? ways_beside(try) : ~0U;
+        if (!try->link.place)
+            note_fault(peer, try->way, FAULT_UNREACHABLE, NULL, now);
     }
 }
 
@@ -296,6 +331,9 @@ static char *explain_failure(const Peer *peer)
         g_free(previous);
         previous = g_steal_pointer(&outcome);
     }
+    const Peer *hung = g_hash_table_lookup(peer->transport->hung, peer->host);
+    if (count == 0 && hung)
+        return way_outcome(hung, hung->hung->way);
     if (count == 0)
         return g_strdup("no scheduler can start an agent there: use another --transport");
     return g_strdup(count == 1 ? previous : all->str);
@@ -333,6 +371,42 @@ static gboolean plan_ahead(Peer *peer, gint64 now)
     return trying ? now < peer->deadline : peer->awaited != WAY_NONE;
 }
 
+/* A start that hangs is kept, for as long as it does, so that no other is made beside it. */
+static void give_up(Peer *peer)
+{
+    Transport *transport = peer->transport;
+    char *reason = explain_failure(peer);
+    for (WayId way = 0; way < WAY_COUNT; way++)
+        peer->hung = is_starting(peer->tries[way]) ? peer->tries[way] : peer->hung;
+    if (!peer->hung) {
+        lose(peer, reason);
+        return;
+    }
+    end_tries_but(peer, peer->hung);
+    leave_gate(peer, peer->hung);
+    g_hash_table_steal(transport->peers, peer->host);
+    g_hash_table_replace(transport->hung, peer->host, peer);
+    task_wake(&peer->task);
+    peer->in_event = TRUE;
+    transport->events.lost(peer->host, reason, transport->data);
+    g_free(reason);
+    after_event(peer);
+}
+
+static void await_hung_start(Peer *peer, gint64 now)
+{
+    Try *try = peer->hung;
+    if (!is_starting(try) || try->link.wants_agent) {
+        g_hash_table_remove(peer->transport->hung, peer->host);
+    } else if (try->link.way->login_shell) {
+        if (now >= try->due_at || try->due_at == G_MAXINT64) {
+            nudge(try, now);
+            try->due_at = now + HUNG_NUDGE_MICROSECONDS;
+        }
+        task_wake_at(&peer->task, try->due_at);
+    }
+}
+
 static void run(gpointer data)
 {
     Peer *peer = data;
@@ -341,6 +415,10 @@ static void run(gpointer data)
         return;
     }
     gint64 now = g_get_monotonic_time();
+    if (peer->hung) {
+        await_hung_start(peer, now);
+        return;
+    }
     for (WayId way = 0; way < WAY_COUNT && !peer->winner; way++)
         if (peer->tries[way])
             advance_try(peer, peer->tries[way], now);
@@ -349,7 +427,7 @@ static void run(gpointer data)
     if (peer->winner)
         become_ready(peer);
     else if (!plan_ahead(peer, now))
-        lose(peer, explain_failure(peer));
+        give_up(peer);
 }
 
 static gboolean has_failed_before(const Peer *peer)
@@ -399,6 +477,8 @@ void peer_reconsider(Peer *peer)
 Peer *peer_new(Transport *transport, const char *host, const Route *route, Prospects prospects)
 {
     gint64 now = g_get_monotonic_time();
+    const Peer *hung = g_hash_table_lookup(transport->hung, host);
+    prospects.left &= hung ? ways_beside(hung->hung) : ~0U;
     Peer *peer = g_new(Peer, 1);
     *peer = (Peer){
         .transport = transport,

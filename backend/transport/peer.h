@@ -29,6 +29,7 @@ struct Transport {
     gint64 patience;        /* after which the next way starts too */
     char *agent;            /* its path on the nodes */
     GHashTable *peers;      /* host -> Peer */
+    GHashTable *hung;       /* host -> Peer that was lost, and whose start still hangs */
     GHashTable *large_jobs; /* JobInfo whose launcher goes first */
     guint files;            /* descriptors that links hold */
     Errand *parcel;         /* reads the agent that travels */

@@ -150,6 +150,7 @@ Transport *transport_new(const Settings *settings, const TransportEvents *events
         .patience = MIN(timeout / 4, MOST_PATIENCE_MICROSECONDS),
         .agent = settings->agent ? g_canonicalize_filename(settings->agent, NULL) : install_agent_path(),
         .peers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)peer_free),
+        .hung = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)peer_free),
         .large_jobs = g_hash_table_new(NULL, NULL),
     };
     task_init(&transport->admission, transport->loop, admit, transport);
@@ -162,6 +163,7 @@ void transport_free(Transport *transport)
     if (!transport)
         return;
     g_hash_table_unref(transport->peers);
+    g_hash_table_unref(transport->hung);
     for (WayId way = 0; way < WAY_COUNT; way++)
         if (transport->gates[way].shared)
             ways[way]->shared_free(transport->gates[way].shared);

@@ -13,7 +13,8 @@ typedef struct {
     void (*ready)(const char *host, const char *address, const char *way, gpointer data);
     /* A whole line after the greeting, NUL-terminated, at most PROTOCOL_LINE_LIMIT bytes. */
     void (*line)(const char *host, const char *line, gsize length, gpointer data);
-    /* Every way failed or missed the deadline, or the link broke. The host is closed, and may be reopened. */
+    /* Every way failed or missed the deadline, or the link broke. The host is closed, and may be reopened;
+     * while a start of ours hangs there, it is then lost again at once. */
     void (*lost)(const char *host, const char *reason, gpointer data);
     /* Something that the user must learn even if another way works, such as a changed host key. */
     void (*warning)(const char *host, const char *message, gpointer data);

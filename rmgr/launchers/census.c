@@ -125,6 +125,13 @@ static int read_claims(const Process *process, Claim claims[LAUNCHER_COUNT], Her
 
 static void visit(Census *census, const Process *process, Heritage heritage)
 {
+    Claim submitters[LAUNCHER_COUNT] = {0};
+    for (int i = 0; i < LAUNCHER_COUNT; i++) {
+        const Process *shell =
+            launchers_all()[i]->batch_shell ? launchers_all()[i]->batch_shell(process) : NULL;
+        if (shell)
+            read_claims(shell, submitters, &heritage);
+    }
     Claim claims[LAUNCHER_COUNT] = {0};
     int winner = read_claims(process, claims, &heritage);
     const char *family = heritage.family || winner < 0 ? heritage.family : claims[winner].family;
@@ -148,8 +155,10 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     heritage.depth++;
     for (guint i = 0; i < process->children->len && heritage.depth < ANCESTRY_LIMIT; i++)
         visit(census, process->children->pdata[i], heritage);
-    for (guint i = 0; i < LAUNCHER_COUNT; i++)
+    for (guint i = 0; i < LAUNCHER_COUNT; i++) {
         claim_clear(&claims[i]);
+        claim_clear(&submitters[i]);
+    }
 }
 
 static FoundLaunch *add_sighting(GPtrArray *sightings, const char *launcher, const char *key,

@@ -39,6 +39,10 @@ typedef struct {
     /* For a hidden child of one of its daemons: gives it the variables that it must have, if they can be
      * told. */
     gboolean (*infer)(Process *hidden);
+
+    /* The shell of the batch job that the process comes from, if its variables tell; it may be that shell.
+     * Such a shell has any rank's variables only from whoever submitted the job. */
+    const Process *(*batch_shell)(const Process *process);
 } Launcher;
 
 /* The names of a rank's variables. */

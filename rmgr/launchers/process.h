@@ -14,6 +14,8 @@ typedef struct {
     const char *(*read_file)(const Process *process, const char *path);
     /* The output of a quick command on this node, likewise. */
     const char *(*run)(const Process *process, const char *const *command);
+    /* The process with that pid, or NULL. The callback may be NULL. */
+    const Process *(*find)(const Process *process, gint32 pid);
 } ProcessSource;
 
 /* Owns its strings and containers, of which none is NULL, but not its relatives. */

@@ -7,6 +7,7 @@
     "rocprof* compute-sanitizer heaptrack unshare nsenter bwrap proot fakeroot apptainer singularity "       \
     "starter starter-suid appinit sinit shifter enroot* ch-run podman* docker conmon crun runc tini "        \
     "dumb-init catatonit uv pixi micromamba"
+#define WRAPPERS SHELLS " " STARTERS " ranktop-rank"
 /* What scripts run on the side. */
 #define UTILITIES                                                                                            \
     "sleep usleep tee cat tail head grep sed awk gawk mawk tr cut sort ts logger gzip date inotifywait "     \
@@ -18,12 +19,18 @@ static const double settled_seconds = 10;
 
 gboolean program_is_wrapper(const Process *process)
 {
-    return process->foreign || process_runs(process, SHELLS " " STARTERS " ranktop-rank");
+    return process->foreign || process_runs(process, WRAPPERS);
+}
+
+gboolean program_name_is_wrapper(const char *name)
+{
+    return word_listed(name, WRAPPERS);
 }
 
 gboolean program_is_ranktop(const Process *process)
 {
-    if (process_runs(process, "ranktop ranktop-agent* .ranktop-*"))
+    if (process_runs(process, "ranktop ranktop-agent* .ranktop-*") ||
+        (process->arguments[0] && g_strcmp0(process->arguments[1], "--in-step") == 0))
         return TRUE;
     if (!process_runs(process, SHELLS))
         return FALSE;

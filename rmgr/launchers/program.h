@@ -8,6 +8,7 @@ const Process *program_choose(const GPtrArray *members);
 
 /* A shell, or a tool whose purpose is to start another program. */
 gboolean program_is_wrapper(const Process *process);
+gboolean program_name_is_wrapper(const char *name); /* the base name of an executable */
 
 /* ranktop, its agent, or the script that starts an agent. */
 gboolean program_is_ranktop(const Process *process);

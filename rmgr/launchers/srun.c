@@ -1,4 +1,4 @@
-/* Slurm's srun, with any --mpi. The batch shell has a task number but no step, and the shell of an
+/* Slurm's srun, with any --mpi. The batch shell has a task number but no step of its own, and the shell of an
  * interactive allocation has a step number beyond the real ones. */
 #include "rmgr/launchers/launcher.h"
 
@@ -19,6 +19,41 @@ static gboolean claim_task(const Process *process, Claim *claim)
     claim->certain = task == (guint)process->pid && (!parent || parent->foreign);
     claim->orphan = parent && (parent->gone || parent->pid == 1);
     return TRUE;
+}
+
+static gboolean file_holds(const Process *reader, gint32 pid, const char *name, const char *words)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    const char *text = reader->node->read_file ? reader->node->read_file(reader, path) : NULL;
+    return text && strstr(text, words);
+}
+
+/* The script may have become another program, and hidepid may hide slurmstepd and its title. */
+static gboolean heads_a_job(const Process *task)
+{
+    for (char **argument = task->arguments; *argument; argument++)
+        if (g_str_has_suffix(*argument, "/slurm_script"))
+            return TRUE;
+    return process_runs(task, "salloc") ||
+           (task->parent ? file_holds(task, task->parent->pid, "cmdline", ".batch]")
+                         : file_holds(task, task->pid, "cgroup", "/step_batch"));
+}
+
+static const Process *batch_shell(const Process *process)
+{
+    guint pid = 0;
+    if (!process_number(process, "SLURM_TASK_PID", &pid) ||
+        (process->parent && g_strcmp0(process_variable(process->parent, "SLURM_TASK_PID"),
+                                      process_variable(process, "SLURM_TASK_PID")) == 0))
+        return NULL;
+    const Process *task = pid == (guint)process->pid ? process
+                          : process->node->find      ? process->node->find(process, (gint32)pid)
+                                                     : NULL;
+    /* A launcher may have carried the variable here from another node. */
+    const gboolean same_job =
+        task && (process_runs(task, "salloc") || g_strcmp0(process_variable(task, "SLURM_JOB_ID"),
+                                                           process_variable(process, "SLURM_JOB_ID")) == 0);
+    return same_job && heads_a_job(task) ? task : NULL;
 }
 
 static LauncherPart part(const Process *process)
@@ -53,4 +88,5 @@ static gboolean infer(Process *hidden)
     return TRUE;
 }
 
-const Launcher srun_launcher = {.name = "srun", .claim = claim_task, .part = part, .infer = infer};
+const Launcher srun_launcher = {
+    .name = "srun", .claim = claim_task, .part = part, .infer = infer, .batch_shell = batch_shell};

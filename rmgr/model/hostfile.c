@@ -66,43 +66,52 @@ static gboolean read_option(Reader *reader, const char *key, const char *value, 
            fail(error, RANKTOP_ERROR_USAGE, "'%.40s' is not a host option: write HOST slots=N", key);
 }
 
-static gboolean read_hosts(Reader *reader, char *word, GError **error)
+static gboolean read_hosts(Reader *reader, const char *word, GError **error)
 {
-    char *colon = g_hostname_is_ip_address(word) ? NULL : strchr(word, ':');
-    if (colon)
-        *colon = '\0';
+    /* The account is for the launcher; ranktop's own logins follow ssh_config. */
+    const char *at = strchr(word, '@');
     add_named(reader);
-    reader->named = hostlist_expand(word, error);
+    reader->named = hostlist_expand(at && at > word ? at + 1 : word, error);
     if (!reader->named)
         return FALSE;
     reader->mentions += reader->named->len;
-    if (reader->mentions > RANK_LIMIT)
-        return fail(error, RANKTOP_ERROR_USAGE, "hosts are named more than %d times", RANK_LIMIT);
-    return !colon || read_slots(reader, colon + 1, error);
+    return reader->mentions <= RANK_LIMIT ||
+           fail(error, RANKTOP_ERROR_USAGE, "hosts are named more than %d times", RANK_LIMIT);
 }
 
+/* A word is "HOST:SLOTS:KEY=VALUE", or some of those parts. A value may hold colons. */
 static gboolean read_word(Reader *reader, char *word, GError **error)
 {
     char *equals = strchr(word, '=');
     if (equals) {
         *equals = '\0';
-        return read_option(reader, word, equals + 1, error);
+        char *colon = strrchr(word, ':');
+        if (colon)
+            *colon = '\0';
+        return (!colon || !*word || read_word(reader, word, error)) &&
+               read_option(reader, colon ? colon + 1 : word, equals + 1, error);
     }
-    if (*word == ':' || (reader->named && !word[strspn(word, "0123456789")]))
-        return g_hostname_is_ip_address(word) ? read_hosts(reader, word, error)
-                                              : read_slots(reader, word + (*word == ':'), error);
-    return read_hosts(reader, word, error);
+    char *colon = g_hostname_is_ip_address(word) ? NULL : strchr(word, ':');
+    if (!colon)
+        return reader->named && !word[strspn(word, G_CSET_DIGITS)] ? read_slots(reader, word, error)
+                                                                   : read_hosts(reader, word, error);
+    *colon = '\0';
+    return (colon == word || read_hosts(reader, word, error)) && read_slots(reader, colon + 1, error);
 }
 
-/* Takes the next word of a line into `word`. Blanks in brackets, around '=' and after ':' do not end it. */
+/* Takes the next word of a line into `word`. Blanks in brackets, around '=' and after ':' do not end it,
+ * nor does a comma in "binding=user:0,1". */
 static gboolean next_word(const char **at, GString *word)
 {
     gboolean in_bracket = FALSE;
+    gboolean in_value = FALSE;
     g_string_truncate(word, 0);
     for (*at += strspn(*at, " \t,"); !strchr("#\r\n", **at);) {
         const gsize blanks = strspn(*at, " \t");
         const gboolean joined = blanks && ((*at)[blanks] == '=' || strchr("=:", word->str[word->len - 1]));
-        if (!in_bracket && !joined && (blanks || **at == ','))
+        in_value |= **at == '=' && word->len >= strlen("binding") &&
+                    g_ascii_strcasecmp(word->str + word->len - strlen("binding"), "binding") == 0;
+        if (!in_bracket && !joined && (blanks || (**at == ',' && !in_value)))
             break;
         in_bracket = **at == '[' || (in_bracket && **at != ']');
         g_string_append_len(word, *at, blanks && !in_bracket ? 0 : 1);

@@ -73,6 +73,21 @@ Rank *step_add_rank(Step *step, guint number, Host *host)
     return rank;
 }
 
+void step_promote_duplicate(Step *step, guint number)
+{
+    Rank *holder = step_rank(step, number);
+    for (guint i = 0; rank_state_ended(rank_state(holder)) && i < step->duplicates->len; i++) {
+        Rank *next = step->duplicates->pdata[i];
+        if (next->number != number || rank_state_ended(next->look.state))
+            continue;
+        step->duplicates->pdata[i] = holder;
+        step->ranks->pdata[number] = next;
+        step->counts[holder->look.state]--;
+        step->counts[next->look.state]++;
+        return;
+    }
+}
+
 guint step_live_ranks(const Step *step)
 {
     guint live = 0;
@@ -184,7 +199,8 @@ Step *steps_worst(const GPtrArray *steps)
     Step *worst = NULL;
     for (guint i = 0; steps && i < steps->len; i++) {
         Step *step = steps->pdata[i];
-        if (step->verdict && (!worst || step->verdict->kind > worst->verdict->kind))
+        if (step->verdict && (!worst || step->verdict->kind > worst->verdict->kind ||
+                              (step->verdict->kind == worst->verdict->kind && step->size > worst->size)))
             worst = step;
     }
     return worst;

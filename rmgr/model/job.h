@@ -102,6 +102,10 @@ Rank *step_rank(const Step *step, guint number);
 /* Adds a rank in RANK_UNKNOWN; among the duplicates if a live one holds `number`. */
 Rank *step_add_rank(Step *step, guint number, Host *host);
 
+/* If that rank has ended and a living duplicate has its number, as when it was started again elsewhere before
+ * its end was heard of, the two change places. */
+void step_promote_duplicate(Step *step, guint number);
+
 /* How many of the ranks seen have not ended. */
 guint step_live_ranks(const Step *step);
 
@@ -122,7 +126,7 @@ guint job_size(const Job *job);
 /* Ranks of its current steps by state; those not seen count as unknown. */
 void job_count_ranks(const Job *job, guint counts[RANK_STATE_COUNT]);
 
-/* The current step with the worst verdict, or NULL if none is judged. */
+/* The current step with the worst verdict, and of those the largest; NULL if none is judged. */
 Step *job_worst_step(const Job *job);
 
 /* The same among these steps; `steps` may be NULL. */

@@ -73,9 +73,40 @@ static double read_unit(const char **at)
     return 0;
 }
 
+static gboolean accept_duration(const char *typed, gboolean valid, double total, double *seconds,
+                                GError **error)
+{
+    if (!valid || total > 366.0 * DAY)
+        return fail(error, RANKTOP_ERROR_USAGE,
+                    "'%s' is not a time: write 90, 1.5s, 10m, 1h30m or 00:10:00, up to a year", typed);
+    *seconds = total;
+    return TRUE;
+}
+
+/* Schedulers agree on [DAYS-]HOURS:MINUTES:SECONDS, and not on what two numbers mean. */
+static gboolean parse_clock_time(const char *typed, double *seconds, GError **error)
+{
+    g_autoptr(GRegex) shape =
+        g_regex_new("^(?:(\\d{1,3})-)?(\\d{1,4}):([0-5]?\\d):([0-5]?\\d)$", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (g_regex_match_simple("^\\d+:\\d+$", typed, G_REGEX_RAW, 0))
+        return fail(error, RANKTOP_ERROR_USAGE,
+                    "'%s' could be minutes and seconds, or hours and minutes: write 00:10:00 or 10m", typed);
+    static const double units[] = {DAY, HOUR, MINUTE, 1};
+    double total = 0;
+    const gboolean matches = g_regex_match(shape, typed, 0, &match);
+    for (guint i = 0; matches && i < G_N_ELEMENTS(units); i++) {
+        g_autofree char *number = g_match_info_fetch(match, (int)i + 1);
+        total += g_ascii_strtod(number, NULL) * units[i];
+    }
+    return accept_duration(typed, matches, total, seconds, error);
+}
+
 gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
 {
     g_autofree char *trimmed = g_strstrip(g_strdup(typed));
+    if (strchr(trimmed, ':'))
+        return parse_clock_time(trimmed, seconds, error);
     const char *at = trimmed;
     double total = 0;
     gboolean valid = *at != '\0';
@@ -92,11 +123,7 @@ gboolean text_parse_duration(const char *typed, double *seconds, GError **error)
         total += amount * unit;
         at += strspn(at, " \t");
     }
-    if (!valid || total > 366.0 * DAY)
-        return fail(error, RANKTOP_ERROR_USAGE,
-                    "'%s' is not a time: write 90, 1.5s, 10m or 1h30m, up to a year", typed);
-    *seconds = total;
-    return TRUE;
+    return accept_duration(typed, valid, total, seconds, error);
 }
 
 const char *text_plural(guint64 count)

@@ -158,6 +158,22 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
     return result->status == 0 || command_fail(programs[action], result, error);
 }
 
+/* The server lists those who have privileges as "operators = ann@host,bob@*". */
+static gboolean may_act(Io *io, const char *user, G_GNUC_UNUSED const char *job, JobAction action,
+                        GError **error)
+{
+    if (action != ACTION_REQUEUE || g_str_equal(user, "root"))
+        return TRUE;
+    g_autoptr(CommandResult) server = io_run(io, &(CommandRequest){.argv = WORDS("qstat", "-B", "-f")}, NULL);
+    if (server)
+        g_string_replace(server->out, "\n\t", "", 0);
+    g_autofree char *name = g_regex_escape_string(user, -1);
+    g_autofree char *pattern = g_strdup_printf("^ *(operators|managers) = (.*, *)?%s@", name);
+    return (server && g_regex_match_simple(pattern, server->out->str, G_REGEX_MULTILINE | G_REGEX_RAW, 0)) ||
+           fail(error, RANKTOP_ERROR_DENIED,
+                "qrerun needs an operator of the PBS server, and %s is not listed as one", user);
+}
+
 static GPtrArray *submit_command(Io *io, const Submission *submission, G_GNUC_UNUSED GError **error)
 {
     return pbs_submit_command(submission, find_flavour(io) == FLAVOUR_TORQUE);
@@ -173,6 +189,7 @@ const Scheduler pbs_scheduler = {
     .allocation = allocation,
     .actions = ALL_ACTIONS,
     .act = act,
+    .may_act = may_act,
     .submit_command = submit_command,
     .follow = follow,
 };

@@ -80,6 +80,8 @@ typedef struct {
 
     guint actions; /* a bit per JobAction that `act` takes */
     gboolean (*act)(Io *io, const char *job, JobAction action, GError **error);
+    /* Changes nothing. FALSE, with RANKTOP_ERROR_DENIED, if `act` is bound to be refused to that user. */
+    gboolean (*may_act)(Io *io, const char *user, const char *job, JobAction action, GError **error);
 
     /* Where a job's output goes, for schedulers whose listing does not tell. */
     char *(*output_path)(Io *io, const char *job, GError **error);
@@ -88,7 +90,7 @@ typedef struct {
      * An error means that the log cannot be followed just now. */
     gboolean (*follow)(Io *io, LogCursor *cursor, GArray *records, GError **error);
 
-    /* `hosts` (char *) are some of the job's nodes; INDEX counts them in the job's own order. */
+    /* `hosts` (char *) are some of the job's nodes. */
     Fanout *(*fanout)(const JobInfo *job, const GPtrArray *hosts);
     /* The words (char *) of the command that takes a script on its input and prints the new job's id. */
     GPtrArray *(*submit_command)(Io *io, const Submission *submission, GError **error);

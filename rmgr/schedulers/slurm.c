@@ -124,6 +124,22 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
     return !strstr(result->err->str, "job error") || command_fail(request.argv[0], result, error);
 }
 
+static gboolean may_act(Io *io, G_GNUC_UNUSED const char *user, const char *job, JobAction action,
+                        GError **error)
+{
+    g_autofree char *only = g_strconcat("--jobs=", job, NULL);
+    const CommandRequest request = {.argv =
+                                        WORDS("squeue", "--noheader", only, "--Format=BatchFlag:/,Requeue:"),
+                                    .unset = WORDS(SLURM_COMMAND_DEFAULTS)};
+    g_autoptr(CommandResult) result = action == ACTION_REQUEUE ? io_run(io, &request, NULL) : NULL;
+    const char *flags = result ? result->out->str : "";
+    if (g_str_has_prefix(flags, "0/"))
+        return fail(error, RANKTOP_ERROR_DENIED, "only a batch job can be requeued, and job %s is none", job);
+    return !strstr(flags, "/0\n") ||
+           fail(error, RANKTOP_ERROR_DENIED,
+                "job %s may not be requeued, as it was not submitted with --requeue", job);
+}
+
 /* srun takes an array's task by its own number, and a heterogeneous job's part by its place in the first. */
 static void add_job_flags(GPtrArray *argv, const JobInfo *job)
 {
@@ -136,11 +152,21 @@ static void add_job_flags(GPtrArray *argv, const JobInfo *job)
 
 static Fanout *fanout(const JobInfo *job, const GPtrArray *hosts)
 {
-    /* The step shares the job's processors, takes none of its devices and outlives any one of its tasks. */
-    static const char *const flags[] = {
-        "--overlap",   "--label",    "--ntasks-per-node=1", "--cpus-per-task=1", "--cpu-bind=none",
-        "--gres=none", "--mpi=none", "--input=all",         "--wait=0",          "--kill-on-bad-exit=0",
-        "--chdir=/",   "--quiet"};
+    /* The step shares the job's processors, takes none of its devices and outlives any one of its tasks.
+     * It loads none of the user's libraries, whose file system may have stalled. */
+    static const char *const flags[] = {"--overlap",
+                                        "--label",
+                                        "--ntasks-per-node=1",
+                                        "--cpus-per-task=1",
+                                        "--cpu-bind=none",
+                                        "--gres=none",
+                                        "--mpi=none",
+                                        "--input=all",
+                                        "--wait=0",
+                                        "--kill-on-bad-exit=0",
+                                        "--chdir=/",
+                                        "--quiet",
+                                        "--export=PATH,HOME,TMPDIR,XDG_RUNTIME_DIR"};
     g_autofree char *list = hostlist_fold(hosts);
     GPtrArray *argv = g_ptr_array_new();
     g_ptr_array_add(argv, g_strdup("srun"));
@@ -156,8 +182,8 @@ static Fanout *fanout(const JobInfo *job, const GPtrArray *hosts)
     /* Inside a job, srun would take that job's shape for the step's. */
     Fanout *plan = g_new0(Fanout, 1);
     plan->argv = (GStrv)g_ptr_array_free(argv, FALSE);
-    plan->unset =
-        g_strdupv((GStrv)WORDS("SLURM_", "SRUN_", "!SLURM_CONF", "!SLURM_CONF_SERVER", "!SLURM_JWT"));
+    plan->unset = g_strdupv(
+        (GStrv)WORDS("SLURM_", "SLURMD_", "SRUN_", "!SLURM_CONF", "!SLURM_CONF_SERVER", "!SLURM_JWT"));
     plan->line_size = SRUN_LINE_SIZE;
     return plan;
 }
@@ -174,6 +200,7 @@ const Scheduler slurm_scheduler = {
     .stands_for = stands_for,
     .actions = ALL_ACTIONS,
     .act = act,
+    .may_act = may_act,
     .submit_command = slurm_submit_command,
     .fanout = fanout,
 };

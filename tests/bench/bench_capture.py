@@ -3,10 +3,12 @@
 import re
 import statistics
 import time
+from bisect import bisect
 
 from harness import LocalHost, compile_program, line_of, wait_until
 from harness.agent import Agent, functions
 from harness.jobs import MPI_ENVIRONMENT
+from harness.sampling import wrapper_for
 from harness.stacks import started
 from peers import EuStack, compare, peak_megabytes
 
@@ -53,24 +55,45 @@ def measure_cpu(host):
     compare("Peak memory", "MB", megabytes, peer_megabytes, "under 40 MB")
 
 
-def holds_during(process, look):
-    seen = len(process.stdout)
+def spans_of(look):
+    spans = []
     for _ in range(HOLDS):
+        start = time.monotonic_ns()
         assert look()
+        spans.append((start, time.monotonic_ns()))
         time.sleep(0.002)
-    return statistics.median(int(line) for line in process.stdout[seen:].split())
+    return spans
+
+
+def median_loss(gaps, spans, combine):
+    """In microseconds: the median over the looks of `combine` on the gaps that ended during each."""
+    ends = [end for end, _ in gaps]
+    return statistics.median(combine([0, *(length for _, length in gaps[bisect(ends, start):bisect(ends, end)])])
+                             for start, end in spans) / 1000
 
 
 def measure_hold(host):
     program = compile_program("stacks/held.c", "openmpi", ("-g", "-O2"), cheap_wait=False)
-    bare_stop = compile_program("stacks/bare_stop.c", flags=("-O2",))
-    with started(host, "env", "OMPI_MCA_ess_singleton_isolated=1", program) as process, Agent(host, [process.pid]) as agent:
+    with started(host, "env", "OMPI_MCA_ess_singleton_isolated=1", program) as process, \
+            Agent(host, [process.pid], wrapper=wrapper_for("perf")) as agent, \
+            Agent(host, [process.pid], wrapper=wrapper_for("stops")) as stopping:
         looks = (lambda: "watch_clock" in functions(agent.look()[0].threads[0]),
-                 lambda: "watch_clock" in EuStack(host, [process.pid]).output,
-                 lambda: host.run(bare_stop, process.pid))
-        ours, theirs, least = zip(*([holds_during(process, look) for look in looks] for _ in range(TURNS)))
-    compare("Time that a running rank is held, by its own clock, without waits for a core", "us", ours, theirs, "1/4")
-    print(f"  a bare stop that reads only the registers: {statistics.median(least):.4g} us")
+                 lambda: "watch_clock" in functions(stopping.look()[0].threads[0]),
+                 lambda: "watch_clock" in EuStack(host, [process.pid]).output)
+        ours, stopped, theirs = zip(*([spans_of(look) for look in looks] for _ in range(TURNS)))
+        start = time.monotonic()
+        for _ in range(1000):
+            agent.look()
+        rate = 1000 / (time.monotonic() - start)
+        process.signal("USR1")
+        process.wait()
+        gaps = [tuple(map(int, line.split())) for line in process.stdout.splitlines()[1:]]
+    peer = [median_loss(gaps, spans, max) for spans in theirs]
+    for title, turns, combine in [("Longest gap in a running rank's own clock, by a perf event", ours, max),
+                                  ("All its gaps in a look added up, against the peer's longest alone", ours, sum),
+                                  ("Longest gap where perf events are refused", stopped, max)]:
+        compare(title, "us", [median_loss(gaps, spans, combine) for spans in turns], peer, "1/4")
+    print(f"  one agent takes this rank {rate:.0f} times a second")
 
 
 with LocalHost() as local:

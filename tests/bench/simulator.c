@@ -6,6 +6,7 @@
  *   SIM_ODD     the rank that hangs the job; without it the job is healthy, and its ranks move all the time
  *   SIM_SILENT  so many of the last nodes greet and then say nothing */
 #include "backend/protocol/reporter.h"
+#include "backend/transport/bootstrap.h"
 #include "rmgr/model/hostlist.h"
 #include "tests/unit/sketch.h"
 
@@ -179,6 +180,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
         const char *name = hosts->pdata[task];
         const guint index = (guint)g_ascii_strtoull(name + strcspn(name, G_CSET_DIGITS), NULL, 10);
         nodes[task] = (SimulatedNode){reporter_new(simulation.out), index, index >= first_silent};
+        g_string_append_printf(simulation.out, BOOTSTRAP_STARTS "%s\n", name);
         reporter_greet(nodes[task].reporter, name);
         print_labelled(task, simulation.out);
     }

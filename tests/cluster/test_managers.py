@@ -308,3 +308,34 @@ def test_without_a_pbs_log_polling_tells_how_a_job_ended(site):
         terminal.wait_for("aborted", "exit code 3")
         terminal.keys("1")
         terminal.wait_for("polling, since")
+
+
+def test_an_id_that_two_schedulers_have_is_refused(site):
+    with site.cluster.submit("sleep 600") as job:
+        openpbs_commands(site)
+        site.answer("qstat -f -w -t", sample("openpbs/qstat-f-w.txt").replace("Job Id: 37.head", f"Job Id: {job.id}.head"))
+        (error,) = site.json("kill", job.id, "--cancel", "--yes", status=2)["errors"]
+        assert f"job {job.id} of slurm" in error["message"] and f"job {job.id}.head of pbs" in error["message"]
+        assert site.json("kill", f"{job.id}.head", "--cancel", "--yes")["cancelled"] == [f"{job.id}.head"]
+        assert site.alice.run("squeue", "-h", "-o", "%i").stdout == f"{job.id}\n"
+        assert site.json("kill", job.id, "--cancel", "--yes", "--rmgr", "slurm")["cancelled"] == [job.id]
+
+
+def test_the_watchdog_ends_the_ranks_where_pbs_refuses(site):
+    _, job, qdel = openpbs(site)
+    site.answer("qdel", f"qdel: Unauthorized Request  {job}\n", status=159)
+    site.answer("qstat -B -f", "Server: head\n    managers = root@head\n    operators = malice@head\n")
+    assert "needs an operator" in site.json("watch", job, "--on-hang", "requeue", status=2)["errors"][0]["message"]
+    with site.alice.spawn("ranktop", "watch", job, "--on-hang", "cancel", "--hung-for", "1", "--window", "1",
+                          "--interval", "0.25", "--grace", "0.5", env=site.env, cwd=site.folder) as watch:
+        wait_until(lambda: not any(rank.running for rank in site.ranks), lambda: watch.stdout + watch.stderr)
+    assert site.calls.count(qdel) == 1
+
+
+def test_an_operator_may_have_the_watchdog_requeue(site):
+    _, job, _ = openpbs(site)
+    site.answer("qrerun")
+    site.answer("qstat -B -f", "Server: head\n    operators = bob@head,ali\n\tce@*\n")
+    with site.alice.spawn("ranktop", "watch", job, "--on-hang", "requeue", "--hung-for", "1", "--window", "1",
+                          "--interval", "0.25", env=site.env, cwd=site.folder) as watch:
+        wait_until(lambda: (site.folder / "calls").exists() and f"qrerun {job}" in site.calls, lambda: watch.stdout + watch.stderr)

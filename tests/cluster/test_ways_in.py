@@ -215,9 +215,10 @@ def test_agent_travels(site, job, cluster, prefix, way):
     assert_no_agent_is_left(cluster)
 
 
-@pytest.mark.parametrize("way", ["libssh2", "srun"])
-def test_other_version_is_replaced(site, job, way):
-    old = site.write(site.folder / "old agent!", "#!/bin/sh\necho; echo ranktop-agent 1 0.0.1 a; exec cat\n", 0o755)
+@pytest.mark.parametrize("way, build", [("libssh2", ""), ("srun", "+0123456789ab")])
+def test_another_build_of_this_version_is_replaced(site, job, way, build):
+    version = site.alice.ranktop("--version").stdout.split()[1]
+    old = site.write(site.folder / "old agent!", f"#!/bin/sh\necho; echo ranktop-agent 1 {version}{build} a; exec cat\n", 0o755)
     assert reached(job, way, "--agent", old) == {way}
 
 

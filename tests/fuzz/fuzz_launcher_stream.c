@@ -1,4 +1,5 @@
 /* A launcher's output, through its labels and the search for a greeting. Where reads end must not matter. */
+#include "backend/protocol/protocol.h"
 #include "backend/transport/link.h"
 #include "backend/transport/ways/launcher/labels.h"
 
@@ -33,6 +34,11 @@ static char *lines_when_read_by(gsize piece, const guint8 *data, gsize size, Tas
 
 int LLVMFuzzerTestOneInput(const guint8 *data, gsize size)
 {
+    /* The seeds cannot know this build's name. */
+    g_autoptr(GString) stream = g_string_new_len((const char *)data, (gssize)size);
+    g_string_replace(stream, "BUILD", protocol_build, 0);
+    data = (const guint8 *)stream->str;
+    size = stream->len;
     Loop *loop = loop_new();
     Task owner;
     task_init(&owner, loop, NULL, NULL);

@@ -19,6 +19,7 @@ FLAGS = {
     "torque pbsnodes": ("ax", []),
     "openpbs qdel": ("W:x", ["version"]),
     "torque qdel": ("", []),
+    "openpbs qrerun": ("W:", ["version"]),
     "bjobs": ("aAdlprswWXu:o:q:m:J:", ["json", "noheader"]),
     "bhosts": ("aewlxXR:s", []),
     "bkill": ("s:", []),

@@ -78,7 +78,7 @@ def test_frames_of_every_thread_live_and_in_a_core(local, name):
 @pytest.mark.parametrize("name", ["debian", *RELEASES])
 def test_variables_and_running_threads(local, name):
     """The unit test's checks, with this interpreter."""
-    done = subprocess.run([BUILD / "tests/unit/test_python"], capture_output=True, text=True,
+    done = subprocess.run([BUILD / "tests/runner", BUILD / "tests/unit/test_python"], capture_output=True, text=True,
                           env={**os.environ, "RANKTOP_TEST_PYTHON": str(interpreter(local, name))})
     assert done.returncode == 0, done.stdout + done.stderr
 

@@ -50,13 +50,20 @@ def test_a_closed_terminal_ends_it_even_without_a_hangup_signal(local):
         wait_until(lambda: not local.state_of(pid))
 
 
-@pytest.mark.parametrize("words, term, status, message", [((), "nonsense", 1, "TERM=xterm"),
+@pytest.mark.parametrize("words, term, status, message", [((), "dumb", 1, "TERM=xterm"),
                                                           (("pid:4194303",), "xterm", 2, "4194303")])
 def test_an_error_is_left_on_the_ordinary_screen(local, words, term, status, message):
     with local.terminal("sh", "-c", 'ranktop "$@"; echo "status $?"; read line', "sh", *words,
                         env={"TERM": term}) as terminal:
         terminal.wait_for(message, f"status {status}")
         assert is_restored(terminal)
+
+
+def test_a_terminal_without_a_description_is_taken_for_an_xterm(local):
+    with local.terminal("ranktop", env={"TERM": "xterm-undescribed"}) as terminal:
+        terminal.wait_for("q quit")
+        terminal.keys("q")
+        assert terminal.wait_exit() == 0
 
 
 def test_a_slow_scheduler_leaves_keys_working_and_a_dead_one_is_no_empty_queue(local, prefix):

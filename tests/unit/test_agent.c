@@ -83,7 +83,7 @@ static void test_silence_ends_the_agent(void)
     int output[2];
     g_assert_true(g_unix_open_pipe(input, 0, NULL) && g_unix_open_pipe(output, 0, NULL));
     server_run(input[0], output[1], 0.05);
-    char greeting[64] = "";
+    char greeting[128] = "";
     g_assert_cmpint(read(output[0], greeting, sizeof greeting - 1), >, 0);
     g_assert_true(g_str_has_prefix(greeting, "\nranktop-agent "));
 }

@@ -1,5 +1,6 @@
 /* What a capture gives beside names. The subjects are children of this program. */
 #include "backend/agent/capture.h"
+#include "backend/agent/capture_perf.h"
 #include "backend/agent/capture_target.h"
 #include "backend/agent/life/wait.h"
 #include "backend/system/proc.h"
@@ -7,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
 typedef struct {
@@ -151,6 +153,30 @@ static void test_interrupted_stopped_thread_stays_stopped(Child *child, gconstpo
     child->capture.whole = NULL;
 }
 
+static void test_any_value_in_the_result_register(void)
+{
+    struct user_regs_struct registers;
+    guint64 arguments[SYSCALL_ARGUMENT_COUNT];
+    for (gsize at = 0; at < sizeof registers; at += sizeof(gint64))
+        memcpy((char *)&registers + at, &(gint64){G_MININT64}, sizeof(gint64));
+    g_assert_cmpint(processor_resume_call(0, &registers, arguments), ==, -1);
+}
+
+static void test_sampled_thread_never_sleeps(Child *child, gconstpointer body G_GNUC_UNUSED)
+{
+    g_autofree char *refusal = perf_events_refusal();
+    if (refusal) {
+        g_test_skip("this machine refuses perf events");
+        return;
+    }
+    g_autofree char *before = proc_read(child->pid, 0, "status", NULL);
+    for (guint i = 0; i < 300; i++)
+        g_assert_cmpstr(look(child)->trace->stack->user->function, ==, "count_in_floats");
+    g_autofree char *after = proc_read(child->pid, 0, "status", NULL);
+    g_assert_cmpint(proc_number(after, "voluntary_ctxt_switches", -1), ==,
+                    proc_number(before, "voluntary_ctxt_switches", -2));
+}
+
 static void test_maps(void)
 {
     g_autoptr(GArray) mappings = mappings_parse("1000-2000 r--p 00000000 103:0a 77     /my app (deleted)\n"
@@ -181,6 +207,9 @@ int main(int argc, char **argv)
                child_end);
     g_test_add("/capture/stopped", Child, count_in_floats, child_start,
                test_interrupted_stopped_thread_stays_stopped, child_end);
+    g_test_add("/capture/sampled", Child, count_in_floats, child_start, test_sampled_thread_never_sleeps,
+               child_end);
+    g_test_add_func("/capture/any-result", test_any_value_in_the_result_register);
     g_test_add_func("/capture/maps", test_maps);
     return g_test_run();
 }

@@ -109,7 +109,9 @@ static void test_hostfile_spellings(void)
     const char *const *spellings = WORDS(
         "n01\nn01\nn02\n", "n01:2\nn02", "n01 slots=2 max_slots=8\nn02 slots=1\n", "n01 2 n02 1", "n01:2,n02",
         "n01\nn02\nN01.example\n", "\xef\xbb\xbf# hosts\r\n\r\n  n01\tSlots = 2 # big\r\nn02 \r\n",
-        "n01 : 2\rn02\r", "n[01, 02]\nn01\n", "n01\xc2\xa0slots=2\nn02\n");
+        "n01 : 2\rn02\r", "n[01, 02]\nn01\n", "n01\xc2\xa0slots=2\nn02\n",
+        "n01:2:ifhn=a\nn02:ifhn=10.0.0.2\n", "n01:2 binding=user:0,1\nn02\n", "n01:2:Binding=user:0,1\nn02",
+        "alice@n01 slots=2,alice@n02", "alice@n01:2\nn02");
     for (const char *const *text = spellings; *text; text++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(GArray) nodes = hostfile_parse(*text, "hosts", &error);

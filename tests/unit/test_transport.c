@@ -1,5 +1,6 @@
 /* The transport's own logic, with shell scripts for the agent, ssh and srun. The real ones are in the
  * cluster tests. */
+#include "backend/protocol/protocol.h"
 #include "backend/transport/bootstrap.h"
 #include "backend/transport/lore.h"
 #include "backend/transport/ways/launcher/labels.h"
@@ -9,16 +10,17 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#define GREET "printf '\\nranktop-agent 1 " RANKTOP_VERSION " a\\n'; "
+#define GREET "printf '\\nranktop-agent 1 %s a\\n' $BUILD; "
 
-/* Greets as each task, unless its node is in $DEAD, then answers each request as every task. */
-static const char srun[] =
-    "for word; do case $word in --nodelist=*) list=${word#*=};; esac; done\n"
-    "echo \"$list\" >>\"$0.log\"; i=0\n"
-    "for node in $(echo \"$list\" | tr , ' '); do\n"
-    "  [ $node = \"$DEAD\" ] || echo \" $i: ranktop-agent 1 " RANKTOP_VERSION " $node\"\n"
-    "  i=$((i + 1)); done\n"
-    "while read -r line; do seq -f \"%g: $line\" 0 $((i - 1)); done";
+/* Greets as each task, unless its node is in $DEAD, then answers each request as every task. As Slurm may, it
+ * numbers the tasks in another order than that of the list. */
+static const char srun[] = "for word; do case $word in --nodelist=*) list=${word#*=};; esac; done\n"
+                           "echo \"$list\" >>\"$0.log\"; i=0\n"
+                           "for node in $(echo \"$list\" | tr , '\\n' | tac); do\n"
+                           "  [ $node = \"$DEAD\" ] || printf \" $i: %s\\n\" \"ranktop-starts $node\" "
+                           "\"ranktop-agent 1 $BUILD $node\"\n"
+                           "  i=$((i + 1)); done\n"
+                           "while read -r line; do seq -f \"%g: $line\" 0 $((i - 1)); done";
 
 typedef struct {
     Settings *settings;
@@ -73,6 +75,7 @@ static void set_up(Rig *rig, G_GNUC_UNUSED gconstpointer data)
     rig->job = (JobInfo){.id = "7", .nodes = "north,east,south"};
     g_autofree char *path = g_strconcat(folder, ":/usr/bin:/bin", NULL);
     g_setenv("PATH", path, TRUE);
+    g_setenv("BUILD", protocol_build, TRUE);
     g_unsetenv("DEAD");
 }
 
@@ -313,12 +316,12 @@ static void test_odd_path_in_shell(G_GNUC_UNUSED Rig *rig, gconstpointer shell)
         return;
     }
     g_autofree char *path = write_script("a b'c\"!x\\n$(y)`z`;*?[~]{1,2}#&|<>^%=\303\251", "echo ran");
-    g_autofree char *command = bootstrap_shell_command(path);
+    g_autofree char *command = bootstrap_shell_command(path, FALSE);
     g_autofree char *home = g_strconcat("HOME=", folder, NULL);
     g_autofree char *out = NULL;
     g_assert_true(g_spawn_sync(NULL, (char *[]){program, "-c", command, NULL}, (char *[]){home, NULL}, 0,
                                NULL, NULL, &out, NULL, NULL, NULL));
-    g_assert_cmpstr(out, ==, "ran\n");
+    g_assert_true(g_str_has_prefix(out, "\n" BOOTSTRAP_STARTS) && g_str_has_suffix(out, "\nran\n"));
 }
 
 int main(int argc, char **argv)

@@ -10,15 +10,28 @@ static void reads_times(void)
     static const struct {
         const char *typed;
         double seconds;
-    } times[] = {{"90", 90},      {"1.5s", 1.5},       {" 10M ", 600}, {"10 min", 600}, {"1h30m", 5400},
-                 {"250ms", 0.25}, {"2 Hours\r", 7200}, {"1d", 86400},  {"0", 0},        {"5\r\n", 5}};
+    } times[] = {{"90", 90},
+                 {"1.5s", 1.5},
+                 {" 10M ", 600},
+                 {"10 min", 600},
+                 {"1h30m", 5400},
+                 {"250ms", 0.25},
+                 {"2 Hours\r", 7200},
+                 {"1d", 86400},
+                 {"0", 0},
+                 {"5\r\n", 5},
+                 {"00:10:00", 600},
+                 {" 1:02:03\r", 3723},
+                 {"2-00:00:30", 172830},
+                 {"48:00:00", 172800}};
     for (gsize i = 0; i < G_N_ELEMENTS(times); i++) {
         double seconds = -1;
         g_assert_true(text_parse_duration(times[i].typed, &seconds, NULL));
         g_assert_cmpfloat_with_epsilon(seconds, times[i].seconds, 1e-9);
     }
-    static const char *const wrong[] = {"",      "soon", "-1",   "1h30", "1,5", "1.2.3",
-                                        "10:00", "1e9",  "400d", "m",    "."};
+    static const char *const wrong[] = {"",      "soon",    "-1",      "1h30",         "1,5",
+                                        "1.2.3", "10:00",   "1e9",     "400d",         "m",
+                                        ".",     "0:61:00", "1:2:3:4", "400-00:00:00", "::"};
     for (gsize i = 0; i < G_N_ELEMENTS(wrong); i++)
         g_assert_false(text_parse_duration(wrong[i], &(double){0}, NULL));
 }

@@ -30,25 +30,11 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-typedef struct {
-    gboolean done;
-    GError *error;
-} Waiting;
-
-static void on_cancelled(const GError *error, gpointer waiting)
-{
-    *(Waiting *)waiting = (Waiting){TRUE, error ? g_error_copy(error) : NULL};
-}
-
 gboolean kill_cancel_job(const Killing *killing, Job *job, GError **error)
 {
-    Waiting waiting = {0};
-    if (!actions_apply(killing->session->monitor, job, ACTION_CANCEL, on_cancelled, &waiting, error))
-        return FALSE;
-    session_wait(session_flag_is_set, &waiting.done, 0);
-    if (waiting.error)
-        g_propagate_error(error, waiting.error);
-    return !waiting.error;
+    ActionWait wait = {0};
+    return actions_apply(killing->session->monitor, job, ACTION_CANCEL, session_action_done, &wait, error) &&
+           session_await_action(&wait, error);
 }
 
 /* An array's id stands for all its tasks. */

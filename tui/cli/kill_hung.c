@@ -51,13 +51,14 @@ static gboolean choose_scope(const Killing *killing, const Step *step, gboolean 
                 *whole_job ? "; add --whole-job to end the job" : "");
 }
 
-static gboolean end_the_rest(const Killing *killing, guint left)
+static gboolean end_the_rest(const Killing *killing, const Step *step, guint left)
 {
     Job *job = killing->session->job;
     g_autofree char *question = g_strdup_printf("%u other rank%s hang%s on. End job %s?", left,
                                                 text_plural(left), left == 1 ? "s" : "", job->info.id);
     g_autoptr(GError) error = NULL;
-    const gboolean wanted = killing->whole_job || (!killing->yes && confirm(question, NULL));
+    const gboolean wanted = hang_kill_others_hang(step, NULL) &&
+                            (killing->whole_job || (!killing->yes && confirm(question, NULL)));
     if (wanted && kill_cancel_job(killing, job, &error))
         return TRUE;
     if (error)
@@ -67,11 +68,19 @@ static gboolean end_the_rest(const Killing *killing, guint left)
     return FALSE;
 }
 
-static int carry_out(const Killing *killing, Step *step, gboolean whole_job, GError **error)
+static gboolean is_chosen(const Killing *killing)
+{
+    return !killing->yes || killing->session->step_id;
+}
+
+static int carry_out(const Killing *killing, Step *step, GArray *shown, gboolean whole_job, GError **error)
 {
     Monitor *monitor = killing->session->monitor;
     Waiting waiting = {0};
-    const HangKillOptions options = {whole_job, killing->yes ? monitor_settings(monitor)->hung_for : 0};
+    const HangKillOptions options = {.shown = shown,
+                                     .whole_job = whole_job,
+                                     .chosen = is_chosen(killing),
+                                     .hung_for = killing->yes ? monitor_settings(monitor)->hung_for : 0};
     g_autoptr(HangKill) kill =
         hang_kill_start(monitor, step, &options, &(HangKillListener){on_progress, on_done, &waiting});
     session_wait(session_flag_is_set, &waiting.done, 0);
@@ -85,7 +94,7 @@ static int carry_out(const Killing *killing, Step *step, gboolean whole_job, GEr
         output_note("the hung rank%s ended", result->targets->len == 1 ? " has" : "s have");
 
     const gboolean cancelled =
-        whole_job || (result->left_running && end_the_rest(killing, result->left_running));
+        whole_job || (result->left_running && end_the_rest(killing, step, result->left_running));
     g_autoptr(GPtrArray) jobs = g_ptr_array_new();
     if (cancelled)
         g_ptr_array_add(jobs, step->job);
@@ -110,8 +119,14 @@ int kill_hung(const Killing *killing, const char *job, GError **error)
     g_autofree char *label = step_label(step);
     verdict_format(step->verdict, label, text);
     fputs(text->str, stderr);
-    g_autoptr(GArray) targets = targets_new();
-    targets_add_step(targets, step, step->verdict->suspects);
+    g_autoptr(GArray) targets = hang_kill_targets(step);
+    g_autoptr(GError) moving = NULL;
+    if (!session->step_id && !hang_kill_others_hang(step, &moving) && (whole_job || !is_chosen(killing)))
+        return fail(error, RANKTOP_ERROR_DENIED, "%s; 'ranktop kill %s%s' ends %s all the same",
+                    moving->message, whole_job ? step->job->info.id : label,
+                    whole_job ? " --cancel" : " --hung", whole_job ? "the job" : "its suspects");
+    if (moving)
+        output_note("another step of this job is not hung, so this one may just be idle");
     if (killing->dry_run) {
         g_autoptr(GPtrArray) jobs = g_ptr_array_new();
         if (whole_job)
@@ -120,5 +135,5 @@ int kill_hung(const Killing *killing, const char *job, GError **error)
     }
     if (!killing->yes && !ask(killing, step, targets, whole_job, error))
         return EXIT_FAILED;
-    return carry_out(killing, step, whole_job, error);
+    return carry_out(killing, step, targets, whole_job, error);
 }

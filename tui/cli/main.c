@@ -1,6 +1,8 @@
 #include "backend/system/install.h"
+#include "backend/system/thread_limit.h"
 #include "rmgr/model/text.h"
 #include "tui/cli/command.h"
+#include "tui/views/engine/terminal.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -25,6 +27,7 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     setlocale(LC_CTYPE, "");
     offer_own_terminfo();
     text_prepare_for_threads();
+    thread_limit_explain(terminal_abandon);
     /* A handler, unlike SIG_IGN, is not inherited by the programs that ranktop starts. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
     return command_line_run(argv);

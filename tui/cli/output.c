@@ -4,6 +4,7 @@
 #include "rmgr/model/hostlist.h"
 #include "rmgr/model/text.h"
 #include "tui/cli/command.h"
+#include "tui/cli/output_queue.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -15,16 +16,44 @@ enum {
 };
 
 static gboolean stdout_used;
+static OutputQueue *queues[STDERR_FILENO + 1]; /* by descriptor; NULL while writing is direct */
+
+static void give_up(int cause)
+{
+    if (cause != EPIPE)
+        dprintf(STDERR_FILENO, "ranktop: cannot write the output: %s\n", g_strerror(cause));
+    /* Agents end by themselves when their input closes. */
+    _exit(EXIT_FAILED);
+}
+
+static void note_loss(int cause)
+{
+    static gboolean noted;
+    if (!noted)
+        output_note("cannot write the output: %s; going on without it", g_strerror(cause));
+    noted = TRUE;
+}
+
+void output_never_block(gboolean dispensable)
+{
+    queues[STDERR_FILENO] = output_queue_new(STDERR_FILENO, NULL);
+    queues[STDOUT_FILENO] = output_queue_new(STDOUT_FILENO, dispensable ? note_loss : give_up);
+}
+
+void output_drain(double seconds)
+{
+    const gint64 deadline = g_get_monotonic_time() + (gint64)(seconds * G_USEC_PER_SEC);
+    output_queue_drain(queues[STDOUT_FILENO], deadline);
+    output_queue_drain(queues[STDERR_FILENO], MAX(deadline, g_get_monotonic_time() + G_USEC_PER_SEC));
+}
 
 void output_flush(GString *buffer)
 {
     stdout_used |= buffer->len > 0;
-    if (fwrite(buffer->str, 1, buffer->len, stdout) != buffer->len || fflush(stdout) != 0) {
-        if (errno != EPIPE)
-            output_note("cannot write the output: %s", g_strerror(errno));
-        /* Agents end by themselves when their input closes. */
-        _exit(EXIT_FAILED);
-    }
+    if (queues[STDOUT_FILENO])
+        output_queue_add(queues[STDOUT_FILENO], buffer->str, buffer->len);
+    else if (fwrite(buffer->str, 1, buffer->len, stdout) != buffer->len || fflush(stdout) != 0)
+        give_up(errno);
     g_string_truncate(buffer, 0);
 }
 
@@ -40,8 +69,12 @@ void output_note(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *raw = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *line = text_printable(raw);
-    fprintf(stderr, "ranktop: %s\n", line);
+    g_autofree char *printable = text_printable(raw);
+    g_autofree char *line = g_strconcat("ranktop: ", printable, "\n", NULL);
+    if (queues[STDERR_FILENO])
+        output_queue_add(queues[STDERR_FILENO], line, strlen(line));
+    else
+        fputs(line, stderr);
 }
 
 static gint by_name(gconstpointer a, gconstpointer b)

@@ -4,6 +4,12 @@
 #include "backend/protocol/json_writer.h"
 #include "rmgr/model/model.h"
 
+/* From now on no write waits. If stdout fails, ranktop exits unless that is `dispensable`. */
+void output_never_block(gboolean dispensable);
+
+/* After that: waits so long at most for what is still unwritten. */
+void output_drain(double seconds);
+
 /* Writes `buffer` to stdout and empties it. */
 void output_flush(GString *buffer);
 

@@ -31,6 +31,19 @@ gboolean session_flag_is_set(gpointer flag)
     return *(const gboolean *)flag;
 }
 
+void session_action_done(const GError *error, gpointer wait)
+{
+    *(ActionWait *)wait = (ActionWait){TRUE, error ? g_error_copy(error) : NULL};
+}
+
+gboolean session_await_action(ActionWait *wait, GError **error)
+{
+    session_wait(session_flag_is_set, &wait->done, 0);
+    if (wait->error)
+        g_propagate_error(error, wait->error);
+    return !wait->error;
+}
+
 static gboolean jobs_known(gpointer monitor)
 {
     return monitor_jobs_known(monitor);
@@ -39,6 +52,11 @@ static gboolean jobs_known(gpointer monitor)
 static gboolean local_jobs_known(gpointer monitor)
 {
     return monitor_local_jobs_known(monitor);
+}
+
+static gboolean owners_known(gpointer monitor)
+{
+    return monitor_owners_known(monitor);
 }
 
 static gboolean settled(gpointer monitor)
@@ -82,7 +100,7 @@ gboolean session_find(Session *session, const char *typed, GError **error)
     g_clear_pointer(&session->step_id, g_free);
     session->job = monitor_find_job(monitor, typed, &session->step_id, &cause);
     if (session->job)
-        return TRUE;
+        return session_wait(owners_known, monitor, 0);
     if (typed && g_str_has_prefix(cause->message, "no job") && monitor_widen(monitor)) {
         session_wait(jobs_known, monitor, STAGES * monitor_settings(monitor)->timeout);
         return session_find(session, typed, error);

@@ -54,3 +54,13 @@ gboolean session_wait(gboolean (*done)(gpointer data), gpointer data, double sec
 
 /* For session_wait: whether the gboolean at `flag` is set. */
 gboolean session_flag_is_set(gpointer flag);
+
+/* For an action's answer: give session_action_done and a zeroed ActionWait as its callback, and then await
+ * it. */
+typedef struct {
+    gboolean done;
+    GError *error;
+} ActionWait;
+
+void session_action_done(const GError *error, gpointer wait);
+gboolean session_await_action(ActionWait *wait, GError **error);

@@ -1,16 +1,17 @@
 #include "backend/monitor/watchdog.h"
-#include "backend/system/lone_child.h"
 #include "rmgr/model/error.h"
 #include "rmgr/model/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 
 #include <glib-unix.h>
+#include <unistd.h>
 
 enum {
     CHECK_MS = 250,
-    AFTER_LAST_RANK_SECONDS = 3, /* a script's next step gets this long to start */
+    IDLE_SECONDS = 3, /* a script gets this long to start its next command */
     BEFORE_FIRST_RANK_SECONDS = 600,
+    SLOW_READER_SECONDS = 3600,
 };
 
 static struct {
@@ -37,9 +38,10 @@ typedef struct {
     gboolean json;
     Watchdog *watchdog;
     double ranks_seen_at; /* 0 is never */
-    double busy_at;       /* when the script that started ranktop last had anything else to do */
-    gboolean over;
-    GHashTable *notes; /* Universe -> the note of it that was last told */
+    ScriptWatch script;
+    gboolean inside;     /* the job */
+    const char *leaving; /* why; NULL until it is time to */
+    GHashTable *notes;   /* Universe -> the note of it that was last told */
 } Watching;
 
 static void write_event(JsonWriter *json, const Event *event, const char *time)
@@ -111,40 +113,65 @@ static void print_present(const Watching *watching)
             print_event(event->data, (gpointer)watching);
 }
 
-/* Inside the job, ranktop must not be what keeps its allocation. */
-static gboolean would_hold_allocation(Watching *watching, guint live)
+/* Inside the job, ranktop must not be what keeps its allocation. Ranks that its script did not start are
+ * watched to their end. */
+static gboolean would_hold_allocation(const Watching *watching, double now)
 {
-    const double now = model_now(watching->session->model);
-    if (live)
-        watching->ranks_seen_at = now;
-    if (watching->ranks_seen_at > 0)
-        return now - watching->ranks_seen_at > AFTER_LAST_RANK_SECONDS;
-    if (!lone_child_of_script())
-        watching->busy_at = now;
-    return now - watching->busy_at > AFTER_LAST_RANK_SECONDS || now > BEFORE_FIRST_RANK_SECONDS;
+    const ScriptWatch *script = &watching->script;
+    const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    if (!script->pid || (foreground >= 0 && foreground != getpgrp()))
+        return FALSE;
+    if (foreground >= 0 && watching->ranks_seen_at == 0)
+        return now > BEFORE_FIRST_RANK_SECONDS;
+    const gboolean starts_the_ranks = script->has_run && foreground < 0;
+    return now - MAX(script->running_at, starts_the_ranks ? 0 : watching->ranks_seen_at) > IDLE_SECONDS;
+}
+
+static const char *reason_to_leave(const Watching *watching, double now)
+{
+    const Session *session = watching->session;
+    if (job_state_ended(session->job->info.state))
+        return "the job has ended";
+    if (session->step_id && watching->ranks_seen_at > 0 && now - watching->ranks_seen_at > IDLE_SECONDS)
+        return "the step has ended";
+    if (session->step_id && watching->ranks_seen_at == 0 && now > BEFORE_FIRST_RANK_SECONDS)
+        return "the step has not started";
+    return watching->inside && would_hold_allocation(watching, now) ? "the script has nothing else running"
+                                                                    : NULL;
 }
 
 static gboolean check(gpointer data)
 {
     Watching *watching = data;
     const Session *session = watching->session;
-    guint live = 0;
+    const double now = model_now(session->model);
     for (guint i = 0; i < session->job->steps->len; i++) {
         const Step *step = session->job->steps->pdata[i];
-        const gboolean meant = !session->step_id || strcmp(session->step_id, step->id) == 0;
-        live += meant ? step_live_ranks(step) : 0;
+        if (step_live_ranks(step) && (!session->step_id || strcmp(session->step_id, step->id) == 0))
+            watching->ranks_seen_at = now;
     }
-    const gboolean bound = session->step_id || session->job == monitor_enclosing_job(session->monitor);
-    const gboolean finished =
-        job_state_ended(session->job->info.state) || (bound && would_hold_allocation(watching, live));
-    watching->over |= finished && !watchdog_busy(watching->watchdog);
+    if (watching->inside)
+        script_watch_update(&watching->script, session->model, session->job);
+    if (!watching->leaving && !watchdog_busy(watching->watchdog))
+        watching->leaving = reason_to_leave(watching, now);
     return G_SOURCE_CONTINUE;
 }
 
 static gboolean on_stop_signal(gpointer watching)
 {
-    ((Watching *)watching)->over = TRUE;
+    ((Watching *)watching)->leaving = "it was told to by a signal";
     return G_SOURCE_CONTINUE;
+}
+
+/* Schedulers send these to all of a job, to ask for a checkpoint. */
+static gboolean on_job_signal(G_GNUC_UNUSED gpointer data)
+{
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean is_leaving(gpointer watching)
+{
+    return ((const Watching *)watching)->leaving != NULL;
 }
 
 static void follow(Watching *watching)
@@ -157,11 +184,25 @@ static void follow(Watching *watching)
     monitor_add_listener(watching->session->monitor, &listener);
     const guint sources[] = {g_unix_signal_add(SIGINT, on_stop_signal, watching),
                              g_unix_signal_add(SIGTERM, on_stop_signal, watching),
+                             g_unix_signal_add(SIGUSR1, on_job_signal, NULL),
+                             g_unix_signal_add(SIGUSR2, on_job_signal, NULL),
                              watching->session->job ? g_timeout_add(CHECK_MS, check, watching) : 0};
-    session_wait(session_flag_is_set, &watching->over, 0);
+    session_wait(is_leaving, watching, 0);
     for (gsize i = 0; i < G_N_ELEMENTS(sources) && sources[i]; i++)
         g_source_remove(sources[i]);
     monitor_remove_listener(watching->session->monitor, &listener);
+    if (watching->session->job)
+        output_note("no longer watching job %s: %s", watching->session->job->info.id, watching->leaving);
+}
+
+static gboolean check_orders(const Watchdog *watchdog, GError **error)
+{
+    ActionWait wait = {0};
+    g_autoptr(GError) cause = NULL;
+    if (watchdog_foresee(watchdog, session_action_done, &wait))
+        session_await_action(&wait, &cause);
+    return !g_error_matches(cause, RANKTOP_ERROR, RANKTOP_ERROR_DENIED) ||
+           fail(error, RANKTOP_ERROR_USAGE, "%s: use --on-hang report, kill or cancel", cause->message);
 }
 
 static int run(const Invocation *invocation, GError **error)
@@ -180,12 +221,19 @@ static int run(const Invocation *invocation, GError **error)
             g_prefix_error(error, "without --all, watch needs one job: ");
         return EXIT_FAILED;
     }
+    Watching watching = {session, invocation->json};
+    watching.inside = session->job && session->job == monitor_enclosing_job(session->monitor);
+    script_watch_init(&watching.script, session->model);
     orders.step = session->step_id;
-    g_autoptr(Watchdog) watchdog =
+    orders.script = &watching.script;
+    g_autoptr(Watchdog) watchdog = watching.watchdog =
         session->job ? watchdog_new(session->monitor, session->job, &orders, error) : NULL;
-    if (session->job && !watchdog)
+    if (session->job && (!watchdog || !check_orders(watchdog, error)))
         return EXIT_FAILED;
-    follow(&(Watching){session, invocation->json, watchdog, .busy_at = model_now(session->model)});
+    const gboolean guards = flags.on_hang || flags.command || watching.inside;
+    output_never_block(guards);
+    follow(&watching);
+    output_drain(guards ? IDLE_SECONDS : SLOW_READER_SECONDS);
     return EXIT_DONE;
 }
 
@@ -196,7 +244,7 @@ const Command watch_command = {
     .description =
         "Prints a line for each change of state and each verdict until the job ends. When a hang has lasted "
         "--hung-for it writes a report, and does more only if told to.\n\n"
-        "In a batch script, start it in the background: it exits a few seconds after the last rank.",
+        "In a batch script, start it in the background: it exits once the script has nothing else running.",
     .options = options,
     .most_arguments = 1,
     .run = run,

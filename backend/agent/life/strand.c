@@ -49,6 +49,7 @@ struct StrandPast {
     gboolean endless; /* it was in a wait that only an event can end */
     guint64 cpu;
     guint64 turns;
+    guint64 sleeps;
     gint64 looked_at;
     guint64 pc;
     guint streak;
@@ -349,6 +350,22 @@ static void compare_variables(Strand *strand)
     strand->variables_moved = before && past->variables && past->variables != before;
 }
 
+/* Since the call before. */
+static guint64 count_sleeps(Strand *strand, pid_t pid)
+{
+    g_autofree char *status = proc_read(pid, strand->tid, "status", NULL);
+    const guint64 before = strand->past->sleeps;
+    strand->past->sleeps = (guint64)proc_number(status, "voluntary_ctxt_switches", 0);
+    return strand->past->sleeps - before;
+}
+
+/* Anyone's look wakes a thread too, unless it waits for a disk. But that makes it sleep twice, in the stop
+ * and after it, where an event makes it sleep once. */
+static gboolean is_woken_by_event(const Strand *strand, guint64 sleeps)
+{
+    return strand->wait.kind == WAIT_DISK || sleeps % TURNS_OF_A_LOOK || sleeps > strand->turns_of_looks;
+}
+
 void strand_compare(Strand *strand, pid_t pid, Target *target)
 {
     StrandPast *past = strand->past;
@@ -367,9 +384,9 @@ void strand_compare(Strand *strand, pid_t pid, Target *target)
 
     const gboolean endless = strand->wait.kind != WAIT_NONE && !strand->wait.timed && !was_stopped(strand) &&
                              strand->pose.thread->state != 'T';
-    /* Only an event ends such a wait, but anyone's look wakes the thread too, unless it waits for a disk. */
     strand->woken = past->endless && endless && strand->turns;
-    if (strand->woken && (strand->wait.kind == WAIT_DISK || strand->turns > strand->turns_of_looks))
+    const guint64 sleeps = endless && (strand->woken || !past->endless) ? count_sleeps(strand, pid) : 0;
+    if (strand->woken && is_woken_by_event(strand, sleeps))
         strand->motion = MOTION_MOVED;
     if (!strand->starved && telling)
         past->streak =

@@ -137,6 +137,17 @@ static gboolean scheduler_says_down(const Job *job)
     return FALSE;
 }
 
+/* An agent that has greeted will soon report, or say what keeps it. */
+static gboolean awaits_first_report(const Job *job)
+{
+    for (guint i = 0; i < job->hosts->len; i++) {
+        const Host *host = job->hosts->pdata[i];
+        if (host->contact == CONTACT_CONNECTING && host->way)
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* What cannot be seen may be at work, unless the job's own messages to it go unanswered too. */
 static Verdict *judge_hidden(const Tally *tally)
 {
@@ -156,6 +167,8 @@ static Verdict *judge_hidden(const Tally *tally)
     if (tally_count_where(tally, (Filter){.marks = MARK_UNANSWERED}) || scheduler_says_down(tally->step->job))
         return say(tally, VERDICT_HUNG, "silent-node", IN_UNSEEN,
                    "{who} {is on a node that has|are on nodes that have} dropped off the network{others}");
+    if (awaits_first_report(tally->step->job))
+        return keep_watching(tally);
     return say(tally, VERDICT_UNKNOWN, "silent-node", IN_UNSEEN,
                "{who} cannot be reached, and may or may not be working{others}");
 }

@@ -1,5 +1,7 @@
 #include "backend/transport/io/errand.h"
 
+#include "backend/system/thread_limit.h"
+
 /* Few for programs, since one that is being started holds twice its descriptors. */
 static const int threads[LANE_COUNT] = {[LANE_PROGRAMS] = 4, [LANE_LOOKUPS] = 16, [LANE_KEYS] = 8};
 
@@ -44,7 +46,8 @@ Errand *errand_start(Lane lane, Task *waiter, ErrandWork work, gpointer data, GD
         pools[lane] = g_thread_pool_new(run, NULL, threads[lane], FALSE, NULL);
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){.waiter = waiter, .work = work, .data = data, .free_data = free_data};
-    g_thread_pool_push(pools[lane], errand, NULL);
+    if (!g_thread_pool_push(pools[lane], errand, NULL) && g_thread_pool_get_num_threads(pools[lane]) == 0)
+        thread_limit_reached();
     return errand;
 }
 

@@ -99,7 +99,7 @@ static void open_link(Link *link)
         link_fail(link, FAULT_OTHER, "that is not a host name");
         return;
     }
-    g_autofree char *command = bootstrap_shell_command(link->agent);
+    g_autofree char *command = bootstrap_shell_command(link->agent, link->insists);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, "ssh");
     for (gsize i = 0; i < G_N_ELEMENTS(options); i++)

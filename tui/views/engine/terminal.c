@@ -40,12 +40,17 @@ static void send_codes(const char *codes)
     G_GNUC_UNUSED const ssize_t written = write(STDOUT_FILENO, codes, strlen(codes));
 }
 
-static void on_fatal_signal(int number)
+void terminal_abandon(void)
 {
-    if (getpid() == terminal.owner) {
+    if (terminal.farewell && getpid() == terminal.owner) {
         send_codes(terminal.farewell->str);
         tcsetattr(STDIN_FILENO, TCSANOW, &terminal.modes);
     }
+}
+
+static void on_fatal_signal(int number)
+{
+    terminal_abandon();
     sigaction(number, &terminal.before[number], NULL);
     (void)raise(number);
 }
@@ -196,14 +201,27 @@ static gboolean start_watching(GError **error)
     return TRUE;
 }
 
+/* New terminals come with names that a login node has no description of, and all of them imitate these. */
+static const char *described_type(const char *own)
+{
+    const char *const types[] = {own, "xterm-256color", "xterm", "vt100"};
+    for (gsize i = 0; own && *own && i < G_N_ELEMENTS(types); i++) {
+        int found = 0;
+        const gboolean drawable = setupterm(types[i], STDOUT_FILENO, &found) == OK && tigetstr("cup");
+        del_curterm(cur_term);
+        if (found > 0)
+            return drawable ? types[i] : NULL;
+    }
+    return NULL;
+}
+
 static gboolean start_curses(GError **error)
 {
-    const gboolean drawable = setupterm(NULL, STDOUT_FILENO, &(int){0}) == OK && tigetstr("cup");
-    del_curterm(cur_term);
-    terminal.screen = drawable ? newterm(NULL, stdout, stdin) : NULL;
+    const char *type = g_getenv("TERM");
+    const char *described = described_type(type);
+    terminal.screen = described ? newterm(described, stdout, stdin) : NULL;
     if (terminal.screen)
         return TRUE;
-    const char *type = g_getenv("TERM");
     return fail(error, RANKTOP_ERROR_FAILED,
                 "cannot draw on a terminal of type '%s': try TERM=xterm-256color, or use 'ranktop ps'",
                 type ? type : "");
@@ -242,7 +260,7 @@ void terminal_close(void)
     release_signals(fatal_signals, G_N_ELEMENTS(fatal_signals));
     stop_watching();
     delscreen(terminal.screen);
-    g_string_free(terminal.farewell, TRUE);
+    g_string_free(g_steal_pointer(&terminal.farewell), TRUE);
 }
 
 Area terminal_clear(void)

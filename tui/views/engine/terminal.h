@@ -14,6 +14,10 @@ typedef struct {
 gboolean terminal_open(const TerminalEvents *events, GError **error);
 void terminal_close(void);
 
+/* Puts an open terminal back as it was, just before the process ends. Safe in a signal handler and any
+ * thread. */
+void terminal_abandon(void);
+
 /* Starts a picture and returns the whole screen; terminal_show sends what changed. */
 Area terminal_clear(void);
 void terminal_show(void);

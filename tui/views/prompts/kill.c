@@ -56,7 +56,9 @@ static void show_result(Panel *panel, const HangKillResult *result)
     page_add_targets(panel->page, result->targets, TRUE);
     if (result->survivors)
         page_line(panel->page, TONE_BAD, "%u outlived KILL, or could not be seen to end.", result->survivors);
-    killing->stage = result->left_running && !killing->whole_job ? STAGE_OFFERING : STAGE_DONE;
+    killing->stage = result->left_running && !killing->whole_job && hang_kill_others_hang(killing->step, NULL)
+                         ? STAGE_OFFERING
+                         : STAGE_DONE;
 }
 
 /* Names stand apart from their folder, so that they are not wrapped and can be copied. */
@@ -91,38 +93,19 @@ static void on_done(const HangKillResult *result, gpointer data)
     panel->dashboard->repaint(panel->dashboard);
 }
 
-static void start(Panel *panel, double hung_for)
+static void start(Panel *panel, gboolean confirmed)
 {
     Killing *killing = panel->state;
     killing->stage = STAGE_KILLING;
     panel->urgent = TRUE;
     panel_reset(panel, STYLE_TITLE, "Esc|give up", "Ending the hang of job %s...", killing->job->info.id);
     killing->listener = (HangKillListener){on_progress, on_done, panel};
-    killing->kill = hang_kill_start(panel->dashboard->monitor, killing->step,
-                                    &(HangKillOptions){killing->whole_job, hung_for}, &killing->listener);
-}
-
-static GArray *targets_of(const Killing *killing)
-{
-    GArray *targets = targets_new();
-    targets_add_step(targets, killing->step, killing->suspects);
-    return targets;
-}
-
-/* Whether the verdict still blames the very processes that the prompt listed. */
-static gboolean is_as_shown(const Killing *killing)
-{
-    const Verdict *verdict = killing->step->verdict;
-    g_autoptr(GArray) now = targets_of(killing);
-    gboolean same =
-        verdict && rankset_equal(verdict->suspects, killing->suspects) && now->len == killing->targets->len;
-    for (guint i = 0; same && i < now->len; i++) {
-        const SignalTarget *a = &g_array_index(now, SignalTarget, i);
-        const SignalTarget *b = &g_array_index(killing->targets, SignalTarget, i);
-        same = a->host == b->host && a->process.pid == b->process.pid &&
-               a->process.start_time == b->process.start_time;
-    }
-    return same;
+    Monitor *monitor = panel->dashboard->monitor;
+    const HangKillOptions options = {.shown = killing->targets,
+                                     .whole_job = killing->whole_job,
+                                     .chosen = confirmed,
+                                     .hung_for = confirmed ? 0 : monitor_settings(monitor)->hung_for};
+    killing->kill = hang_kill_start(monitor, killing->step, &options, &killing->listener);
 }
 
 static void ask(Panel *panel)
@@ -145,6 +128,9 @@ static void ask(Panel *panel)
     if (verdict->held_for < settings->hung_for)
         page_line(panel->page, TONE_WARNING,
                   "The hang has been watched only briefly; the job might still move on.");
+    if (!hang_kill_others_hang(killing->step, NULL))
+        page_line(panel->page, TONE_WARNING,
+                  "Another step of this job is not hung, so this one may just be idle.");
     if (killing->whole_job) {
         page_line(panel->page, TONE_PLAIN, "A report is written first. Then this is cancelled:");
         page_add_job(panel->page, killing->job);
@@ -172,7 +158,7 @@ static void update(Panel *panel)
     if (undecided && job_state_has_processes(killing->job->info.state))
         return;
     killing->suspects = step && step->verdict ? rankset_copy(step->verdict->suspects) : rankset_new();
-    killing->targets = step ? targets_of(killing) : targets_new();
+    killing->targets = step ? hang_kill_targets(step) : targets_new();
     killing->whole_job = killing->targets->len == 0;
     g_autoptr(GError) error = NULL;
     if (!job_state_has_processes(killing->job->info.state) || !step || !step_live_ranks(step))
@@ -180,7 +166,7 @@ static void update(Panel *panel)
     if (error || !hang_kill_possible(monitor, step, killing->whole_job, &error))
         refuse(panel, error->message);
     else if (killing->unprompted && !killing->whole_job)
-        start(panel, monitor_settings(monitor)->hung_for);
+        start(panel, FALSE);
     else
         ask(panel);
 }
@@ -190,10 +176,8 @@ static void confirm(Panel *panel)
     const Killing *killing = panel->state;
     if (killing->stage == STAGE_OFFERING)
         prompt_cancel_now(panel->dashboard, killing->job);
-    else if (is_as_shown(killing))
-        start(panel, 0);
     else
-        refuse(panel, "nothing was killed: the suspects have changed since they were shown");
+        start(panel, TRUE);
 }
 
 static gboolean press_key(Panel *panel, const Press *press)

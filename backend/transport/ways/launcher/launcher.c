@@ -4,16 +4,17 @@
  *
  *     srun --jobid=J --nodes=N --ntasks=N --nodelist=LIST ... /bin/sh -c SCRIPT AGENT --in-step
  *
- * Task I runs on the I-th host of LIST, which is in the job's own order. Each line that a task prints must
- * come out as "I: TEXT", with or without spaces before it; the first that counts is the agent's greeting.
+ * One task runs on each host of LIST, in any order. Each line that task I prints must come out as "I: TEXT",
+ * with or without spaces before it; the first that counts is BOOTSTRAP_STARTS, which says where it is.
  * TEXT of exactly Fanout.line_size bytes (1024) is a piece that the task's next line continues, so a line
  * of just that size is followed by an empty one; longer lines may also come uncut. Input is requests, a line
  * each, for all tasks to read. A "quit" request ends the task with that address. The step itself ends with
  * the end of its input, and SIGTERM.
  *
  * A dead node keeps input from all tasks, and then aborts the step. So no host is ready until every task
- * has greeted. If some have and the rest stay silent for a second, the step is ended and started again as
- * two: one for each kind. A task that falls silent after its greeting costs the others nothing. */
+ * has spoken, and where the agent travels, greeted. If some have and the rest stay silent for a second, the
+ * step is ended and started again as two: one for each kind. A task that falls silent after its greeting
+ * costs the others nothing. */
 #include "backend/protocol/request.h"
 #include "backend/transport/bootstrap.h"
 #include "backend/transport/io/child.h"
@@ -42,23 +43,32 @@ typedef enum {
     PROGRESS_COUNT,
 } Progress;
 
-/* One task. It outlives its link. */
+/* One host. It outlives its link. */
 typedef struct {
     AgentStep *step;
     Link *link;  /* NULL once closed */
     Link *stray; /* listens for the address of an agent whose link closed before it greeted */
+    gboolean launched;
     Progress progress;
     guint heard; /* the number of the last broadcast that was meant for it */
 } Member;
+
+typedef struct {
+    Member *member; /* NULL until it has said where it is */
+    Link listener;  /* until then */
+} StepTask;
 
 struct AgentStep {
     Launchers *launchers;
     Task task;
     Route route;
     const char *agent;
+    gboolean insists;
     gint64 created_at;
-    GPtrArray *members; /* Member; by task once the launcher runs */
-    guint links;        /* members that have one */
+    GPtrArray *members;   /* Member */
+    GHashTable *unplaced; /* host_key -> Member that was launched, and whose task is not known yet */
+    GArray *tasks;        /* StepTask, by number */
+    guint links;          /* members that have one */
     guint counts[PROGRESS_COUNT];
     gint64 split_at;
     gint64 patience;
@@ -91,6 +101,11 @@ static void member_free(gpointer member)
     g_free(member);
 }
 
+static void step_task_clear(gpointer task)
+{
+    link_reset(&((StepTask *)task)->listener);
+}
+
 static AgentStep *step_new(Launchers *launchers, const Link *link)
 {
     AgentStep *step = g_new(AgentStep, 1);
@@ -98,11 +113,15 @@ static AgentStep *step_new(Launchers *launchers, const Link *link)
         .launchers = launchers,
         .route = *link->route,
         .agent = link->agent,
+        .insists = link->insists,
+        .unplaced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .tasks = g_array_new(FALSE, TRUE, sizeof(StepTask)),
         .created_at = g_get_monotonic_time(),
         .members = g_ptr_array_new_with_free_func(member_free),
         .patience = link->patience / 2,
         .leavers = g_ptr_array_new_with_free_func(g_free),
     };
+    g_array_set_clear_func(step->tasks, step_task_clear);
     task_init(&step->task, launchers->loop, run, step);
     return step;
 }
@@ -113,6 +132,8 @@ static void step_free(AgentStep *step)
     task_clear(&step->task);
     g_clear_pointer(&step->child, child_free);
     g_ptr_array_unref(step->members);
+    g_hash_table_unref(step->unplaced);
+    g_array_unref(step->tasks);
     g_ptr_array_unref(step->leavers);
     g_bytes_unref(step->broadcast);
     g_free(step->end);
@@ -159,18 +180,42 @@ static void hear_stray(Member *member, const char *bytes, gsize length)
     g_clear_pointer(&member->stray, stray_free);
 }
 
+static Member *take_member_at(AgentStep *step, const char *place)
+{
+    g_auto(GStrv) names = g_strsplit(place, " ", -1);
+    for (char **name = names; *name; name++) {
+        g_autofree char *key = host_key(*name);
+        Member *member = g_hash_table_lookup(step->unplaced, key);
+        if (member && g_hash_table_remove(step->unplaced, key))
+            return member;
+    }
+    return NULL;
+}
+
+static void find_member(AgentStep *step, StepTask *task, const char *bytes, gsize length)
+{
+    task->listener.owner = &step->task;
+    link_receive(&task->listener, bytes, length);
+    task->member = task->listener.place ? take_member_at(step, task->listener.place) : NULL;
+    if (task->member && task->member->link)
+        link_note_start(task->member->link, task->listener.place);
+}
+
 static void take_task_output(guint index, const char *bytes, gsize length, gpointer data)
 {
     AgentStep *step = data;
-    if (index >= step->members->len)
+    if (index >= step->tasks->len)
         return;
-    Member *member = step->members->pdata[index];
-    if (member->link)
+    StepTask *task = &g_array_index(step->tasks, StepTask, index);
+    Member *member = task->member;
+    if (!member)
+        find_member(step, task, bytes, length);
+    else if (member->link)
         link_receive(member->link, bytes, length);
     else if (member->stray)
         hear_stray(member, bytes, length);
-    if (!step->released)
-        note_progress(member);
+    if (task->member && !step->released)
+        note_progress(task->member);
 }
 
 static void take_output(const char *bytes, gsize length, gpointer data)
@@ -187,34 +232,30 @@ static void ended(G_GNUC_UNUSED int status, const char *complaints, gpointer dat
     task_wake(&step->task);
 }
 
-/* Puts the members that the job has into its order, and returns their hosts. The others follow, failed. */
-static GPtrArray *order_members(AgentStep *step)
+/* The members' hosts that the job has, as it spells them. The other members fail. */
+static GPtrArray *choose_hosts(AgentStep *step)
 {
     g_autoptr(GHashTable) by_host = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GPtrArray) unordered = g_steal_pointer(&step->members);
-    for (guint i = 0; i < unordered->len; i++) {
-        const Member *member = unordered->pdata[i];
+    for (guint i = 0; i < step->members->len; i++) {
+        Member *member = step->members->pdata[i];
         if (member->link)
-            g_hash_table_insert(by_host, host_key(member->link->host), &unordered->pdata[i]);
+            g_hash_table_insert(by_host, host_key(member->link->host), member);
     }
-    step->members = g_ptr_array_new_with_free_func(member_free);
     GPtrArray *hosts = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) nodes =
         step->route.job->nodes ? hostlist_expand(step->route.job->nodes, NULL) : NULL;
     for (guint i = 0; nodes && i < nodes->len; i++) {
         g_autofree char *key = host_key(nodes->pdata[i]);
-        gpointer *slot = g_hash_table_lookup(by_host, key);
-        if (!slot || !*slot)
+        Member *member = g_hash_table_lookup(by_host, key);
+        if (!member || !g_hash_table_insert(step->unplaced, g_steal_pointer(&key), member))
             continue;
-        g_ptr_array_add(step->members, g_steal_pointer(slot));
+        member->launched = TRUE;
         g_ptr_array_add(hosts, g_strdup(nodes->pdata[i]));
     }
-    for (guint i = 0; i < unordered->len; i++) {
-        const Member *member = unordered->pdata[i];
-        if (!member || !member->link)
-            continue;
-        link_fail(member->link, FAULT_OTHER, "it is not a node of job %s", step->route.job->id);
-        g_ptr_array_add(step->members, g_steal_pointer(&unordered->pdata[i]));
+    for (guint i = 0; i < step->members->len; i++) {
+        const Member *member = step->members->pdata[i];
+        if (member->link && !member->launched)
+            link_fail(member->link, FAULT_OTHER, "it is not a node of job %s", step->route.job->id);
     }
     return hosts;
 }
@@ -223,7 +264,7 @@ static void launch(AgentStep *step)
 {
     static const ChildKind kind = {take_output, ended, GRACE_SECONDS};
     g_ptr_array_remove(step->launchers->gathering, step);
-    g_autoptr(GPtrArray) hosts = order_members(step);
+    g_autoptr(GPtrArray) hosts = choose_hosts(step);
     if (hosts->len == 0)
         return;
     g_autoptr(Fanout) fanout = step->route.scheduler->fanout(step->route.job, hosts);
@@ -235,12 +276,13 @@ static void launch(AgentStep *step)
         g_ptr_array_add(argv, g_strdup(become[i]));
     for (char **word = fanout->argv; *word; word++)
         g_ptr_array_add(argv, g_strdup(*word));
-    bootstrap_add_step_words(argv, step->agent);
+    bootstrap_add_step_words(argv, step->agent, step->insists);
     g_ptr_array_add(argv, NULL);
     GStrv environment = g_get_environ();
     environment_drop(environment, (const char *const *)fanout->unset);
 
     step->counts[PROGRESS_SILENT] = hosts->len;
+    g_array_set_size(step->tasks, hosts->len);
     step->labels = (Labels){.line_size = fanout->line_size, .emit = take_task_output, .data = step};
     step->child =
         child_start(step->launchers->loop, (const char *const *)argv->pdata, environment, &kind, step);
@@ -280,9 +322,9 @@ static void release(AgentStep *step)
 static gboolean watch_start(AgentStep *step)
 {
     const guint *counts = step->counts;
-    guint behind = counts[PROGRESS_SILENT] + (counts[PROGRESS_GREETED] ? counts[PROGRESS_SPOKE] : 0);
+    const guint behind = counts[PROGRESS_SILENT] + (counts[PROGRESS_GREETED] ? counts[PROGRESS_SPOKE] : 0);
     Progress lead = counts[PROGRESS_GREETED] ? PROGRESS_GREETED : PROGRESS_SPOKE;
-    if (counts[PROGRESS_SILENT] + counts[PROGRESS_SPOKE] == 0) {
+    if (counts[PROGRESS_SILENT] + (step->agent ? 0 : counts[PROGRESS_SPOKE]) == 0) {
         release(step);
     } else if (counts[lead] && behind && (step->end || g_get_monotonic_time() >= step->split_at)) {
         split(step, lead);
@@ -326,7 +368,8 @@ static AgentStep *gathering_step(Launchers *launchers, const Link *link)
 {
     for (guint i = 0; i < launchers->gathering->len; i++) {
         AgentStep *step = launchers->gathering->pdata[i];
-        if (step->route.job == link->route->job && step->agent == link->agent)
+        if (step->route.job == link->route->job && step->agent == link->agent &&
+            step->insists == link->insists)
             return step;
     }
     AgentStep *step = step_new(launchers, link);

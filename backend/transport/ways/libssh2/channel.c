@@ -112,7 +112,7 @@ void stage_open_channel(Connection *connection)
     connection->channel = libssh2_channel_open_ex(connection->session, "session", strlen("session"),
                                                   WINDOW_SIZE, LIBSSH2_CHANNEL_PACKET_DEFAULT, NULL, 0);
     if (connection->channel) {
-        connection->command = bootstrap_shell_command(connection->link->agent);
+        connection->command = bootstrap_shell_command(connection->link->agent, connection->link->insists);
         connection->stage = stage_start_command;
     } else if (libssh2_session_last_errno(connection->session) != LIBSSH2_ERROR_EAGAIN) {
         link_fail(connection->link, FAULT_REFUSED, "its SSH server opens no session for this user (%s)",
