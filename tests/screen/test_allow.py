@@ -44,6 +44,7 @@ def test_a_program_with_the_address_sanitizer_still_starts(local):
 
 GUEST = """
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
+echo 2 >/proc/sys/kernel/perf_event_paranoid
 mount -t tmpfs unread /usr/lib/debug
 exec setpriv --reuid 65534 --regid 65534 --clear-groups env -i HOME=/tmp PATH={prefix}/bin:/usr/bin:/bin sh <<'END'
 cd /tmp
@@ -56,6 +57,10 @@ until [ "$(grep -c . started)" = 4 ]; do sleep 0.1; done 2>/dev/null
 worker=$(pgrep -x -P $! awkward)
 echo "ranks=$(ranktop stack pid:$$ --rmgr demo --timeout 100 --json </dev/null | tr -d '\\n')"
 echo "worker=$(ranktop stack pid:$worker --rmgr local --timeout 100 --json </dev/null | tr -d '\\n')"
+{busy} floats >/dev/null &
+until [ "$(cut -d' ' -f14 /proc/$!/stat)" -gt 20 ]; do sleep 0.1; done
+echo "running=$(ranktop stack pid:$! --rmgr local --timeout 100 --json </dev/null | tr -d '\\n')"
+kill $!
 echo "demo=$(ranktop demo --no-mpi --timeout 100 --json </dev/null | tr -d '\\n')"
 END
 """
@@ -63,10 +68,13 @@ END
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers are too slow under emulation")
 def test_under_yama(prefix):
-    output = run_under_yama(GUEST.format(prefix=prefix, dynamic=compile_program("awkward.c"),
+    output = run_under_yama(GUEST.format(prefix=prefix, busy=compile_program("stacks/quiet.c"), dynamic=compile_program("awkward.c"),
                                          static=compile_program("awkward.c", flags=("-g", "-static"))))
     results = {name: json.loads(text) for name, text in re.findall(r"^(\w+)=(\{.*)", output, re.MULTILINE)}
-    assert len(results) == 3, output
+    assert len(results) == 4, output
+
+    (running,) = results["running"]["classes"]
+    assert [frame["function"] for frame in running["frames"]][-2:] == ["main", "count_in_floats"]
 
     (refused,) = results["ranks"]["missing"]
     assert refused["ranks"] == "0" and "ranktop allow" in refused["reason"]
