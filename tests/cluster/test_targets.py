@@ -73,8 +73,8 @@ def test_a_rank_that_restarts_on_another_node(cluster, alice, order):
     with cluster.submit("sleep 600", "--nodelist=n01,n02", "-N2") as job, Site(cluster) as site:
 
         def start(node, rank):
-            variables = {"SLURM_JOB_ID": job.id, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank, "SLURM_STEP_NUM_TASKS": 3}
-            return site.enter_context(cluster.host(node).spawn(compile_program("parked.c"), env=variables))
+            variables = f"SLURM_JOB_ID={job.id} SLURM_STEP_ID=0 SLURM_PROCID={rank} SLURM_STEP_NUM_TASKS=3".split()
+            return site.enter_context(cluster.host(node).spawn("env", *variables, compile_program("parked.c")))
 
         def states():
             events = [json.loads(line) for line in watch.stdout.splitlines(keepends=True) if line.endswith("\n")]

@@ -1,5 +1,6 @@
 #include "backend/transport/io/child.h"
 
+#include "backend/system/thread_limit.h"
 #include "backend/transport/io/errand.h"
 #include "backend/transport/io/outbox.h"
 
@@ -164,7 +165,8 @@ static gboolean adopt_process(Child *child)
     if (!process)
         return FALSE;
     if (process->error) {
-        g_string_printf(child->complaints, "cannot run %s: %s", process->argv[0], g_strerror(process->error));
+        g_string_printf(child->complaints, "cannot run %s: %s", process->argv[0],
+                        process->error == EAGAIN ? THREAD_LIMIT_CURE : g_strerror(process->error));
         end(child, CHILD_NOT_STARTED);
         return FALSE;
     }
