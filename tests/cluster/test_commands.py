@@ -155,7 +155,8 @@ def test_several_steps_and_jobs_must_be_told_apart(cluster, alice, job):
         assert {each["step"] for each in alice.ranktop_json("stack", two.id)["classes"]} == {"0", "1"}
         assert [each["step"] for each in alice.ranktop_json("kill", f"{two.id}.1", "-r", "0", "--dry-run")["targets"]] == ["1"]
         assert f"job {two.id}.1\n" in alice.ranktop("kill", f"{two.id}.1", "--dry-run").stdout
-        assert f"step {two.id}.1 is slow" in alice.ranktop("why", two.id, "--window", "0.5", status=11).stderr
+        # The two sruns race for their step numbers.
+        assert re.search(rf"step {two.id}\.[01] is slow", alice.ranktop("why", two.id, "--window", "0.5", status=11).stderr)
         choices = alice.ranktop("stack", status=2).stderr
         assert job.id in choices and two.id in choices
         assert alice.ranktop_json("stack", env={"SLURM_JOB_ID": job.id})["job"] == job.id
