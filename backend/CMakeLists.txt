@@ -25,9 +25,9 @@ endif()
 place_program(ranktop-agent libexec/ranktop)
 
 # These run in or beside users' programs, so they take none of this build's sanitizers or libraries.
-add_library(ranktop-allow MODULE allow/main.c)
-add_library(ranktop-events MODULE rank_events/main.c)
-add_executable(ranktop-rank launch/main.c)
+add_library(ranktop-allow MODULE guest/allow/main.c)
+add_library(ranktop-events MODULE guest/rank_events/main.c)
+add_executable(ranktop-rank guest/rank/main.c)
 place_program(ranktop-rank libexec/ranktop)
 foreach(guest ranktop-allow ranktop-events ranktop-rank)
     target_compile_options(${guest} PRIVATE -fno-sanitize=all)

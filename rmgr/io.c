@@ -1,6 +1,6 @@
 #include "rmgr/io.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 enum {
     TEXT_LIMIT = 64 << 20,

@@ -9,7 +9,7 @@
 #include "backend/agent/capture_target.h"
 #include "backend/agent/mapped_files.h"
 #include "backend/system/proc.h"
-#include "rmgr/model/calls.h"
+#include "backend/model/calls.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -72,7 +72,7 @@ typedef struct {
     gboolean in_kernel; /* that is why */
     StopRisk risk;
     Next next;
-} Task;
+} ThreadTake;
 
 Capturer *capturer_new(void)
 {
@@ -194,96 +194,96 @@ static GArray *list_threads(Capture *capture)
     return tids;
 }
 
-static gboolean is_wanted_whole(const Task *task)
+static gboolean is_wanted_whole(const ThreadTake *take)
 {
-    const GArray *whole = task->capture->whole;
+    const GArray *whole = take->capture->whole;
     for (guint i = 0; whole && i < whole->len; i++)
-        if (g_array_index(whole, pid_t, i) == task->sample.tid)
+        if (g_array_index(whole, pid_t, i) == take->sample.tid)
             return TRUE;
     return FALSE;
 }
 
 /* A thread that has not run since it was taken asleep is as it was. */
-static gboolean recall(const Capturer *capturer, Task *task)
+static gboolean recall(const Capturer *capturer, ThreadTake *take)
 {
-    const Remembered *last = task->last;
-    Sample *sample = &task->sample;
+    const Remembered *last = take->last;
+    Sample *sample = &take->sample;
     if (!last->asleep || last->generation != capturer->generation || sample->turns != last->turns ||
-        is_wanted_whole(task))
+        is_wanted_whole(take))
         return FALSE;
     sample->result = SAMPLE_TAKEN;
     sample->state = last->thread.state;
     sample->syscall = last->thread.syscall;
     memcpy(sample->name, last->thread.name, sizeof sample->name);
     memcpy(sample->args, last->thread.args, sizeof sample->args);
-    task->trace = trace_copy(last->thread.trace);
+    take->trace = trace_copy(last->thread.trace);
     return TRUE;
 }
 
-static Task task_for(const Capturer *capturer, Capture *capture, pid_t tid)
+static ThreadTake take_for(const Capturer *capturer, Capture *capture, pid_t tid)
 {
     Tracee *tracee = capture->tracee;
-    Task task = {
+    ThreadTake take = {
         .sample = {.pid = tracee->live.pid, .tid = tid, .target = &tracee->live.target, .syscall = -1},
         .capture = capture,
         .last = g_hash_table_lookup(tracee->threads, GINT_TO_POINTER(tid)),
     };
-    if (!task.last) {
-        task.last = g_new0(Remembered, 1);
-        g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), task.last);
+    if (!take.last) {
+        take.last = g_new0(Remembered, 1);
+        g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), take.last);
     }
-    task.sample.turns = sample_count_turns(&task.sample);
-    task.next = recall(capturer, &task) || !sample_read_status(&task.sample) ? NEXT_NOTHING : NEXT_ROUND;
-    return task;
+    take.sample.turns = sample_count_turns(&take.sample);
+    take.next = recall(capturer, &take) || !sample_read_status(&take.sample) ? NEXT_NOTHING : NEXT_ROUND;
+    return take;
 }
 
-static void unwind(Capturer *capturer, Task *task)
+static void unwind(Capturer *capturer, ThreadTake *take)
 {
     const gint64 start = g_get_monotonic_time();
-    trace_free(task->trace);
-    task->trace = live_target_unwind(&task->capture->tracee->live, capturer->unwinder, &task->sample);
-    task->python_note = python_weave(task->sample.python_frames, task->trace);
-    risk_note_call(&task->last->risk, &task->sample);
-    g_clear_pointer(&task->sample.copy, g_bytes_unref);
+    trace_free(take->trace);
+    take->trace = live_target_unwind(&take->capture->tracee->live, capturer->unwinder, &take->sample);
+    take->python_note = python_weave(take->sample.python_frames, take->trace);
+    risk_note_call(&take->last->risk, &take->sample);
+    g_clear_pointer(&take->sample.copy, g_bytes_unref);
     capturer->deadline += g_get_monotonic_time() - start;
 }
 
-static StopRisk weigh_risk(Task *task)
+static StopRisk weigh_risk(ThreadTake *take)
 {
-    if (task->risk == RISK_UNDECIDED)
-        task->risk = risk_of_stop(&task->last->risk, &task->sample);
-    return task->risk;
+    if (take->risk == RISK_UNDECIDED)
+        take->risk = risk_of_stop(&take->last->risk, &take->sample);
+    return take->risk;
 }
 
-static Next next_for_running(Task *task)
+static Next next_for_running(ThreadTake *take)
 {
-    Sample *sample = &task->sample;
-    if (!task->perf_failed)
-        return is_wanted_whole(task) && !sample->tracer && !task->refusals && weigh_risk(task) == RISK_LOW
+    Sample *sample = &take->sample;
+    if (!take->perf_failed)
+        return is_wanted_whole(take) && !sample->tracer && !take->refusals && weigh_risk(take) == RISK_LOW
                    ? NEXT_HOLD
                    : NEXT_PERF;
-    if ((task->capture->by_name && !task->in_kernel) || weigh_risk(task) == RISK_LOW)
+    if ((take->capture->by_name && !take->in_kernel) || weigh_risk(take) == RISK_LOW)
         return NEXT_HOLD;
     sample->result = SAMPLE_SPARED;
-    return task->risk == RISK_HIGH && ++task->spared_tries > SPARED_TRIES ? NEXT_NOTHING : NEXT_ROUND;
+    return take->risk == RISK_HIGH && ++take->spared_tries > SPARED_TRIES ? NEXT_NOTHING : NEXT_ROUND;
 }
 
 /* It may wake in the very instant in which it is stopped, so the risk counts here too. */
-static Next next_for_sleeper(Task *task)
+static Next next_for_sleeper(ThreadTake *take)
 {
-    const Sample *sample = &task->sample;
-    const gboolean enough = !is_wanted_whole(task) && (!task->trace->stack->cut || task->last->cut_for_good);
+    const Sample *sample = &take->sample;
+    const gboolean enough = !is_wanted_whole(take) && (!take->trace->stack->cut || take->last->cut_for_good);
     if (enough || !tracer_is_brief(sample->tracer) || !sample_may_interrupt(sample))
         return NEXT_NOTHING;
-    if (task->capture->by_name || sample->state == 'T' || weigh_risk(task) == RISK_LOW)
+    if (take->capture->by_name || sample->state == 'T' || weigh_risk(take) == RISK_LOW)
         return NEXT_HOLD;
-    return task->risk == RISK_HIGH ? NEXT_NOTHING : NEXT_ROUND;
+    return take->risk == RISK_HIGH ? NEXT_NOTHING : NEXT_ROUND;
 }
 
 /* Does what can be done without touching the thread. */
-static Next try_asleep(Capturer *capturer, Task *task, guint round)
+static Next try_asleep(Capturer *capturer, ThreadTake *take, guint round)
 {
-    Sample *sample = &task->sample;
+    Sample *sample = &take->sample;
     if (round > 0) {
         sample->turns = sample_count_turns(sample);
         if (!sample_read_status(sample))
@@ -291,24 +291,24 @@ static Next try_asleep(Capturer *capturer, Task *task, guint round)
     }
     if (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT)
         return NEXT_ROUND;
-    if (!task->first_state)
-        task->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
+    if (!take->first_state)
+        take->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
     sample_take_asleep(sample);
     /* Yama hides where a thread sleeps, but lets a perf event see it run. */
-    task->forbidden = sample->result == SAMPLE_REFUSED;
-    if (task->forbidden)
-        return sample->state == 'R' && !task->perf_failed ? NEXT_PERF : NEXT_NOTHING;
+    take->forbidden = sample->result == SAMPLE_REFUSED;
+    if (take->forbidden)
+        return sample->state == 'R' && !take->perf_failed ? NEXT_PERF : NEXT_NOTHING;
     if (sample->result == SAMPLE_AGAIN || sample->result == SAMPLE_RUNNING)
-        return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS ? next_for_running(task)
+        return sample->result == SAMPLE_RUNNING || round >= EAGER_ROUNDS ? next_for_running(take)
                                                                          : NEXT_ROUND;
     if (sample->result != SAMPLE_TAKEN)
         return NEXT_NOTHING;
-    unwind(capturer, task);
-    return next_for_sleeper(task);
+    unwind(capturer, take);
+    return next_for_sleeper(take);
 }
 
 /* Includes the first round's look at each sleeping thread, while its count of turns is new. */
-static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
+static void add_takes(Capturer *capturer, GArray *takes, Capture *capture)
 {
     Tracee *tracee = capture->tracee;
     capture->obstacle = NULL;
@@ -322,179 +322,179 @@ static void add_tasks(Capturer *capturer, GArray *tasks, Capture *capture)
     g_autoptr(GArray) tids = list_threads(capture);
     gboolean begun = FALSE;
     for (guint i = 0; i < tids->len; i++) {
-        Task task = task_for(capturer, capture, g_array_index(tids, pid_t, i));
-        const gboolean lives = task.sample.result != SAMPLE_GONE;
+        ThreadTake take = take_for(capturer, capture, g_array_index(tids, pid_t, i));
+        const gboolean lives = take.sample.result != SAMPLE_GONE;
         if (lives && !begun)
-            live_target_begin(&tracee->live, capturer->unwinder, &task.sample);
+            live_target_begin(&tracee->live, capturer->unwinder, &take.sample);
         begun |= lives;
-        task.sample.python = tracee->live.python;
-        if (task.next != NEXT_NOTHING)
-            task.next = try_asleep(capturer, &task, 0);
-        g_array_append_val(tasks, task);
+        take.sample.python = tracee->live.python;
+        if (take.next != NEXT_NOTHING)
+            take.next = try_asleep(capturer, &take, 0);
+        g_array_append_val(takes, take);
     }
 }
 
 /* Another agent's hold ends in a moment, and may have ended already. */
-static gboolean is_brief_refusal(Task *task)
+static gboolean is_brief_refusal(ThreadTake *take)
 {
-    Sample *sample = &task->sample;
+    Sample *sample = &take->sample;
     return sample->error == EPERM && sample_read_status(sample) && tracer_is_brief(sample->tracer) &&
-           (sample->tracer || ++task->refusals < REFUSAL_LIMIT);
+           (sample->tracer || ++take->refusals < REFUSAL_LIMIT);
 }
 
-static Next finish_held(Capturer *capturer, Task *task)
+static Next finish_held(Capturer *capturer, ThreadTake *take)
 {
-    Sample *sample = &task->sample;
+    Sample *sample = &take->sample;
     if (sample->result == SAMPLE_TAKEN && sample->way == TAKEN_HELD) {
-        unwind(capturer, task);
-        task->last->cut_for_good = task->trace->stack->cut;
+        unwind(capturer, take);
+        take->last->cut_for_good = take->trace->stack->cut;
     }
-    const gboolean perf_would_do = sample->result == SAMPLE_REFUSED && !task->perf_failed && !task->trace;
-    task->refusals += perf_would_do;
+    const gboolean perf_would_do = sample->result == SAMPLE_REFUSED && !take->perf_failed && !take->trace;
+    take->refusals += perf_would_do;
     if (sample->result != SAMPLE_AGAIN && !perf_would_do &&
-        (sample->result != SAMPLE_REFUSED || !is_brief_refusal(task)))
+        (sample->result != SAMPLE_REFUSED || !is_brief_refusal(take)))
         return NEXT_NOTHING;
     sample->result = SAMPLE_AGAIN;
     return NEXT_ROUND;
 }
 
 /* What a sample lacks, such as Python's frames, is read a moment later, and may no longer fit it. */
-static Next finish_sampled(Capturer *capturer, Task *task)
+static Next finish_sampled(Capturer *capturer, ThreadTake *take)
 {
-    const SampleResult result = task->sample.result;
-    task->in_kernel = result == SAMPLE_IN_KERNEL;
-    task->perf_failed = task->in_kernel || result == SAMPLE_REFUSED;
+    const SampleResult result = take->sample.result;
+    take->in_kernel = result == SAMPLE_IN_KERNEL;
+    take->perf_failed = take->in_kernel || result == SAMPLE_REFUSED;
     if (result != SAMPLE_TAKEN)
         return NEXT_ROUND;
-    unwind(capturer, task);
-    const gboolean cut = task->trace->stack->cut;
-    if (((cut && !task->last->cut_for_good) || task->python_note) && !task->forbidden &&
-        ++task->retakes < RETAKE_LIMIT)
+    unwind(capturer, take);
+    const gboolean cut = take->trace->stack->cut;
+    if (((cut && !take->last->cut_for_good) || take->python_note) && !take->forbidden &&
+        ++take->retakes < RETAKE_LIMIT)
         return NEXT_ROUND;
-    task->last->cut_for_good = cut;
+    take->last->cut_for_good = cut;
     return NEXT_NOTHING;
 }
 
-/* A Task starts with its Sample, so these serve as either. */
-static GPtrArray *tasks_due_for(GArray *tasks, Next next)
+/* A ThreadTake starts with its Sample, so these serve as either. */
+static GPtrArray *takes_due_for(GArray *takes, Next next)
 {
     GPtrArray *due = g_ptr_array_new();
-    for (guint i = 0; i < tasks->len; i++)
-        if (g_array_index(tasks, Task, i).next == next)
-            g_ptr_array_add(due, &g_array_index(tasks, Task, i));
+    for (guint i = 0; i < takes->len; i++)
+        if (g_array_index(takes, ThreadTake, i).next == next)
+            g_ptr_array_add(due, &g_array_index(takes, ThreadTake, i));
     return due;
 }
 
 /* Returns whether all are settled. */
-static gboolean run_round(Capturer *capturer, GArray *tasks, guint round)
+static gboolean run_round(Capturer *capturer, GArray *takes, guint round)
 {
-    for (guint i = 0; round > 0 && i < tasks->len; i++) {
-        Task *task = &g_array_index(tasks, Task, i);
-        if (task->next == NEXT_NOTHING)
+    for (guint i = 0; round > 0 && i < takes->len; i++) {
+        ThreadTake *take = &g_array_index(takes, ThreadTake, i);
+        if (take->next == NEXT_NOTHING)
             continue;
-        task->next = try_asleep(capturer, task, round);
-        if (task->next != NEXT_PERF)
-            perf_events_forgo(capturer->perf_events, task->sample.tid);
+        take->next = try_asleep(capturer, take, round);
+        if (take->next != NEXT_PERF)
+            perf_events_forgo(capturer->perf_events, take->sample.tid);
     }
-    g_autoptr(GPtrArray) sampled = tasks_due_for(tasks, NEXT_PERF);
-    g_autoptr(GPtrArray) held = tasks_due_for(tasks, NEXT_HOLD);
+    g_autoptr(GPtrArray) sampled = takes_due_for(takes, NEXT_PERF);
+    g_autoptr(GPtrArray) held = takes_due_for(takes, NEXT_HOLD);
     const gint64 time = ROUND_TIME << MIN(round - MIN(round, EAGER_ROUNDS), ROUND_DOUBLINGS);
     perf_events_take(capturer->perf_events, sampled, time);
     samples_take_held(held, capturer->deadline);
     for (guint i = 0; i < sampled->len; i++)
-        ((Task *)sampled->pdata[i])->next = finish_sampled(capturer, sampled->pdata[i]);
+        ((ThreadTake *)sampled->pdata[i])->next = finish_sampled(capturer, sampled->pdata[i]);
     for (guint i = 0; i < held->len; i++)
-        ((Task *)held->pdata[i])->next = finish_held(capturer, held->pdata[i]);
-    g_autoptr(GPtrArray) unsettled = tasks_due_for(tasks, NEXT_ROUND);
+        ((ThreadTake *)held->pdata[i])->next = finish_held(capturer, held->pdata[i]);
+    g_autoptr(GPtrArray) unsettled = takes_due_for(takes, NEXT_ROUND);
     if (unsettled->len && sampled->len == 0 && round >= EAGER_ROUNDS)
         g_usleep((gulong)time);
     return unsettled->len == 0;
 }
 
 /* The file at which its stack is cut, if that is because the file system does not answer. */
-static const char *stalled_file(const Task *task)
+static const char *stalled_file(const ThreadTake *take)
 {
-    const Mapping *mapping = task->trace && task->trace->stack->cut
-                                 ? target_mapping_at(task->sample.target, task->trace->sites[0].pc)
+    const Mapping *mapping = take->trace && take->trace->stack->cut
+                                 ? target_mapping_at(take->sample.target, take->trace->sites[0].pc)
                                  : NULL;
     return mapping && mapping->inode && mapped_file_is_stalled(mapping) ? mapping->path : NULL;
 }
 
 /* Without its library's frames, a rank that waits for a message would seem stuck in its own code. */
-static void drop_misleading_trace(Task *task, const char *stalled)
+static void drop_misleading_trace(ThreadTake *take, const char *stalled)
 {
-    if (stalled && !task->trace->stack->call && call_is_system_module(strrchr(stalled, '/') + 1))
-        g_clear_pointer(&task->trace, trace_free);
+    if (stalled && !take->trace->stack->call && call_is_system_module(strrchr(stalled, '/') + 1))
+        g_clear_pointer(&take->trace, trace_free);
 }
 
-static char *find_obstacle(const Task *task, const char *stalled)
+static char *find_obstacle(const ThreadTake *take, const char *stalled)
 {
-    const Sample *sample = &task->sample;
+    const Sample *sample = &take->sample;
     if (stalled)
         return obstacle_of_stalled_file(stalled);
-    if (!task->trace)
+    if (!take->trace)
         return obstacle_to_sample(sample);
-    if (task->forbidden)
+    if (take->forbidden)
         return obstacle_to_memory(sample);
-    return task->trace->stack->cut && sample->way == TAKEN_ASLEEP ? obstacle_to_whole_stack(sample)
-                                                                  : g_strdup(task->python_note);
+    return take->trace->stack->cut && sample->way == TAKEN_ASLEEP ? obstacle_to_whole_stack(sample)
+                                                                  : g_strdup(take->python_note);
 }
 
-static void remember(const Capturer *capturer, const Task *task, const ThreadCapture *thread)
+static void remember(const Capturer *capturer, const ThreadTake *take, const ThreadCapture *thread)
 {
-    Remembered *last = task->last;
+    Remembered *last = take->last;
     thread_clear(&last->thread);
     last->thread = *thread;
-    last->asleep = thread->trace && task->sample.way == TAKEN_ASLEEP && task->sample.result == SAMPLE_TAKEN &&
-                   !thread->spared && !task->python_note && !task->sample.tracer && thread->state != 'R';
+    last->asleep = thread->trace && take->sample.way == TAKEN_ASLEEP && take->sample.result == SAMPLE_TAKEN &&
+                   !thread->spared && !take->python_note && !take->sample.tracer && thread->state != 'R';
     last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
-    last->turns = task->sample.turns;
+    last->turns = take->sample.turns;
     last->generation = capturer->generation;
 }
 
-static void deliver(Capturer *capturer, Task *task)
+static void deliver(Capturer *capturer, ThreadTake *take)
 {
-    Sample *sample = &task->sample;
-    Capture *capture = task->capture;
+    Sample *sample = &take->sample;
+    Capture *capture = take->capture;
     perf_events_forgo(capturer->perf_events, sample->tid);
     g_bytes_unref(sample->copy);
     python_thread_unref(sample->python_frames);
-    if (!task->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
+    if (!take->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
         return;
-    const char *stalled = stalled_file(task);
-    drop_misleading_trace(task, stalled);
-    const gboolean restarted = sample->syscall == SYS_restart_syscall && task->last->thread.syscall > 0;
+    const char *stalled = stalled_file(take);
+    drop_misleading_trace(take, stalled);
+    const gboolean restarted = sample->syscall == SYS_restart_syscall && take->last->thread.syscall > 0;
     ThreadCapture thread = {
         .tid = sample->tid,
-        .state = task->first_state ? task->first_state : sample->state,
-        .syscall = restarted ? task->last->thread.syscall : sample->syscall,
-        .holds_gil = python_holds_gil(sample->python, task->trace),
+        .state = take->first_state ? take->first_state : sample->state,
+        .syscall = restarted ? take->last->thread.syscall : sample->syscall,
+        .holds_gil = python_holds_gil(sample->python, take->trace),
         .awake = sample->way != TAKEN_ASLEEP && sample->syscall < 0,
-        .spared = task->risk == RISK_HIGH,
-        .trace = task->trace,
+        .spared = take->risk == RISK_HIGH,
+        .trace = take->trace,
     };
     memcpy(thread.name, sample->name, sizeof thread.name);
     memcpy(thread.args, sample->args, sizeof thread.args);
-    remember(capturer, task, &thread);
+    remember(capturer, take, &thread);
     g_array_append_val(capture->threads, thread);
     if (!capture->obstacle)
-        capture->obstacle = find_obstacle(task, stalled);
+        capture->obstacle = find_obstacle(take, stalled);
 }
 
 void capture_run(Capturer *capturer, Capture *captures, guint count, double timeout)
 {
-    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    g_autoptr(GArray) takes = g_array_new(FALSE, FALSE, sizeof(ThreadTake));
     const guint recoveries = mapped_files_recoveries();
     capturer->generation += recoveries != capturer->recoveries;
     capturer->recoveries = recoveries;
     for (guint i = 0; i < count; i++)
-        add_tasks(capturer, tasks, &captures[i]);
+        add_takes(capturer, takes, &captures[i]);
 
     capturer->deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC);
-    for (guint round = 0; !run_round(capturer, tasks, round) && g_get_monotonic_time() < capturer->deadline;
+    for (guint round = 0; !run_round(capturer, takes, round) && g_get_monotonic_time() < capturer->deadline;
          round++)
         continue;
-    for (guint i = 0; i < tasks->len; i++)
-        deliver(capturer, &g_array_index(tasks, Task, i));
+    for (guint i = 0; i < takes->len; i++)
+        deliver(capturer, &g_array_index(takes, ThreadTake, i));
     perf_events_close_idle(capturer->perf_events);
 }

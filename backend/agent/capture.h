@@ -1,7 +1,7 @@
 /* Takes the stacks of live processes without harming them. */
 #pragma once
 
-#include "backend/unwind/trace.h"
+#include "backend/inspect/unwind/trace.h"
 
 #include <sys/types.h>
 

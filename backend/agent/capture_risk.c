@@ -1,7 +1,7 @@
 #include "backend/agent/capture_risk.h"
 
 #include "backend/system/proc.h"
-#include "rmgr/model/calls.h"
+#include "backend/model/calls.h"
 
 #include <limits.h>
 #include <sys/socket.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/agent/capture_sample.h"
-#include "backend/unwind/unwinder.h"
+#include "backend/inspect/unwind/unwinder.h"
 
 typedef struct {
     Target target;

@@ -1,7 +1,7 @@
 /* What the screen of one rank shows. */
 #pragma once
 
-#include "rmgr/model/job.h"
+#include "backend/model/job.h"
 
 #include <sys/types.h>
 

@@ -3,7 +3,7 @@
 
 #include "backend/agent/capture.h"
 #include "backend/protocol/request.h"
-#include "rmgr/model/look.h"
+#include "backend/model/look.h"
 
 typedef struct LifeProbe LifeProbe;
 

@@ -2,7 +2,7 @@
 #include "backend/agent/server.h"
 #include "backend/protocol/protocol.h"
 #include "backend/system/thread_limit.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 #include <signal.h>
 #include <sys/prctl.h>

@@ -2,7 +2,7 @@
  * stalled. For one thread. */
 #pragma once
 
-#include "backend/unwind/target.h"
+#include "backend/inspect/unwind/target.h"
 
 #include <sys/types.h>
 

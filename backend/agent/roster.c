@@ -114,19 +114,19 @@ Subject *roster_find(const Roster *roster, const ProcessId *process)
     return g_hash_table_lookup(roster->subjects, find_entry(roster, process));
 }
 
-static GPtrArray *find_sightings(Roster *roster, const Plan *plan)
+static GPtrArray *find_launches(Roster *roster, const Plan *plan)
 {
     g_autoptr(GArray) pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     for (guint i = 0; i < roster->adopted->len; i++)
         g_array_append_val(pids, g_array_index(roster->adopted, Adopted, i).process.pid);
-    GPtrArray *sightings = census_take(process_table_scan(roster->table, plan->uid, pids));
+    GPtrArray *launches = census_take(process_table_scan(roster->table, plan->uid, pids));
     for (guint i = 0; i < roster->adopted->len; i++) {
         const Adopted *adopted = &g_array_index(roster->adopted, Adopted, i);
         const Entry *entry = find_entry(roster, &adopted->process);
         if (entry)
-            census_adopt(sightings, adopted->key, adopted->rank, &entry->process);
+            census_adopt(launches, adopted->key, adopted->rank, &entry->process);
     }
-    return sightings;
+    return launches;
 }
 
 /* Only the link is read: the file may be on a mount that has stalled. */
@@ -138,13 +138,13 @@ static char *output_of(const Process *process)
     return file ? g_steal_pointer(&path) : NULL;
 }
 
-static Launch *describe(FoundLaunch *sighting, const Plan *plan)
+static Launch *describe(FoundLaunch *found, const Plan *plan)
 {
-    Launch *launch = g_steal_pointer(&sighting->launch);
-    const FoundRank *first = sighting->ranks->len ? &g_array_index(sighting->ranks, FoundRank, 0) : NULL;
-    const Process *task = first ? first->task : sighting->daemon;
-    const Process *program = first ? first->process : sighting->daemon;
-    const Process *head = launch->head_pid ? sighting->daemon : NULL;
+    Launch *launch = g_steal_pointer(&found->launch);
+    const FoundRank *first = found->ranks->len ? &g_array_index(found->ranks, FoundRank, 0) : NULL;
+    const Process *task = first ? first->task : found->daemon;
+    const Process *program = first ? first->process : found->daemon;
+    const Process *head = launch->head_pid ? found->daemon : NULL;
     launch->uid = program->uid;
     launch->started_at = entry_started_at(entry_of(head ? head : task));
     launch->output_path = output_of(head);
@@ -179,13 +179,13 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
     return subject_ref(subject);
 }
 
-static void add_run(Roster *roster, GHashTable *before, FoundLaunch *sighting, const Plan *plan)
+static void add_run(Roster *roster, GHashTable *before, FoundLaunch *found, const Plan *plan)
 {
-    Run *run = run_new(describe(sighting, plan));
+    Run *run = run_new(describe(found, plan));
     const Watch *watch = run->launch->key ? plan_watch(plan, run->launch->key) : NULL;
     run->threads = watch && watch->threads;
-    for (guint i = 0; i < sighting->ranks->len; i++) {
-        const FoundRank *rank = &g_array_index(sighting->ranks, FoundRank, i);
+    for (guint i = 0; i < found->ranks->len; i++) {
+        const FoundRank *rank = &g_array_index(found->ranks, FoundRank, i);
         Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan};
         g_array_append_val(run->seats, seat);
     }
@@ -244,9 +244,9 @@ void roster_survey(Roster *roster, const Plan *plan)
     roster->runs = g_ptr_array_new_with_free_func(run_free);
     roster->subjects = subjects_new();
 
-    g_autoptr(GPtrArray) sightings = find_sightings(roster, plan);
-    for (guint i = 0; i < sightings->len; i++)
-        add_run(roster, old_subjects, sightings->pdata[i], plan);
+    g_autoptr(GPtrArray) launches = find_launches(roster, plan);
+    for (guint i = 0; i < launches->len; i++)
+        add_run(roster, old_subjects, launches->pdata[i], plan);
     for (guint i = 0; i < old_runs->len; i++)
         keep_ended(roster, old_runs->pdata[i]);
 

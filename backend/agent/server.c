@@ -3,7 +3,7 @@
 #include "backend/agent/capture_perf.h"
 #include "backend/agent/cores.h"
 #include "backend/agent/pidfd.h"
-#include "backend/agent/surveyor.h"
+#include "backend/agent/sampler.h"
 #include "backend/protocol/protocol.h"
 
 #include <glib-unix.h>
@@ -12,7 +12,7 @@ typedef struct {
     GMainLoop *loop;
     char *address;
     Outbox *outbox;
-    Surveyor *surveyor;
+    Sampler *sampler;
     GString *line;
     double patience;
     guint silence;
@@ -72,7 +72,7 @@ static void take_line(Server *server, const char *line)
     else if (request->kind == REQUEST_QUIT)
         quit(server);
     else
-        surveyor_submit(server->surveyor, g_steal_pointer(&request));
+        sampler_submit(server->sampler, g_steal_pointer(&request));
 }
 
 static void take_bytes(Server *server, const char *bytes, const char *end)
@@ -129,9 +129,9 @@ gboolean server_run(int input, int output, double patience)
     reporter_greet(outbox_open(outbox), address);
     outbox_send(outbox);
 
-    Server server = {loop, address, outbox, surveyor_new(outbox), line, patience};
+    Server server = {loop, address, outbox, sampler_new(outbox), line, patience};
     serve(&server, input, output);
-    if (!surveyor_end(server.surveyor))
+    if (!sampler_end(server.sampler))
         return FALSE;
     outbox_free(outbox);
     return TRUE;

@@ -3,7 +3,7 @@
 #include "backend/agent/capture_sample.h"
 #include "backend/agent/pidfd.h"
 #include "backend/protocol/protocol.h"
-#include "rmgr/model/calls.h"
+#include "backend/model/calls.h"
 
 #include <unistd.h>
 

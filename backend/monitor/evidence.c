@@ -1,6 +1,6 @@
 #include "backend/monitor/evidence.h"
 
-#include "backend/analysis/hang_report.h"
+#include "backend/judge/hang_report.h"
 #include "backend/monitor/parts.h"
 #include "backend/snapshot/snapshot.h"
 #include "backend/system/background.h"
@@ -34,7 +34,7 @@ static void on_log_read(const FilePart *part, G_GNUC_UNUSED const GError *error,
 {
     LogFetch *fetch = data;
     fetch->done(part ? part->bytes : NULL, fetch->data);
-    monitor_finish_errand(fetch->monitor, fetch);
+    monitor_finish_work(fetch->monitor, fetch);
 }
 
 static gboolean read_when_named(gpointer data)
@@ -55,7 +55,7 @@ void evidence_fetch_log(Monitor *monitor, Job *job, LogTailDone done, gpointer d
 {
     LogFetch *fetch = g_memdup2(
         &(LogFetch){monitor, job, done, data, model_now(monitor->model) + LOG_SECONDS}, sizeof *fetch);
-    monitor_begin_errand(monitor, fetch, log_fetch_free);
+    monitor_begin_work(monitor, fetch, log_fetch_free);
     monitor_fetch_output_path(monitor, job);
     fetch->timer = g_timeout_add(CHECK_MS, read_when_named, fetch);
 }
@@ -172,13 +172,13 @@ static void on_log(const GString *log, gpointer data)
     saving->report = hang_report(monitor->model, saving->step, log);
     saving->snapshot = snapshot_format(monitor->model, saving->step->job, log);
     try_folder(saving, 0);
-    monitor_finish_errand(monitor, saving);
+    monitor_finish_work(monitor, saving);
 }
 
 void evidence_save(Monitor *monitor, Step *step, EvidenceDone done, gpointer data)
 {
     Saving *saving = g_rc_box_new(Saving);
     *saving = (Saving){monitor, step, done, data};
-    monitor_begin_errand(monitor, saving, saving_unref);
+    monitor_begin_work(monitor, saving, saving_unref);
     evidence_fetch_log(monitor, step->job, on_log, saving);
 }

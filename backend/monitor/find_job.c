@@ -1,7 +1,7 @@
 /* JOB as users type it. */
 #include "backend/monitor/launches.h"
 #include "backend/monitor/pollers.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <unistd.h>
 

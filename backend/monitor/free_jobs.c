@@ -2,8 +2,8 @@
 
 #include "backend/system/account.h"
 #include "backend/system/background.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

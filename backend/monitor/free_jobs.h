@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/monitor/parts.h"
-#include "rmgr/model/launch.h"
+#include "rmgr/base/launch.h"
 
 typedef struct FreeJobs FreeJobs;
 

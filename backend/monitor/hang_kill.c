@@ -1,10 +1,10 @@
 #include "backend/monitor/hang_kill.h"
 
-#include "backend/analysis/judge.h"
+#include "backend/judge/judge.h"
 #include "backend/monitor/evidence.h"
-#include "backend/monitor/fleet.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "backend/monitor/agent_pool.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 
 enum {
     TICK_MS = 50,
@@ -183,7 +183,7 @@ static void age(HangKill *kill)
     if ((undecided && hang_kill_advisable(kill->step, TRUE, NULL)) || !still_holds(kill, verdict))
         return;
     if (youngest >= kill->options.hung_for) {
-        fleet_ask_again(kill->monitor->fleet);
+        agent_pool_ask_again(kill->monitor->agents);
         kill->phase = PHASE_CHECKING;
     } else if (!kill->announced) {
         g_autofree char *seen = text_duration(youngest);
@@ -197,7 +197,7 @@ static void age(HangKill *kill)
 static void check(HangKill *kill)
 {
     const Monitor *monitor = kill->monitor;
-    if (!fleet_answered(monitor->fleet))
+    if (!agent_pool_answered(monitor->agents))
         return;
     g_autoptr(Verdict) fresh = judge_step(kill->step, model_now(monitor->model), monitor->settings->window);
     if (!still_holds(kill, fresh))
@@ -240,7 +240,7 @@ HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *o
 {
     HangKill *kill = g_new0(HangKill, 1);
     /* The monitor owns the shell of it, which callbacks may still reach after it is abandoned. */
-    monitor_begin_errand(monitor, kill, g_free);
+    monitor_begin_work(monitor, kill, g_free);
     *kill = (HangKill){monitor, step, *options, *listener, .targets = targets_new()};
     g_array_ref(options->shown);
     kill->deadline = model_now(monitor->model) + 2 * monitor->settings->window;

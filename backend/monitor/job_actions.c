@@ -1,7 +1,7 @@
 /* Cancelling, holding, releasing and requeueing. */
 #include "backend/monitor/pollers.h"
 #include "backend/monitor/questions.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 typedef struct {
     Monitor *monitor;
@@ -25,7 +25,7 @@ gboolean actions_cancel_needs_ranks(const Monitor *monitor, const Job *job)
 guint actions_for_job(const Monitor *monitor, const Job *job)
 {
     const JobState state = job->info.state;
-    if (!monitor->fleet || job_state_ended(state))
+    if (!monitor->agents || job_state_ended(state))
         return 0;
     const JobAction fitting = state == JOB_PENDING ? ACTION_HOLD
                               : state == JOB_HELD  ? ACTION_RELEASE
@@ -45,7 +45,7 @@ static void on_acted(const GError *error, gpointer data)
         pollers_follow_action(monitor->pollers, acting->job->universe);
     if (acting->done)
         acting->done(error, acting->data);
-    monitor_finish_errand(monitor, acting);
+    monitor_finish_work(monitor, acting);
 }
 
 static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, gpointer acting)
@@ -60,7 +60,7 @@ static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, 
 static Acting *acting_new(const Acting *shape)
 {
     Acting *acting = g_memdup2(shape, sizeof *shape);
-    monitor_begin_errand(acting->monitor, acting, g_free);
+    monitor_begin_work(acting->monitor, acting, g_free);
     return acting;
 }
 

@@ -1,8 +1,8 @@
 #include "backend/monitor/launches.h"
 
-#include "backend/monitor/fleet.h"
+#include "backend/monitor/agent_pool.h"
 #include "backend/monitor/free_jobs.h"
-#include "backend/monitor/ledger.h"
+#include "backend/monitor/node_ranks.h"
 #include "backend/monitor/pollers.h"
 #include "rmgr/launchers/launcher.h"
 
@@ -27,7 +27,7 @@ struct Launches {
     GHashTable *adopters;    /* Adoption.key -> Job */
     GHashTable *adopted;     /* a set of "KEY HOST PID" */
     GHashTable *local_heads; /* pid -> Job */
-    GHashTable *homeless;    /* a set of Sighting with no job */
+    GHashTable *homeless;    /* a set of NodeLaunch with no job */
     GHashTable *waiting;     /* those of them for which a scheduler may yet name one */
     gboolean retry_due;
     gboolean hosts_heard; /* every named host has answered or is lost */
@@ -70,74 +70,74 @@ void launches_free(Launches *launches)
     g_free(launches);
 }
 
-Sighting *sighting_new(Launches *launches, Ledger *ledger, Host *host)
+NodeLaunch *node_launch_new(Launches *launches, NodeRanks *node_ranks, Host *host)
 {
-    Sighting *sighting = g_new0(Sighting, 1);
-    *sighting = (Sighting){.launches = launches, .ledger = ledger, .host = host};
-    sighting->seen_at = model_now(launches->monitor->model);
-    return sighting;
+    NodeLaunch *local = g_new0(NodeLaunch, 1);
+    *local = (NodeLaunch){.launches = launches, .node_ranks = node_ranks, .host = host};
+    local->seen_at = model_now(launches->monitor->model);
+    return local;
 }
 
-static void set_headed(Sighting *sighting, Family *family)
+static void set_headed(NodeLaunch *local, Family *family)
 {
-    Family *changed = family ? family : sighting->headed;
-    if (family == sighting->headed)
+    Family *changed = family ? family : local->headed;
+    if (family == local->headed)
         return;
-    sighting->headed = family;
+    local->headed = family;
     changed->heads += family ? 1 : -1;
     for (guint i = 0; i < changed->steps->len; i++)
         ((Step *)changed->steps->pdata[i])->launcher_gone = changed->heads == 0;
-    free_jobs_set_headed(sighting->launches->free_jobs, changed->job, changed->heads > 0);
+    free_jobs_set_headed(local->launches->free_jobs, changed->job, changed->heads > 0);
 }
 
-void sighting_free(Sighting *sighting)
+void node_launch_free(NodeLaunch *local)
 {
-    set_headed(sighting, NULL);
-    g_hash_table_remove(sighting->launches->homeless, sighting);
-    g_hash_table_remove(sighting->launches->waiting, sighting);
-    launch_free(sighting->launch);
-    g_free(sighting);
+    set_headed(local, NULL);
+    g_hash_table_remove(local->launches->homeless, local);
+    g_hash_table_remove(local->launches->waiting, local);
+    launch_free(local->launch);
+    g_free(local);
 }
 
-static Family *family_of(const Sighting *sighting)
+static Family *family_of(const NodeLaunch *local)
 {
-    const char *name = sighting->launch->family;
-    return name ? g_hash_table_lookup(sighting->launches->families, name) : NULL;
+    const char *name = local->launch->family;
+    return name ? g_hash_table_lookup(local->launches->families, name) : NULL;
 }
 
 /* A launch with no head in sight is a job of its own only where the user said to look, or where it is all
  * that is left of one. */
-static gboolean stands_alone(const Sighting *sighting)
+static gboolean stands_alone(const NodeLaunch *local)
 {
-    const Launches *launches = sighting->launches;
-    const Launch *launch = sighting->launch;
+    const Launches *launches = local->launches;
+    const Launch *launch = local->launch;
     const Monitor *monitor = launches->monitor;
     const char *only = monitor->settings->rmgr;
     if (!launch->family || (only && g_ascii_strcasecmp(only, launch->launcher) != 0))
         return FALSE;
     const gboolean looked_for =
-        sighting->host == monitor->here || g_ptr_array_find(monitor->named_hosts, sighting->host, NULL);
+        local->host == monitor->here || g_ptr_array_find(monitor->named_hosts, local->host, NULL);
     return looked_for && (launch->head_pid || (launch->key && launches->hosts_heard));
 }
 
-static Job *find_job(Sighting *sighting)
+static Job *find_job(NodeLaunch *local)
 {
-    Launches *launches = sighting->launches;
-    const Launch *launch = sighting->launch;
-    g_hash_table_remove(launches->waiting, sighting);
+    Launches *launches = local->launches;
+    const Launch *launch = local->launch;
+    g_hash_table_remove(launches->waiting, local);
     if (strcmp(launch->launcher, "local") == 0)
         return launch->key ? g_hash_table_lookup(launches->adopters, launch->key) : NULL;
-    const Family *family = family_of(sighting);
+    const Family *family = family_of(local);
     if (family && !job_state_ended(family->job->info.state))
         return family->job;
     gboolean pending = FALSE;
-    Job *job = pollers_job_of(launches->monitor->pollers, launch->variables, sighting->seen_at, &pending);
+    Job *job = pollers_job_of(launches->monitor->pollers, launch->variables, local->seen_at, &pending);
     if (job && !(launch->head_pid && job_state_ended(job->info.state)))
         return job->info.placements ? NULL : job;
     if (pending)
-        g_hash_table_add(launches->waiting, sighting);
-    return !pending && stands_alone(sighting)
-               ? free_jobs_add_launch(launches->free_jobs, launch, sighting->host)
+        g_hash_table_add(launches->waiting, local);
+    return !pending && stands_alone(local)
+               ? free_jobs_add_launch(launches->free_jobs, launch, local->host)
                : NULL;
 }
 
@@ -164,13 +164,13 @@ static char *free_step_id(const Job *job, const Step *self, const char *stem)
     }
 }
 
-static void name_step(Sighting *sighting, StepNotes *notes)
+static void name_step(NodeLaunch *local, StepNotes *notes)
 {
-    Step *step = sighting->step;
-    const Scheduler *scheduler = pollers_scheduler(sighting->launches->monitor->pollers, step->job->universe);
+    Step *step = local->step;
+    const Scheduler *scheduler = pollers_scheduler(local->launches->monitor->pollers, step->job->universe);
     const gboolean has_steps = scheduler && scheduler->step_of;
     g_autofree char *own =
-        has_steps && !notes->named ? scheduler->step_of(sighting->launch->variables) : NULL;
+        has_steps && !notes->named ? scheduler->step_of(local->launch->variables) : NULL;
     if (!own && *step->id)
         return;
     /* The first node's ranks of an mpirun are in no step of the scheduler's; other nodes may name it later.
@@ -181,32 +181,32 @@ static void name_step(Sighting *sighting, StepNotes *notes)
     step->id = id;
 }
 
-static void compare_variables(const Sighting *sighting, StepNotes *notes)
+static void compare_variables(const NodeLaunch *local, StepNotes *notes)
 {
     for (const char *const *name = launchers_agreed_variables(); *name; name++) {
-        const char *value = g_hash_table_lookup(sighting->launch->variables, *name);
+        const char *value = g_hash_table_lookup(local->launch->variables, *name);
         const char *first = NULL;
         if (!value)
             continue;
         g_autofree char *same = g_strconcat(value, " on ", NULL);
         if (!g_hash_table_lookup_extended(notes->agreed, *name, NULL, (gpointer *)&first)) {
             g_hash_table_insert(notes->agreed, (gpointer)*name,
-                                g_strconcat(same, sighting->host->name, NULL));
+                                g_strconcat(same, local->host->name, NULL));
         } else if (first && !g_str_has_prefix(first, same)) {
-            g_ptr_array_add(sighting->step->disagreements,
-                            g_strdup_printf("%s is %s but %s%s", *name, first, same, sighting->host->name));
+            g_ptr_array_add(local->step->disagreements,
+                            g_strdup_printf("%s is %s but %s%s", *name, first, same, local->host->name));
             g_hash_table_insert(notes->agreed, (gpointer)*name, NULL);
         }
     }
 }
 
-static void join_step(Sighting *sighting, Family *family)
+static void join_step(NodeLaunch *local, Family *family)
 {
-    Launches *launches = sighting->launches;
-    const Launch *launch = sighting->launch;
-    Step *step = step_with(sighting->job, launch->key, NULL);
+    Launches *launches = local->launches;
+    const Launch *launch = local->launch;
+    Step *step = step_with(local->job, launch->key, NULL);
     if (!step) {
-        step = job_add_step(sighting->job, "");
+        step = job_add_step(local->job, "");
         step->key = g_strdup(launch->key);
         step->launcher = g_strdup(launch->launcher);
         step->name = g_strdup(launch->program);
@@ -216,63 +216,63 @@ static void join_step(Sighting *sighting, Family *family)
             g_ptr_array_add(family->steps, step);
         monitor_replan(launches->monitor);
     }
-    sighting->step = step;
-    step->size = MAX(step->size, sighting->job->info.placements ? sighting->job->info.size : launch->size);
-    name_step(sighting, g_hash_table_lookup(launches->notes, step));
-    compare_variables(sighting, g_hash_table_lookup(launches->notes, step));
-    ledger_move_in(sighting->ledger, sighting);
+    local->step = step;
+    step->size = MAX(step->size, local->job->info.placements ? local->job->info.size : launch->size);
+    name_step(local, g_hash_table_lookup(launches->notes, step));
+    compare_variables(local, g_hash_table_lookup(launches->notes, step));
+    node_ranks_move_in(local->node_ranks, local);
 }
 
-static Family *join_family(Sighting *sighting)
+static Family *join_family(NodeLaunch *local)
 {
-    Launches *launches = sighting->launches;
-    Family *family = family_of(sighting);
-    if (!family && sighting->launch->family) {
+    Launches *launches = local->launches;
+    Family *family = family_of(local);
+    if (!family && local->launch->family) {
         family = g_new0(Family, 1);
         family->steps = g_ptr_array_new();
-        g_hash_table_insert(launches->families, g_strdup(sighting->launch->family), family);
+        g_hash_table_insert(launches->families, g_strdup(local->launch->family), family);
     }
-    if (family && family->job != sighting->job) {
-        family->job = sighting->job;
+    if (family && family->job != local->job) {
+        family->job = local->job;
         launches->retry_due = TRUE;
     }
-    if (!sighting->headed || !sighting->launch->head_pid)
-        set_headed(sighting, sighting->launch->head_pid ? family : NULL);
+    if (!local->headed || !local->launch->head_pid)
+        set_headed(local, local->launch->head_pid ? family : NULL);
     return family;
 }
 
-static void place(Sighting *sighting)
+static void place(NodeLaunch *local)
 {
-    Launches *launches = sighting->launches;
-    const Launch *launch = sighting->launch;
-    if (!sighting->job)
-        sighting->job = find_job(sighting);
-    Job *job = sighting->job;
+    Launches *launches = local->launches;
+    const Launch *launch = local->launch;
+    if (!local->job)
+        local->job = find_job(local);
+    Job *job = local->job;
     if (!job) {
-        g_hash_table_add(launches->homeless, sighting);
+        g_hash_table_add(launches->homeless, local);
         return;
     }
-    g_hash_table_remove(launches->homeless, sighting);
-    Family *family = join_family(sighting);
-    if (launch->head_pid && sighting->host == launches->monitor->here)
+    g_hash_table_remove(launches->homeless, local);
+    Family *family = join_family(local);
+    if (launch->head_pid && local->host == launches->monitor->here)
         g_hash_table_insert(launches->local_heads, GINT_TO_POINTER(launch->head_pid), job);
     if (!job->info.output_path && !pollers_scheduler(launches->monitor->pollers, job->universe))
         job->info.output_path = g_strdup(launch->output_path);
     const guint hosts_before = job->hosts->len;
     if (launch->key) {
-        job_add_host(job, sighting->host);
-        join_step(sighting, family);
+        job_add_host(job, local->host);
+        join_step(local, family);
     }
     free_jobs_add_hosts(launches->free_jobs, job, launch->hosts);
     if (job->hosts->len != hosts_before)
         monitor_replan(launches->monitor);
 }
 
-void sighting_update(Sighting *sighting, Launch *launch)
+void node_launch_update(NodeLaunch *local, Launch *launch)
 {
-    launch_free(sighting->launch);
-    sighting->launch = launch;
-    place(sighting);
+    launch_free(local->launch);
+    local->launch = launch;
+    place(local);
 }
 
 void launches_retry(Launches *launches)
@@ -306,7 +306,7 @@ void launches_adopt(Launches *launches, Job *job)
         const Placement *placement = &g_array_index(job->info.placements, Placement, i);
         if (g_hash_table_add(launches->adopted,
                              g_strdup_printf("%s %s %d", key, placement->host, placement->pid)))
-            fleet_adopt(launches->monitor->fleet, monitor_host(launches->monitor, placement->host),
+            agent_pool_adopt(launches->monitor->agents, monitor_host(launches->monitor, placement->host),
                         &(Adoption){key, placement->rank, placement->pid});
     }
 }

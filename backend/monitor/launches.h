@@ -2,36 +2,36 @@
 #pragma once
 
 #include "backend/monitor/parts.h"
-#include "rmgr/model/launch.h"
+#include "rmgr/base/launch.h"
 
-typedef struct Ledger Ledger;
+typedef struct NodeRanks NodeRanks;
 typedef struct Family Family;
 
 /* A launch as one node shows it. */
 typedef struct {
     Launches *launches;
-    Ledger *ledger;
+    NodeRanks *node_ranks;
     Host *host;
     Launch *launch;
     double seen_at;
     Job *job;       /* NULL until it is known */
     Step *step;     /* NULL likewise, and where the node has no ranks of it */
     Family *headed; /* the family that it is the head of, or NULL */
-} Sighting;
+} NodeLaunch;
 
 Launches *launches_new(Monitor *monitor);
 void launches_free(Launches *launches);
 
-Sighting *sighting_new(Launches *launches, Ledger *ledger, Host *host);
-void sighting_free(Sighting *sighting);
+NodeLaunch *node_launch_new(Launches *launches, NodeRanks *node_ranks, Host *host);
+void node_launch_free(NodeLaunch *local);
 
 /* Takes `launch`, and looks for its job. */
-void sighting_update(Sighting *sighting, Launch *launch);
+void node_launch_update(NodeLaunch *local, Launch *launch);
 
-/* A scheduler has answered: looks again for the jobs of sightings that have none. */
+/* A scheduler has answered: looks again for the jobs of nodes' launches that have none. */
 void launches_retry(Launches *launches);
 
-/* Whether jobs may yet appear: a host named by the user, or a scheduler that a sighting points to, has still
+/* Whether jobs may yet appear: a host named by the user, or a scheduler that a launch points to, has still
  * to answer. */
 gboolean launches_waiting(const Launches *launches);
 

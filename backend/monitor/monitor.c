@@ -1,4 +1,4 @@
-#include "backend/monitor/fleet.h"
+#include "backend/monitor/agent_pool.h"
 #include "backend/monitor/launches.h"
 #include "backend/monitor/planner.h"
 #include "backend/monitor/pollers.h"
@@ -6,7 +6,7 @@
 #include "backend/monitor/verdicts.h"
 #include "backend/protocol/protocol.h"
 #include "backend/system/named_hosts.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <pwd.h>
 #include <unistd.h>
@@ -33,7 +33,7 @@ static void notify(Monitor *monitor, const Event *event)
 static gboolean flush(gpointer data)
 {
     Monitor *monitor = data;
-    if (monitor->fleet) {
+    if (monitor->agents) {
         rank_changes_emit(monitor->rank_changes);
         launches_update_jobs(monitor->launches);
         if (monitor->replan_due)
@@ -63,7 +63,7 @@ static gboolean tick(gpointer data)
 {
     Monitor *monitor = data;
     pollers_tick(monitor->pollers);
-    fleet_tick(monitor->fleet);
+    agent_pool_tick(monitor->agents);
     if (planner_pace_is_stale(monitor))
         monitor_replan(monitor);
     if (rank_changes_waiting(monitor->rank_changes))
@@ -79,7 +79,7 @@ Monitor *monitor_new_frozen(const Settings *settings, Model *model)
     monitor->model = model;
     monitor->named_hosts = g_ptr_array_new();
     monitor->listeners = g_ptr_array_new();
-    monitor->errands = g_hash_table_new(NULL, NULL);
+    monitor->works = g_hash_table_new(NULL, NULL);
     monitor->ending = g_cancellable_new();
     return monitor;
 }
@@ -118,23 +118,23 @@ Monitor *monitor_new(const Settings *settings, const Interest *interest, GError 
     monitor->rank_changes = rank_changes_new(monitor);
     monitor->verdicts = verdicts_new(monitor);
     monitor->launches = launches_new(monitor);
-    monitor->fleet = fleet_new(monitor, uid);
+    monitor->agents = agent_pool_new(monitor, uid);
     monitor->pollers = pollers_new(monitor);
     monitor->tick_source = g_timeout_add(TICK_MS, tick, monitor);
     monitor_replan(monitor);
     return monitor;
 }
 
-void monitor_begin_errand(Monitor *monitor, gpointer errand, GDestroyNotify destroy)
+void monitor_begin_work(Monitor *monitor, gpointer work, GDestroyNotify destroy)
 {
-    g_hash_table_insert(monitor->errands, errand, (gpointer)destroy);
+    g_hash_table_insert(monitor->works, work, (gpointer)destroy);
 }
 
-void monitor_finish_errand(Monitor *monitor, gpointer errand)
+void monitor_finish_work(Monitor *monitor, gpointer work)
 {
-    const GDestroyNotify destroy = (GDestroyNotify)g_hash_table_lookup(monitor->errands, errand);
-    if (g_hash_table_remove(monitor->errands, errand))
-        destroy(errand);
+    const GDestroyNotify destroy = (GDestroyNotify)g_hash_table_lookup(monitor->works, work);
+    if (g_hash_table_remove(monitor->works, work))
+        destroy(work);
 }
 
 void monitor_free(Monitor *monitor)
@@ -142,11 +142,11 @@ void monitor_free(Monitor *monitor)
     if (!monitor)
         return;
     g_cancellable_cancel(monitor->ending);
-    g_autoptr(GList) errands = g_hash_table_get_keys(monitor->errands);
-    for (const GList *errand = errands; errand; errand = errand->next)
-        monitor_finish_errand(monitor, errand->data);
-    g_hash_table_unref(monitor->errands);
-    g_clear_pointer(&monitor->fleet, fleet_free);
+    g_autoptr(GList) works = g_hash_table_get_keys(monitor->works);
+    for (const GList *work = works; work; work = work->next)
+        monitor_finish_work(monitor, work->data);
+    g_hash_table_unref(monitor->works);
+    g_clear_pointer(&monitor->agents, agent_pool_free);
     g_clear_pointer(&monitor->pollers, pollers_free);
     g_clear_pointer(&monitor->launches, launches_free);
     g_clear_pointer(&monitor->verdicts, verdicts_free);
@@ -207,36 +207,36 @@ void monitor_set_interest(Monitor *monitor, const Interest *interest)
 
 gboolean monitor_jobs_known(const Monitor *monitor)
 {
-    return !monitor->fleet || (pollers_answered(monitor->pollers) && monitor_local_jobs_known(monitor));
+    return !monitor->agents || (pollers_answered(monitor->pollers) && monitor_local_jobs_known(monitor));
 }
 
 gboolean monitor_local_jobs_known(const Monitor *monitor)
 {
-    return !monitor->fleet || !launches_waiting(monitor->launches);
+    return !monitor->agents || !launches_waiting(monitor->launches);
 }
 
 gboolean monitor_owners_known(const Monitor *monitor)
 {
-    return !monitor->fleet || launches_owners_known(monitor->launches);
+    return !monitor->agents || launches_owners_known(monitor->launches);
 }
 
 gboolean monitor_settled(const Monitor *monitor)
 {
-    if (!monitor->fleet)
+    if (!monitor->agents)
         return TRUE;
     const Job *focus = monitor->interest.job;
     const gboolean needs_schedulers = !focus || pollers_scheduler(monitor->pollers, focus->universe);
     return !monitor->flush_source && !monitor->replan_due &&
            (!needs_schedulers || pollers_answered(monitor->pollers)) &&
-           !launches_waiting(monitor->launches) && fleet_answered(monitor->fleet);
+           !launches_waiting(monitor->launches) && agent_pool_answered(monitor->agents);
 }
 
 void monitor_refresh(Monitor *monitor)
 {
-    if (!monitor->fleet)
+    if (!monitor->agents)
         return;
     pollers_hurry(monitor->pollers, NULL);
-    fleet_ask_again(monitor->fleet);
+    agent_pool_ask_again(monitor->agents);
 }
 
 void monitor_set_paused(Monitor *monitor, gboolean paused)
@@ -257,7 +257,7 @@ gboolean monitor_unattended(const Monitor *monitor, double seconds)
 
 double monitor_nodes_heard_at(const Monitor *monitor)
 {
-    return monitor->fleet ? fleet_heard_at(monitor->fleet) : 0;
+    return monitor->agents ? agent_pool_heard_at(monitor->agents) : 0;
 }
 
 double monitor_scheduler_heard_at(const Monitor *monitor)
@@ -267,20 +267,20 @@ double monitor_scheduler_heard_at(const Monitor *monitor)
 
 void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal)
 {
-    if (!monitor->fleet || rank_state_ended(rank->look.state))
+    if (!monitor->agents || rank_state_ended(rank->look.state))
         return;
     g_autoptr(Request) request = request_new(REQUEST_DETAIL, NULL);
     const ProcessId process = {rank->pid, rank->start_time};
     g_array_append_val(request->processes, process);
     request->reveal = reveal;
-    fleet_send(monitor->fleet, rank->host, request);
+    agent_pool_send(monitor->agents, rank->host, request);
 }
 
 static void ask_all_agents(Monitor *monitor, RequestKind kind)
 {
     g_autoptr(Request) request = request_new(kind, PROTOCOL_EVERYONE);
-    if (monitor->fleet)
-        fleet_broadcast(monitor->fleet, request);
+    if (monitor->agents)
+        agent_pool_broadcast(monitor->agents, request);
 }
 
 void monitor_fetch_cores(Monitor *monitor)

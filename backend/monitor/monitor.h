@@ -4,7 +4,7 @@
 
 #include "backend/protocol/request.h"
 #include "backend/system/settings.h"
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 typedef struct Monitor Monitor;
 

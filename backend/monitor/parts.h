@@ -6,7 +6,7 @@
 #include <gio/gio.h>
 
 typedef struct Pollers Pollers;
-typedef struct Fleet Fleet;
+typedef struct AgentPool AgentPool;
 typedef struct Launches Launches;
 typedef struct Verdicts Verdicts;
 typedef struct RankChanges RankChanges;
@@ -24,12 +24,12 @@ struct Monitor {
     Host *here;
     GPtrArray *named_hosts; /* Host, from --hosts and --hostfile */
     GPtrArray *listeners;
-    GHashTable *errands;  /* work under way -> its GDestroyNotify */
+    GHashTable *works;  /* work under way -> its GDestroyNotify */
     GCancellable *ending; /* cancelled when the monitor is freed */
 
     /* All NULL in a frozen monitor. */
     Pollers *pollers;
-    Fleet *fleet;
+    AgentPool *agents;
     Launches *launches;
     Verdicts *verdicts;
     RankChanges *rank_changes;
@@ -47,8 +47,8 @@ void monitor_touch(Monitor *monitor);
 void monitor_replan(Monitor *monitor);
 
 /* Work under way that must end with the monitor. Finishing it calls `destroy`. */
-void monitor_begin_errand(Monitor *monitor, gpointer errand, GDestroyNotify destroy);
-void monitor_finish_errand(Monitor *monitor, gpointer errand);
+void monitor_begin_work(Monitor *monitor, gpointer work, GDestroyNotify destroy);
+void monitor_finish_work(Monitor *monitor, gpointer work);
 
 /* Whose jobs are shown unless it is everyone's. */
 const char *monitor_user(const Monitor *monitor);

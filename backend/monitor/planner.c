@@ -1,9 +1,9 @@
 #include "backend/monitor/planner.h"
 
-#include "backend/monitor/fleet.h"
+#include "backend/monitor/agent_pool.h"
 #include "backend/monitor/launches.h"
 #include "backend/monitor/verdicts.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 #include <math.h>
 
@@ -43,7 +43,7 @@ static guint interval_ms(const Monitor *monitor)
         seconds *= UNATTENDED_FACTOR;
     else if (!monitor->interest.job)
         seconds *= UNFOCUSED_FACTOR;
-    return planner_interval_ms(seconds, fleet_wanted_count(monitor->fleet), monitor->interest.urgent);
+    return planner_interval_ms(seconds, agent_pool_wanted_count(monitor->agents), monitor->interest.urgent);
 }
 
 static gboolean left_job_is_over(const Monitor *monitor)
@@ -53,7 +53,7 @@ static gboolean left_job_is_over(const Monitor *monitor)
 
 gboolean planner_pace_is_stale(const Monitor *monitor)
 {
-    return interval_ms(monitor) != fleet_interval_ms(monitor->fleet) || left_job_is_over(monitor);
+    return interval_ms(monitor) != agent_pool_interval_ms(monitor->agents) || left_job_is_over(monitor);
 }
 
 /* The hosts that the scheduler gave `part` become hosts of `job`. */
@@ -81,7 +81,7 @@ static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
         if (strcmp(part->info.leader, job->info.id) != 0)
             continue;
         g_autoptr(GPtrArray) hosts = allotted_hosts(monitor, job, part);
-        fleet_want(monitor->fleet, hosts, part);
+        agent_pool_want(monitor->agents, hosts, part);
     }
     /* Expanding the list of a large job at each change of view would be felt at the keys. */
     if (job->info.placements || g_strcmp0(job->hosts_from, job->info.nodes) != 0) {
@@ -89,7 +89,7 @@ static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
         g_free(job->hosts_from);
         job->hosts_from = g_strdup(job->info.nodes);
     }
-    fleet_want(monitor->fleet, job->hosts, job);
+    agent_pool_want(monitor->agents, job->hosts, job);
     launches_adopt(monitor->launches, job);
 }
 
@@ -165,13 +165,13 @@ void planner_apply(Monitor *monitor)
 
     if (left_job_is_over(monitor))
         monitor->left_job = NULL;
-    fleet_want_none(monitor->fleet);
+    agent_pool_want_none(monitor->agents);
     for (guint i = 0; i < monitor->model->universes->len; i++)
         plan_universe(&planning, monitor->model->universes->pdata[i]);
     g_autoptr(GPtrArray) always = g_ptr_array_copy(monitor->named_hosts, NULL, NULL);
     g_ptr_array_add(always, monitor->here);
-    fleet_want(monitor->fleet, always, NULL);
+    agent_pool_want(monitor->agents, always, NULL);
 
     request->plan.interval_ms = interval_ms(monitor);
-    verdicts_follow(monitor->verdicts, judged, fleet_set_plan(monitor->fleet, request));
+    verdicts_follow(monitor->verdicts, judged, agent_pool_set_plan(monitor->agents, request));
 }

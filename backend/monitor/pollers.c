@@ -3,7 +3,7 @@
 #include "backend/monitor/launches.h"
 #include "backend/monitor/listings.h"
 #include "backend/monitor/questions.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 enum {
     BRISK_SECONDS = 10,

@@ -3,7 +3,7 @@
 #include "backend/monitor/pollers.h"
 #include "backend/system/background.h"
 #include "backend/system/system_io.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 enum {
     LISTING_PATIENCE = 6, /* timeouts: a busy scheduler's late listing is better than none */

@@ -1,6 +1,6 @@
 #include "backend/monitor/rank_changes.h"
 
-#include "backend/monitor/fleet.h"
+#include "backend/monitor/agent_pool.h"
 #include "backend/monitor/pollers.h"
 
 enum {
@@ -91,7 +91,7 @@ gboolean rank_changes_waiting(const RankChanges *changes)
 void rank_changes_emit(RankChanges *changes)
 {
     const double now = model_now(changes->monitor->model);
-    if (!rank_changes_waiting(changes) || (fleet_wanted_count(changes->monitor->fleet) > MANY_HOSTS &&
+    if (!rank_changes_waiting(changes) || (agent_pool_wanted_count(changes->monitor->agents) > MANY_HOSTS &&
                                            now - changes->emitted_at < GATHER_SECONDS))
         return;
     changes->emitted_at = now;

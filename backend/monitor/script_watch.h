@@ -1,7 +1,7 @@
 /* Follows the script in which a watcher runs inside its job. */
 #pragma once
 
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 /* Times are on the model's clock. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* Sends one signal to its targets' agents and gathers their answers. */
 #include "backend/monitor/actions.h"
-#include "backend/monitor/fleet.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/signals.h"
+#include "backend/monitor/agent_pool.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/signals.h"
 
 /* The targets on one host. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 gboolean actions_allowed(const Monitor *monitor, GError **error)
 {
-    if (!monitor->fleet)
+    if (!monitor->agents)
         return fail(error, RANKTOP_ERROR_DENIED, "this is a snapshot, so nothing can be sent");
     return !monitor->settings->read_only ||
            fail(error, RANKTOP_ERROR_DENIED,
@@ -37,15 +37,15 @@ static void batch_free(gpointer data)
     g_free(batch);
 }
 
-static void stop_awaiting(G_GNUC_UNUSED gpointer host, gpointer batch, gpointer fleet)
+static void stop_awaiting(G_GNUC_UNUSED gpointer host, gpointer batch, gpointer pool)
 {
-    fleet_stop_awaiting(fleet, ((const Batch *)batch)->request->id);
+    agent_pool_stop_awaiting(pool, ((const Batch *)batch)->request->id);
 }
 
 static void signalling_free(gpointer data)
 {
     Signalling *signalling = data;
-    g_hash_table_foreach(signalling->unanswered, stop_awaiting, signalling->monitor->fleet);
+    g_hash_table_foreach(signalling->unanswered, stop_awaiting, signalling->monitor->agents);
     g_hash_table_unref(signalling->unanswered);
     g_array_unref(signalling->targets);
     g_clear_handle_id(&signalling->timer, g_source_remove);
@@ -77,10 +77,10 @@ static gboolean finish(gpointer data)
     Signalling *signalling = data;
     signalling->timer = 0;
     emit_events(signalling);
-    fleet_ask_again(signalling->monitor->fleet);
+    agent_pool_ask_again(signalling->monitor->agents);
     if (signalling->done)
         signalling->done(signalling->targets, signalling->data);
-    monitor_finish_errand(signalling->monitor, signalling);
+    monitor_finish_work(signalling->monitor, signalling);
     return G_SOURCE_REMOVE;
 }
 
@@ -104,7 +104,7 @@ static void on_answer(const Host *host, const Message *message, gpointer data)
         if (target)
             target->delivery = row->delivery;
     }
-    fleet_stop_awaiting(signalling->monitor->fleet, message->id);
+    agent_pool_stop_awaiting(signalling->monitor->agents, message->id);
     g_hash_table_remove(signalling->unanswered, host);
     if (g_hash_table_size(signalling->unanswered) == 0)
         set_timer(signalling);
@@ -128,9 +128,9 @@ static gboolean cannot_send(gpointer host, gpointer batch, gpointer data)
 {
     Signalling *signalling = data;
     Request *request = ((Batch *)batch)->request;
-    if (!fleet_send(signalling->monitor->fleet, host, request))
+    if (!agent_pool_send(signalling->monitor->agents, host, request))
         return TRUE;
-    fleet_await(signalling->monitor->fleet, request->id, on_answer, signalling);
+    agent_pool_await(signalling->monitor->agents, request->id, on_answer, signalling);
     return FALSE;
 }
 
@@ -143,7 +143,7 @@ gboolean actions_signal(Monitor *monitor, GArray *targets, int signal, SignalDon
     *signalling = (Signalling){monitor, g_array_ref(targets),
                                signal,  done,
                                data,    g_hash_table_new_full(NULL, NULL, NULL, batch_free)};
-    monitor_begin_errand(monitor, signalling, signalling_free);
+    monitor_begin_work(monitor, signalling, signalling_free);
     for (guint i = 0; i < targets->len; i++)
         add_to_batch(signalling, &g_array_index(targets, SignalTarget, i));
     g_hash_table_foreach_remove(signalling->unanswered, cannot_send, signalling);

@@ -1,7 +1,7 @@
 /* Who a signal is for, in words. */
 #include "backend/monitor/actions.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 GArray *targets_new(void)
 {

@@ -63,7 +63,7 @@ static gboolean check(gpointer data)
     }
     terminating->timer = 0;
     terminating->done(terminating->targets, survivors->len, terminating->data);
-    monitor_finish_errand(monitor, terminating);
+    monitor_finish_work(monitor, terminating);
     return G_SOURCE_REMOVE;
 }
 
@@ -86,6 +86,6 @@ gboolean actions_terminate(Monitor *monitor, GArray *targets, TerminateDone done
         return FALSE;
     Terminating *terminating =
         g_memdup2(&(Terminating){monitor, g_array_ref(targets), done, data}, sizeof *terminating);
-    monitor_begin_errand(monitor, terminating, terminating_free);
+    monitor_begin_work(monitor, terminating, terminating_free);
     return actions_signal(monitor, targets, SIGTERM, on_term_sent, terminating, error);
 }

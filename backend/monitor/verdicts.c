@@ -1,7 +1,7 @@
 #include "backend/monitor/verdicts.h"
 
-#include "backend/analysis/judge.h"
-#include "backend/monitor/fleet.h"
+#include "backend/judge/judge.h"
+#include "backend/monitor/agent_pool.h"
 
 enum {
     /* Judging may take one part in so many of the time. */
@@ -103,7 +103,7 @@ static void judge(gpointer data, gpointer state, gpointer monitor_data)
     const gboolean told = followed->told == name && (verdict->kind == VERDICT_PROGRESSING ||
                                                      strcmp(followed->told_cause, verdict->cause) == 0);
     if (!verdict->settled || told ||
-        (verdict->kind == VERDICT_UNKNOWN && fleet_doubts_a_loss(monitor->fleet, step->job)))
+        (verdict->kind == VERDICT_UNKNOWN && agent_pool_doubts_a_loss(monitor->agents, step->job)))
         return;
     g_autofree char *suspects = rankset_format(verdict->suspects);
     const Event event = {.kind = EVENT_VERDICT,

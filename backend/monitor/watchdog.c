@@ -3,7 +3,7 @@
 #include "backend/monitor/evidence.h"
 #include "backend/monitor/hang_kill.h"
 #include "backend/monitor/pollers.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <unistd.h>
 

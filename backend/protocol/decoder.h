@@ -1,7 +1,7 @@
 /* Reads what encoder.h writes. The input is untrusted: every reader checks types and ranges. */
 #pragma once
 
-#include "rmgr/model/job.h"
+#include "backend/model/job.h"
 #include "rmgr/schedulers/json_fields.h"
 
 /* A wrong value marks the decoder as faulty and reads as a harmless one, so callers check once, at the end.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/protocol/json_writer.h"
-#include "rmgr/model/job.h"
+#include "backend/model/job.h"
 
 typedef struct Encoder Encoder;
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "backend/protocol/request.h"
-#include "rmgr/model/job.h"
-#include "rmgr/model/launch.h"
+#include "backend/model/job.h"
+#include "rmgr/base/launch.h"
 
 typedef struct Reporter Reporter;
 

@@ -1,8 +1,8 @@
 #include "backend/protocol/request.h"
 
 #include "backend/protocol/json_writer.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/rankset.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 #include "backend/snapshot/fields.h"
 
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 #define FIELD(Type, member, ...)                                                                             \
     {                                                                                                        \

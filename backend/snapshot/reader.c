@@ -1,6 +1,6 @@
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/snapshot.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 enum {
     LINE_LIMIT = 256 << 20,

@@ -1,7 +1,7 @@
 /* A job's state in a file. docs/snapshots.md gives the format, which later releases must go on reading. */
 #pragma once
 
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 #define SNAPSHOT_FORMAT "ranktop-snapshot"
 

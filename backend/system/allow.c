@@ -1,7 +1,7 @@
 #include "backend/system/allow.h"
 
 #include "backend/system/install.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <sys/prctl.h>
 

@@ -1,7 +1,7 @@
 #include "backend/system/file_reader.h"
 
 #include "backend/system/background.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

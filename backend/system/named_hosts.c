@@ -1,9 +1,9 @@
 #include "backend/system/named_hosts.h"
 
 #include "backend/system/typed_file.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/listing.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/listing.h"
 
 enum {
     HOSTFILE_LIMIT = 64 << 20,

@@ -1,6 +1,6 @@
 #include "backend/system/private_file.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <sys/stat.h>
 

@@ -3,8 +3,8 @@
 #include "backend/system/install.h"
 #include "backend/system/typed_file.h"
 #include "rmgr/launchers/launcher.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "rmgr/schedulers/scheduler.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "backend/system/account.h"
 #include "backend/system/thread_limit.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,7 +30,7 @@ typedef struct {
     GPid pid;
     struct pollfd pipes[2]; /* its output and its errors; -1 once closed */
     gint64 deadline;
-} Child;
+} RunningCommand;
 
 /* A session of its own keeps the command off the terminal, and lets a wrapper script die with its children.
  */
@@ -55,7 +55,7 @@ static GStrv environment_for(const CommandRequest *request)
 }
 
 /* Input comes from a file in memory, so that writing it can never block. */
-static gboolean start_child(Child *child, const CommandRequest *request, GError **error)
+static gboolean start_child(RunningCommand *child, const CommandRequest *request, GError **error)
 {
     const char *input = request->input ? request->input : "";
     const int source = memfd_create("input", MFD_CLOEXEC);
@@ -101,7 +101,7 @@ static gboolean floods(const CommandResult *result)
 }
 
 /* FALSE if the child is still running at its deadline, or floods. */
-static gboolean await_child(Child *child, CommandResult *result)
+static gboolean await_child(RunningCommand *child, CommandResult *result)
 {
     GString *sinks[] = {result->out, result->err};
     gulong pause = EXIT_POLL_MICROSECONDS;
@@ -123,7 +123,7 @@ static gboolean await_child(Child *child, CommandResult *result)
     return FALSE;
 }
 
-static void end_child(Child *child)
+static void end_child(RunningCommand *child)
 {
     close_pipe(&child->pipes[0]);
     close_pipe(&child->pipes[1]);
@@ -136,7 +136,7 @@ static void end_child(Child *child)
 static CommandResult *run_command(Io *io, const CommandRequest *request, GError **error)
 {
     const double timeout = ((SystemIo *)io)->timeout;
-    Child child = {.program = request->argv[0],
+    RunningCommand child = {.program = request->argv[0],
                    .pipes = {{.events = POLLIN}, {.events = POLLIN}},
                    .deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC)};
     if (!start_child(&child, request, error))

@@ -1,6 +1,6 @@
 #include "backend/system/typed_file.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <errno.h>
 #include <stdio.h>

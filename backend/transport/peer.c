@@ -115,10 +115,10 @@ static void end_tries_but(Peer *peer, const Try *kept)
 
 static void note_fault(Peer *peer, WayId way, Fault fault, const char *reason, gint64 now)
 {
-    Lore *lore = &peer->transport->lore;
-    if (lore_note_fault(lore, way, fault, reason, now))
+    WayHistory *history = &peer->transport->history;
+    if (way_history_note_fault(history, way, fault, reason, now))
         transport_reconsider(peer->transport);
-    lore_narrow(lore, &peer->prospects, way, fault);
+    way_history_narrow(history, &peer->prospects, way, fault);
     if (peer->awaited != WAY_NONE && !(peer->prospects.left & WAY_BIT(peer->awaited)))
         stop_waiting(peer);
 }
@@ -190,7 +190,7 @@ static gint64 slow_at(const Peer *peer, const Try *try)
     const Transport *transport = peer->transport;
     /* A launcher is rightly slow on a large job, where SSH beside it would be a storm. */
     gint64 patience = try->way == WAY_LAUNCHER ? transport->timeout / 2 : transport->patience;
-    return MAX(try->started_at, transport->lore.ways[try->way].worked_at) + patience;
+    return MAX(try->started_at, transport->history.ways[try->way].worked_at) + patience;
 }
 
 /* Whether something of ours runs on the node, and has yet to greet. */
@@ -207,7 +207,7 @@ static guint ways_beside(const Try *starting)
 
 static void advance_try(Peer *peer, Try *try, gint64 now)
 {
-    if (try->link.address && lore_note_success(&peer->transport->lore, try->way, now))
+    if (try->link.address && way_history_note_success(&peer->transport->history, try->way, now))
         transport_reconsider(peer->transport);
     if (try->link.address && !try->link.held) {
         peer->winner = try;
@@ -312,8 +312,8 @@ static char *way_outcome(const Peer *peer, WayId way)
     const Try *try = peer->tries[way];
     if (try && !try->retries)
         return link_describe_silence(&try->link, (double)transport->timeout / G_USEC_PER_SEC);
-    if (peer->prospects.left & WAY_BIT(way) && transport->lore.ways[way].refusal)
-        return g_strdup_printf("not tried, as on other nodes %s", transport->lore.ways[way].refusal);
+    if (peer->prospects.left & WAY_BIT(way) && transport->history.ways[way].refusal)
+        return g_strdup_printf("not tried, as on other nodes %s", transport->history.ways[way].refusal);
     return g_strdup(peer->reasons[way]);
 }
 
@@ -342,7 +342,7 @@ static char *explain_failure(const Peer *peer)
 static void wait_for_next_way(Peer *peer, gint64 now)
 {
     Transport *transport = peer->transport;
-    peer->awaited = lore_choose(&transport->lore, &peer->prospects, now, &peer->last_resort);
+    peer->awaited = way_history_choose(&transport->history, &peer->prospects, now, &peer->last_resort);
     if (peer->awaited == WAY_NONE)
         return;
     g_queue_push_tail_link(&transport->gates[peer->awaited].waiting, &peer->in_gate);

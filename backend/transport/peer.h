@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/transport/io/errand.h"
-#include "backend/transport/lore.h"
+#include "backend/transport/way_history.h"
 
 typedef struct Peer Peer;
 
@@ -23,7 +23,7 @@ struct Transport {
     Loop *loop;
     Task admission;
     Gate gates[WAY_COUNT];
-    Lore lore;
+    WayHistory history;
     guint allowed;          /* WAY_BIT of the ways to other hosts */
     gint64 timeout;         /* in microseconds */
     gint64 patience;        /* after which the next way starts too */

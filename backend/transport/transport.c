@@ -3,7 +3,7 @@
 #include "backend/system/install.h"
 #include "backend/transport/bootstrap.h"
 #include "backend/transport/peer.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -101,7 +101,7 @@ static gboolean gate_is_open(Transport *transport, WayId way)
         return FALSE;
     gint64 next_scout_at = gate->admitted_at + SCOUT_MICROSECONDS;
     if (!gate->way->scouted || gate->starting == 0 || transport->allowed == WAY_BIT(way) ||
-        !lore_is_untested(&transport->lore, way) || g_get_monotonic_time() >= next_scout_at)
+        !way_history_is_untested(&transport->history, way) || g_get_monotonic_time() >= next_scout_at)
         return TRUE;
     task_wake_at(&transport->admission, next_scout_at);
     return FALSE;
@@ -170,7 +170,7 @@ void transport_free(Transport *transport)
     g_clear_pointer(&transport->parcel, errand_free);
     task_clear(&transport->admission);
     loop_free(transport->loop);
-    lore_clear(&transport->lore);
+    way_history_clear(&transport->history);
     g_hash_table_unref(transport->large_jobs);
     g_free(transport->agent);
     g_free(transport);

@@ -3,7 +3,7 @@
 #include "rmgr/launchers/census.h"
 
 #include "rmgr/launchers/program.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 enum {
 #define LAUNCHER(name) INDEX_OF_##name,
@@ -20,7 +20,7 @@ typedef struct {
     GPtrArray *members; /* Process, parents first */
     gboolean holds_launcher;
     gboolean holds_ranktop;
-} Task;
+} LaunchedTask;
 
 typedef struct {
     const Launcher *launcher;
@@ -31,43 +31,43 @@ typedef struct {
 
 typedef struct {
     GPtrArray *tasks;
-    GHashTable *task_index; /* "launcher number key" -> Task */
+    GHashTable *task_index; /* "launcher number key" -> LaunchedTask */
     GArray *daemons;
-    GPtrArray *sightings;
+    GPtrArray *launches;
 } Census;
 
 /* What a process hands down to its children. */
 typedef struct {
     const Claim *claims[LAUNCHER_COUNT];
-    Task *task;
+    LaunchedTask *task;
     const char *family; /* of the outermost launch, to whose job those inside it belong */
     guint depth;
 } Heritage;
 
-static void sighting_free(gpointer data)
+static void found_launch_free(gpointer data)
 {
-    FoundLaunch *sighting = data;
-    launch_free(sighting->launch);
-    g_array_unref(sighting->ranks);
-    g_free(sighting);
+    FoundLaunch *found = data;
+    launch_free(found->launch);
+    g_array_unref(found->ranks);
+    g_free(found);
 }
 
 static void task_free(gpointer data)
 {
-    Task *task = data;
+    LaunchedTask *task = data;
     claim_clear(&task->claim);
     g_ptr_array_unref(task->members);
     g_free(task);
 }
 
 /* A helper that left its parent, or a container's first process, joins the task that it came from. */
-static Task *task_for(Census *census, const Launcher *launcher, const Claim *claim, const char *family)
+static LaunchedTask *task_for(Census *census, const Launcher *launcher, const Claim *claim, const char *family)
 {
     char *name = g_strdup_printf("%s %u %s", launcher->name, claim->number, claim->key);
-    Task *task = g_hash_table_lookup(census->task_index, name);
+    LaunchedTask *task = g_hash_table_lookup(census->task_index, name);
     if (!task) {
-        task = g_new0(Task, 1);
-        *task = (Task){.launcher = launcher, .claim = *claim, .members = g_ptr_array_new()};
+        task = g_new0(LaunchedTask, 1);
+        *task = (LaunchedTask){.launcher = launcher, .claim = *claim, .members = g_ptr_array_new()};
         task->claim.key = g_strdup(claim->key);
         task->claim.family = g_strdup(family);
         g_ptr_array_add(census->tasks, task);
@@ -76,7 +76,7 @@ static Task *task_for(Census *census, const Launcher *launcher, const Claim *cla
     return task;
 }
 
-static void task_begin(Task *task, const Process *process, const Claim *claim)
+static void task_begin(LaunchedTask *task, const Process *process, const Claim *claim)
 {
     const Process *first = task->members->len ? task->members->pdata[0] : NULL;
     gboolean leads =
@@ -161,40 +161,40 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     }
 }
 
-static FoundLaunch *add_sighting(GPtrArray *sightings, const char *launcher, const char *key,
+static FoundLaunch *add_launch(GPtrArray *launches, const char *launcher, const char *key,
                                  const char *family)
 {
-    FoundLaunch *sighting = g_new0(FoundLaunch, 1);
-    sighting->launch = launch_new(launcher);
-    sighting->launch->key = g_strdup(key);
-    sighting->launch->family = g_strdup(family);
-    sighting->ranks = g_array_new(FALSE, FALSE, sizeof(FoundRank));
-    g_ptr_array_add(sightings, sighting);
-    return sighting;
+    FoundLaunch *found = g_new0(FoundLaunch, 1);
+    found->launch = launch_new(launcher);
+    found->launch->key = g_strdup(key);
+    found->launch->family = g_strdup(family);
+    found->ranks = g_array_new(FALSE, FALSE, sizeof(FoundRank));
+    g_ptr_array_add(launches, found);
+    return found;
 }
 
-static FoundLaunch *sighting_for(GPtrArray *sightings, const char *launcher, const char *key,
+static FoundLaunch *launch_for(GPtrArray *launches, const char *launcher, const char *key,
                                  const char *family)
 {
-    for (guint i = sightings->len; i-- > 0;) {
-        FoundLaunch *sighting = sightings->pdata[i];
-        if (g_strcmp0(sighting->launch->key, key) == 0 && g_str_equal(sighting->launch->launcher, launcher))
-            return sighting;
+    for (guint i = launches->len; i-- > 0;) {
+        FoundLaunch *found = launches->pdata[i];
+        if (g_strcmp0(found->launch->key, key) == 0 && g_str_equal(found->launch->launcher, launcher))
+            return found;
     }
-    return add_sighting(sightings, launcher, key, family);
+    return add_launch(launches, launcher, key, family);
 }
 
-static void place_task(Census *census, const Task *task)
+static void place_task(Census *census, const LaunchedTask *task)
 {
     const Process *process = program_choose(task->members);
     if (!process || (task->holds_ranktop && program_is_wrapper(process)) ||
         (task->holds_launcher && !process->node->communicates(process)))
         return;
-    FoundLaunch *sighting =
-        sighting_for(census->sightings, task->launcher->name, task->claim.key, task->claim.family);
+    FoundLaunch *found =
+        launch_for(census->launches, task->launcher->name, task->claim.key, task->claim.family);
     FoundRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
-    g_array_append_val(sighting->ranks, rank);
-    sighting->launch->size = MAX(sighting->launch->size, task->claim.size);
+    g_array_append_val(found->ranks, rank);
+    found->launch->size = MAX(found->launch->size, task->claim.size);
 }
 
 static void add_hosts(Launch *launch, const Daemon *daemon)
@@ -216,14 +216,14 @@ static void add_hosts(Launch *launch, const Daemon *daemon)
     launch->hosts = g_hash_table_size(seen) > 1 ? g_strv_builder_end(others) : NULL;
 }
 
-static void join_daemon(FoundLaunch *sighting, const Daemon *daemon)
+static void join_daemon(FoundLaunch *found, const Daemon *daemon)
 {
-    gboolean head = daemon->part == PART_HEAD && !sighting->launch->head_pid;
+    gboolean head = daemon->part == PART_HEAD && !found->launch->head_pid;
     if (head)
-        sighting->launch->head_pid = daemon->process->pid;
-    if (head || !sighting->daemon)
-        sighting->daemon = daemon->process;
-    add_hosts(sighting->launch, daemon);
+        found->launch->head_pid = daemon->process->pid;
+    if (head || !found->daemon)
+        found->daemon = daemon->process;
+    add_hosts(found->launch, daemon);
 }
 
 static void place_daemon(Census *census, const Daemon *daemon)
@@ -234,15 +234,15 @@ static void place_daemon(Census *census, const Daemon *daemon)
     if (!family)
         return;
     gboolean joined = FALSE;
-    for (guint i = 0; i < census->sightings->len; i++) {
-        FoundLaunch *sighting = census->sightings->pdata[i];
-        if (g_strcmp0(sighting->launch->family, family) == 0) {
-            join_daemon(sighting, daemon);
+    for (guint i = 0; i < census->launches->len; i++) {
+        FoundLaunch *found = census->launches->pdata[i];
+        if (g_strcmp0(found->launch->family, family) == 0) {
+            join_daemon(found, daemon);
             joined = TRUE;
         }
     }
     if (!joined)
-        join_daemon(add_sighting(census->sightings, daemon->launcher->name, NULL, family), daemon);
+        join_daemon(add_launch(census->launches, daemon->launcher->name, NULL, family), daemon);
 }
 
 /* Beside ranks whose daemon lives, an orphan that does not communicate is what a dead rank left behind. */
@@ -263,13 +263,13 @@ static int compare_numbers(gconstpointer a, gconstpointer b)
     return (int)((const FoundRank *)a)->number - (int)((const FoundRank *)b)->number;
 }
 
-static void finish_sighting(gpointer data, gpointer unused G_GNUC_UNUSED)
+static void finish_launch(gpointer data, gpointer unused G_GNUC_UNUSED)
 {
-    FoundLaunch *sighting = data;
-    drop_strays(sighting->ranks);
-    g_array_sort(sighting->ranks, compare_numbers);
-    if (sighting->ranks->len)
-        sighting->launch->program = process_program(g_array_index(sighting->ranks, FoundRank, 0).process);
+    FoundLaunch *found = data;
+    drop_strays(found->ranks);
+    g_array_sort(found->ranks, compare_numbers);
+    if (found->ranks->len)
+        found->launch->program = process_program(g_array_index(found->ranks, FoundRank, 0).process);
 }
 
 GPtrArray *census_take(const GPtrArray *roots)
@@ -277,7 +277,7 @@ GPtrArray *census_take(const GPtrArray *roots)
     g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(task_free);
     g_autoptr(GHashTable) task_index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) daemons = g_array_new(FALSE, FALSE, sizeof(Daemon));
-    Census census = {tasks, task_index, daemons, g_ptr_array_new_with_free_func(sighting_free)};
+    Census census = {tasks, task_index, daemons, g_ptr_array_new_with_free_func(found_launch_free)};
 
     for (guint i = 0; i < roots->len; i++)
         visit(&census, roots->pdata[i], (Heritage){0});
@@ -285,17 +285,17 @@ GPtrArray *census_take(const GPtrArray *roots)
         place_task(&census, tasks->pdata[i]);
     for (guint i = 0; i < daemons->len; i++)
         place_daemon(&census, &g_array_index(daemons, Daemon, i));
-    g_ptr_array_foreach(census.sightings, finish_sighting, NULL);
-    return census.sightings;
+    g_ptr_array_foreach(census.launches, finish_launch, NULL);
+    return census.launches;
 }
 
-void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process)
+void census_adopt(GPtrArray *launches, const char *key, guint number, const Process *process)
 {
-    FoundLaunch *sighting = sighting_for(sightings, "local", key, NULL);
+    FoundLaunch *found = launch_for(launches, "local", key, NULL);
     FoundRank rank = {number, process, process, FALSE};
-    g_array_append_val(sighting->ranks, rank);
-    if (!sighting->launch->program)
-        sighting->launch->program = process_program(process);
+    g_array_append_val(found->ranks, rank);
+    if (!found->launch->program)
+        found->launch->program = process_program(process);
 }
 
 gboolean census_infer(Process *hidden)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rmgr/launchers/launcher.h"
-#include "rmgr/model/launch.h"
+#include "rmgr/base/launch.h"
 
 typedef struct {
     guint number;
@@ -26,4 +26,4 @@ GPtrArray *census_take(const GPtrArray *roots);
 gboolean census_infer(Process *hidden);
 
 /* Adds a process as a rank of the "local" launch with that key. */
-void census_adopt(GPtrArray *sightings, const char *key, guint number, const Process *process);
+void census_adopt(GPtrArray *launches, const char *key, guint number, const Process *process);

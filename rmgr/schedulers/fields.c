@@ -1,8 +1,8 @@
 #include "rmgr/schedulers/fields.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/signals.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/signals.h"
 
 Marker marker_draw(void)
 {

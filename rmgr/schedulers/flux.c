@@ -1,6 +1,6 @@
 /* Flux. A job's id is its F58 form in ASCII, "f2pshiFH"; one in a nested instance is "fOUTER/fINNER". */
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/rankset.h"
 #include "rmgr/schedulers/fields.h"
 #include "rmgr/schedulers/json_fields.h"
 

@@ -1,6 +1,6 @@
 #include "rmgr/schedulers/json_fields.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 cJSON *json_listing(const GString *output, const char *member, const char *program, GError **error)
 {

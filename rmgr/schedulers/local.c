@@ -1,5 +1,5 @@
 /* Processes of this host, each as a job of one rank: all of them, or those that hold a file open. */
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "rmgr/schedulers/fields.h"
 
 #define QSNET_DEVICE "/proc/qsnet/elan/user"

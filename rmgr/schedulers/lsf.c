@@ -2,7 +2,7 @@
  * Without -X, bjobs and bhosts name a condensed host group in place of its hosts. */
 #include "rmgr/schedulers/lsf.h"
 
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 #include "rmgr/schedulers/json_fields.h"
 
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* MPD, the ring of daemons of MPICH2. It names every rank's host and pid itself. */
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/rankset.h"
 #include "rmgr/schedulers/fields.h"
 
 /* The lines of one process's block, in the order printed. */

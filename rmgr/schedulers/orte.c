@@ -1,6 +1,6 @@
 /* Open MPI before version 4, through its orte-ps, which names every rank's host and pid. */
-#include "rmgr/model/error.h"
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/rankset.h"
 #include "rmgr/schedulers/fields.h"
 
 /* Set for orte-ps, which may be a copy of ranktop: that one must not start yet another. */

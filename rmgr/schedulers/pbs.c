@@ -1,8 +1,8 @@
 /* OpenPBS, PBS Pro and Torque. */
 #include "rmgr/schedulers/pbs.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
 
 enum {
     STATUS_FINISHED = 35,

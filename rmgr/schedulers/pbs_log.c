@@ -1,7 +1,7 @@
 /* Follows the server's log, a file a day. No file stays open, since NFS shows new lines only to a new open.
  * The server starts a day's file with that day's first record and by its own clock, so the next file is
  * found by looking, never by the date. */
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "rmgr/schedulers/pbs.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* What the attributes of PBS's jobs and nodes mean. OpenPBS and Torque name many of them differently. */
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/rankset.h"
 #include "rmgr/schedulers/pbs.h"
 
 #include <signal.h>

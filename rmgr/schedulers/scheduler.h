@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rmgr/io.h"
-#include "rmgr/model/listing.h"
+#include "rmgr/base/listing.h"
 #include "rmgr/schedulers/submission.h"
 
 typedef struct {

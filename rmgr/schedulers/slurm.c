@@ -1,9 +1,9 @@
 /* Slurm. */
 #include "rmgr/schedulers/slurm.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/rankset.h"
 
 enum {
     SRUN_LINE_SIZE = 1024,

@@ -1,5 +1,5 @@
 /* Reads squeue and sinfo. They print names raw, so fields are cut at a marker and never at a newline. */
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 #include "rmgr/schedulers/slurm.h"
 
 #include <limits.h>

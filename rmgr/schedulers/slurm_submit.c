@@ -1,4 +1,4 @@
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "rmgr/schedulers/slurm.h"
 
 static void add_flag(GPtrArray *argv, const char *flag, const char *value)

@@ -1,6 +1,6 @@
 #include "rmgr/starters/starter.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 extern const Starter srun_starter, mpirun_starter, hydra_starter;
 

@@ -7,7 +7,7 @@
  *   SIM_SILENT  so many of the last nodes greet and then say nothing */
 #include "backend/protocol/reporter.h"
 #include "backend/transport/bootstrap.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 #include "tests/unit/sketch.h"
 
 #include <poll.h>

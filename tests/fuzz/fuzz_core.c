@@ -1,5 +1,5 @@
 /* A core file from anywhere: its headers, notes, environment, stacks and Python frames. */
-#include "backend/unwind/core/postmortem.h"
+#include "backend/inspect/core/postmortem.h"
 
 #include <stdint.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* Host lists and host files. What expands must fold into a list that expands to the same. */
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 #include <stdint.h>
 

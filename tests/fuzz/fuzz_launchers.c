@@ -60,12 +60,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         if (processes[i].hidden)
             census_infer(&processes[i]);
 
-    g_autoptr(GPtrArray) sightings = census_take(roots);
-    for (guint i = 0; i < sightings->len; i++) {
-        const FoundLaunch *sighting = sightings->pdata[i];
-        g_assert_true(sighting->ranks->len > 0 || sighting->daemon);
-        for (guint j = 0; j < sighting->ranks->len; j++)
-            g_assert_false(g_array_index(sighting->ranks, FoundRank, j).process->gone);
+    g_autoptr(GPtrArray) launches = census_take(roots);
+    for (guint i = 0; i < launches->len; i++) {
+        const FoundLaunch *found = launches->pdata[i];
+        g_assert_true(found->ranks->len > 0 || found->daemon);
+        for (guint j = 0; j < found->ranks->len; j++)
+            g_assert_false(g_array_index(found->ranks, FoundRank, j).process->gone);
     }
     for (int i = 0; i < count; i++)
         process_clear(&processes[i]);

@@ -1,6 +1,6 @@
 /* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory.
  */
-#include "backend/unwind/python/interpreter.h"
+#include "backend/inspect/python/interpreter.h"
 
 #include <stdint.h>
 

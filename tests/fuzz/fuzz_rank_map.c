@@ -1,6 +1,6 @@
 /* Map files. One that is taken has every rank. */
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/rank_map.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/rank_map.h"
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
  * Staff run the agent as root, so none of it may lead the agent's arithmetic astray. */
 #include "backend/agent/life/clocks.h"
 #include "backend/agent/life/strand.h"
-#include "backend/unwind/instruction.h"
-#include "backend/unwind/processor.h"
+#include "backend/inspect/unwind/instruction.h"
+#include "backend/inspect/unwind/processor.h"
 #include "tests/unit/sketch.h"
 
 #include <sys/syscall.h>

@@ -1,5 +1,5 @@
 /* Snapshots. One that opens must give a report, and be saved as one that opens too. */
-#include "backend/analysis/hang_report.h"
+#include "backend/judge/hang_report.h"
 #include "backend/snapshot/snapshot.h"
 
 #include <stdint.h>

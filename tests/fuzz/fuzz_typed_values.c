@@ -1,8 +1,8 @@
 /* Rank sets, times, signals and settings. A set that is read must be written as one that reads the same. */
 #include "backend/system/settings.h"
-#include "rmgr/model/rankset.h"
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/rankset.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 
 #include <stdint.h>
 

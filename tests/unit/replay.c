@@ -1,6 +1,6 @@
 #include "tests/unit/replay.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tests/unit/samples.h"
 
 static const CommandResult *find_answer(const Replay *replay, const char *line)

@@ -1,5 +1,5 @@
-#include "backend/unwind/names.h"
-#include "rmgr/model/calls.h"
+#include "backend/inspect/unwind/names.h"
+#include "backend/model/calls.h"
 
 static void test_readable_names(void)
 {

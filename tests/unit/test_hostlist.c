@@ -1,4 +1,4 @@
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/samples.h"
 

@@ -1,5 +1,5 @@
-#include "backend/analysis/judge.h"
-#include "rmgr/model/model.h"
+#include "backend/judge/judge.h"
+#include "backend/model/model.h"
 
 static const double window = 3;
 

@@ -9,7 +9,7 @@
 
 static GPtrArray *processes;
 static GPtrArray *roots;
-static GPtrArray *sightings;
+static GPtrArray *launches;
 
 static gboolean communicates(const Process *process)
 {
@@ -33,7 +33,7 @@ static void process_free(gpointer process)
 
 static void start_afresh(void)
 {
-    g_clear_pointer(&sightings, g_ptr_array_unref);
+    g_clear_pointer(&launches, g_ptr_array_unref);
     g_ptr_array_set_size(roots, 0);
     g_ptr_array_set_size(processes, 0);
 }
@@ -71,35 +71,35 @@ static Process *fork_of(Process *parent)
 
 static guint count_launches(void)
 {
-    g_clear_pointer(&sightings, g_ptr_array_unref);
-    sightings = census_take(roots);
-    return sightings->len;
+    g_clear_pointer(&launches, g_ptr_array_unref);
+    launches = census_take(roots);
+    return launches->len;
 }
 
-static const FoundLaunch *only_sighting(void)
+static const FoundLaunch *only_launch(void)
 {
     g_assert_cmpuint(count_launches(), ==, 1);
-    return sightings->pdata[0];
+    return launches->pdata[0];
 }
 
 static const FoundRank *only_rank(void)
 {
-    const FoundLaunch *sighting = only_sighting();
-    g_assert_cmpuint(sighting->ranks->len, ==, 1);
-    return &g_array_index(sighting->ranks, FoundRank, 0);
+    const FoundLaunch *found = only_launch();
+    g_assert_cmpuint(found->ranks->len, ==, 1);
+    return &g_array_index(found->ranks, FoundRank, 0);
 }
 
 static void expect_rank(const char *launcher, guint number, const Process *process)
 {
     const FoundRank *rank = only_rank();
-    g_assert_cmpstr(((FoundLaunch *)sightings->pdata[0])->launch->launcher, ==, launcher);
+    g_assert_cmpstr(((FoundLaunch *)launches->pdata[0])->launch->launcher, ==, launcher);
     g_assert_cmpuint(rank->number, ==, number);
     g_assert_cmpint(rank->process->pid, ==, process->pid);
 }
 
 static void expect_hosts(const char *expected)
 {
-    g_autofree char *hosts = g_strjoinv(" ", only_sighting()->launch->hosts);
+    g_autofree char *hosts = g_strjoinv(" ", only_launch()->launch->hosts);
     g_assert_cmpstr(hosts, ==, expected);
 }
 
@@ -162,7 +162,7 @@ static void test_replay(gconstpointer data)
     start_afresh();
     expect_rank(expected->launcher, expected->number, replay(expected->sample));
     g_assert_false(only_rank()->orphan);
-    const Launch *launch = only_sighting()->launch;
+    const Launch *launch = only_launch()->launch;
     g_assert_cmpuint(launch->size, ==, expected->size);
     g_assert_cmpstr(launch->key, ==, expected->key);
     g_assert_cmpstr(launch->family, ==, expected->family);
@@ -192,7 +192,7 @@ static void test_wrappers(void)
     fork_of(app)->cpu = 500;
     start(app, "./helper", "")->cpu = 500;
     expect_rank("srun", 3, app);
-    g_assert_cmpstr(only_sighting()->launch->program, ==, "app");
+    g_assert_cmpstr(only_launch()->launch->program, ==, "app");
 }
 
 static void test_the_process_that_communicates_wins(void)
@@ -201,7 +201,7 @@ static void test_the_process_that_communicates_wins(void)
     Process *python = start(NULL, "python3 -u wrap.py", SRUN);
     start(python, "./helper", "");
     expect_rank("srun", 3, python);
-    g_assert_cmpstr(only_sighting()->launch->program, ==, "wrap.py");
+    g_assert_cmpstr(only_launch()->launch->program, ==, "wrap.py");
     Process *app = start(python, "mpi_app", "");
     fork_of(app);
     start(app, "mpi_worker", "");
@@ -237,7 +237,7 @@ static void test_ranktop_is_no_rank(void)
 
     g_autofree char *demo = g_strdup_printf("RANKTOP_LAUNCH=%d RANKTOP_RANK=1 RANKTOP_SIZE=4", ranktop->pid);
     expect_rank("demo", 1, start(ranktop, "ranktop", demo));
-    g_assert_cmpint(only_sighting()->launch->head_pid, ==, ranktop->pid);
+    g_assert_cmpint(only_launch()->launch->head_pid, ==, ranktop->pid);
 }
 
 static void test_the_innermost_launcher_wins(void)
@@ -252,7 +252,7 @@ static void test_the_innermost_launcher_wins(void)
     fork_of(worker);
     start(worker, "python3 -c spawn_main", "");
     expect_rank("torchrun", 6, worker);
-    g_assert_cmpint(only_sighting()->launch->head_pid, ==, head->pid);
+    g_assert_cmpint(only_launch()->launch->head_pid, ==, head->pid);
 
     start_afresh();
     expect_rank("srun", 3, start(NULL, "./app", OMPI " SLURM_TASK_PID=100 " SRUN));
@@ -264,12 +264,12 @@ static void test_torchrun_nodes_agree(void)
 {
     start_afresh();
     start(start(NULL, "python3 accelerate", SRUN), "python3 train.py", TORCH " MASTER_ADDR=N03.cluster");
-    g_autofree char *key = g_strdup(only_sighting()->launch->key);
-    g_autofree char *family = g_strdup(only_sighting()->launch->family);
+    g_autofree char *key = g_strdup(only_launch()->launch->key);
+    g_autofree char *family = g_strdup(only_launch()->launch->family);
     start_afresh();
     start(start(NULL, "python3 torchrun", SRUN), "python3 train.py", TORCH " MASTER_ADDR=localhost");
-    g_assert_cmpstr(only_sighting()->launch->key, ==, key);
-    g_assert_cmpstr(only_sighting()->launch->family, ==, family);
+    g_assert_cmpstr(only_launch()->launch->key, ==, key);
+    g_assert_cmpstr(only_launch()->launch->family, ==, family);
     start_afresh();
     start(start(NULL, "python3 torchrun", ""), "python3 train.py", TORCH " MASTER_ADDR=n01");
     expect_hosts("n01");
@@ -289,7 +289,7 @@ static void test_orphans(void)
     fork_of(app);
     start(app, "./helper", "");
     app->gone = TRUE;
-    g_assert_cmpuint(only_sighting()->ranks->len, ==, 0);
+    g_assert_cmpuint(only_launch()->ranks->len, ==, 0);
     start(NULL, "./helper", "OMPI_COMM_WORLD_RANK=6 " OMPI);
     expect_rank("mpirun", 4, start(daemon, "mpi_app", "OMPI_COMM_WORLD_RANK=4 " OMPI));
 }
@@ -304,7 +304,7 @@ static void test_heads_name_their_hosts(void)
           "");
     start(head, "ssh elsewhere date", "");
     expect_hosts("n09 n01 n02 n04 gpu9x gpu10x");
-    const Launch *launch = only_sighting()->launch;
+    const Launch *launch = only_launch()->launch;
     g_assert_null(launch->key);
     g_assert_cmpstr(launch->family, ==, "7.0;tcp://10.0.0.1:5");
     g_assert_cmpint(launch->head_pid, ==, head->pid);
@@ -313,7 +313,7 @@ static void test_heads_name_their_hosts(void)
     Process *daemon = start(NULL, "prted --prtemca prte_hnp_uri prterun-a-1@0.0;tcp://10.0.0.1:5", "");
     start(daemon, "ssh -x n70 prted --prtemca prte_hnp_uri \"prterun-a-1@0.0;tcp://10.0.0.1:5\"", "");
     expect_hosts("n70");
-    g_assert_cmpint(only_sighting()->launch->head_pid, ==, 0);
+    g_assert_cmpint(only_launch()->launch->head_pid, ==, 0);
 
     start_afresh();
     Process *script = start(start(NULL, "mpiexec.hydra", ""), "sh rsh.sh n02 proxy --control-port a:1", "");
@@ -326,7 +326,7 @@ static void test_a_head_whose_daemons_detached(void)
     start_afresh();
     start(NULL, "orterun -H n01:2,n02 --hostfile hosts ./app", "TMPDIR=/scratch");
     expect_hosts("n01 n02 n07");
-    g_assert_cmpstr(only_sighting()->launch->family, ==, "78118912.0;tcp://10.77.0.254:44837");
+    g_assert_cmpstr(only_launch()->launch->family, ==, "78118912.0;tcp://10.77.0.254:44837");
 }
 
 /* `numbers` are those of a proxy's ranks in a job of 12, with ? for the hidden one. */
@@ -368,7 +368,7 @@ static void test_intel_hydra(void)
     start(proxy, "ssh -q -x n01 hydra_bstrap_proxy --upstream-host n03 --upstream-port 41941", "");
     expect_rank("hydra", 2,
                 start(proxy, "./app", "PMI_RANK=2 I_MPI_HYDRA_UUID=31010000-23c8-d744-7c63-0600c4d4305b"));
-    g_assert_cmpint(only_sighting()->launch->head_pid, ==, head->pid);
+    g_assert_cmpint(only_launch()->launch->head_pid, ==, head->pid);
     expect_hosts("n01");
 }
 

@@ -1,6 +1,6 @@
-#include "backend/analysis/layout.h"
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/rank_map.h"
+#include "backend/judge/layout.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/rank_map.h"
 
 static void assert_map(GArray *map, const char *expected)
 {

@@ -1,4 +1,4 @@
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/rankset.h"
 
 enum {
     SEED = 20261,

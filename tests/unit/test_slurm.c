@@ -1,5 +1,5 @@
-#include "rmgr/model/error.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/hostlist.h"
 #include "tests/unit/replay.h"
 
 #define JOBS "squeue --all --noheader --states=all"

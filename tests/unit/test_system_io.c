@@ -1,5 +1,5 @@
 #include "backend/system/system_io.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "rmgr/schedulers/fields.h"
 
 static void test_streams_and_variables(void)

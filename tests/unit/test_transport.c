@@ -2,7 +2,7 @@
  * cluster tests. */
 #include "backend/protocol/protocol.h"
 #include "backend/transport/bootstrap.h"
-#include "backend/transport/lore.h"
+#include "backend/transport/way_history.h"
 #include "backend/transport/ways/launcher/labels.h"
 #include "tests/unit/scratch.h"
 
@@ -274,38 +274,38 @@ static void test_cut_lines(void)
     }
 }
 
-static WayId next_way(const Lore *lore, gint64 now)
+static WayId next_way(const WayHistory *history, gint64 now)
 {
     gboolean last_resort;
-    return lore_choose(lore, &(Prospects){.left = ~WAY_BIT(WAY_LOCAL)}, now, &last_resort);
+    return way_history_choose(history, &(Prospects){.left = ~WAY_BIT(WAY_LOCAL)}, now, &last_resort);
 }
 
 static void test_learning(void)
 {
-    Lore lore = {0};
-    lore_note_fault(&lore, WAY_LIBSSH2, FAULT_UNREACHABLE, "dead", 1);
-    g_assert_cmpint(next_way(&lore, 1), ==, WAY_LIBSSH2);
-    lore_note_fault(&lore, WAY_LIBSSH2, FAULT_UNREACHABLE, "dead", 1);
-    g_assert_cmpint(next_way(&lore, 1), ==, WAY_SSH_CLIENT);
-    lore_note_fault(&lore, WAY_SSH_CLIENT, FAULT_REFUSED, "denied", 1);
-    g_assert_cmpint(next_way(&lore, 1), ==, WAY_LAUNCHER);
-    lore_note_success(&lore, WAY_LIBSSH2, 2);
-    lore_note_fault(&lore, WAY_LIBSSH2, FAULT_REFUSED, "denied", 3);
-    g_assert_cmpint(next_way(&lore, 3), ==, WAY_LIBSSH2);
-    lore_clear(&lore);
+    WayHistory history = {0};
+    way_history_note_fault(&history, WAY_LIBSSH2, FAULT_UNREACHABLE, "dead", 1);
+    g_assert_cmpint(next_way(&history, 1), ==, WAY_LIBSSH2);
+    way_history_note_fault(&history, WAY_LIBSSH2, FAULT_UNREACHABLE, "dead", 1);
+    g_assert_cmpint(next_way(&history, 1), ==, WAY_SSH_CLIENT);
+    way_history_note_fault(&history, WAY_SSH_CLIENT, FAULT_REFUSED, "denied", 1);
+    g_assert_cmpint(next_way(&history, 1), ==, WAY_LAUNCHER);
+    way_history_note_success(&history, WAY_LIBSSH2, 2);
+    way_history_note_fault(&history, WAY_LIBSSH2, FAULT_REFUSED, "denied", 3);
+    g_assert_cmpint(next_way(&history, 3), ==, WAY_LIBSSH2);
+    way_history_clear(&history);
 }
 
 static void test_shunning_ends(void)
 {
-    Lore lore = {0};
+    WayHistory history = {0};
     gboolean last_resort;
     const Prospects only_ssh = {.left = WAY_BIT(WAY_SSH_CLIENT)};
     int asked = 0;
-    for (; lore_choose(&lore, &only_ssh, 1, &last_resort) == WAY_SSH_CLIENT && asked < 100; asked++)
-        lore_note_fault(&lore, WAY_SSH_CLIENT, FAULT_REFUSED, "denied", 1);
+    for (; way_history_choose(&history, &only_ssh, 1, &last_resort) == WAY_SSH_CLIENT && asked < 100; asked++)
+        way_history_note_fault(&history, WAY_SSH_CLIENT, FAULT_REFUSED, "denied", 1);
     g_assert_cmpint(asked, ==, 8);
-    g_assert_cmpint(lore_choose(&lore, &only_ssh, G_TIME_SPAN_MINUTE, &last_resort), ==, WAY_SSH_CLIENT);
-    lore_clear(&lore);
+    g_assert_cmpint(way_history_choose(&history, &only_ssh, G_TIME_SPAN_MINUTE, &last_resort), ==, WAY_SSH_CLIENT);
+    way_history_clear(&history);
 }
 
 static void test_odd_path_in_shell(G_GNUC_UNUSED Rig *rig, gconstpointer shell)

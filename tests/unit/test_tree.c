@@ -1,6 +1,6 @@
 /* Classes and the merged tree, also after a trip through a snapshot. */
-#include "backend/analysis/hang_report.h"
-#include "backend/analysis/tree.h"
+#include "backend/judge/hang_report.h"
+#include "backend/judge/tree.h"
 #include "backend/snapshot/snapshot.h"
 #include "tests/unit/sketch.h"
 

@@ -1,7 +1,7 @@
 /* Times, signals and settings as people type them, and outside text as it is shown. */
 #include "backend/system/settings.h"
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 
 #include <signal.h>
 

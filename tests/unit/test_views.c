@@ -1,5 +1,5 @@
 /* The parts of the dashboard that need no terminal. */
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 #include "tui/views/engine/layout.h"
 #include "tui/views/engine/order.h"
 #include "tui/views/engine/scope.h"

@@ -1,5 +1,5 @@
 #include "backend/system/allow.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/command.h"
 #include "tui/cli/output.h"
 

@@ -1,5 +1,5 @@
 /* From the words typed to a subcommand's exit code. */
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/flags.h"
 #include "tui/cli/output.h"
 

@@ -1,7 +1,7 @@
 /* What the shells' completion scripts ask, answered from the tables of commands and flags. */
-#include "backend/demo/demo_job.h"
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "backend/commands/demo/demo_job.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/flags.h"
 #include "tui/cli/session.h"
 

@@ -1,7 +1,7 @@
 #include "tui/cli/confirm.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/session.h"
 
 #include <glib-unix.h>

@@ -1,5 +1,5 @@
-#include "backend/demo/demo_job.h"
-#include "rmgr/model/error.h"
+#include "backend/commands/demo/demo_job.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/command.h"
 #include "tui/cli/output.h"
 

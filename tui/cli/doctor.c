@@ -1,6 +1,6 @@
-#include "backend/doctor/doctor.h"
+#include "backend/commands/doctor/doctor.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

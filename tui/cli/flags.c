@@ -1,6 +1,6 @@
 #include "tui/cli/flags.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 static CommonFlags common;
 

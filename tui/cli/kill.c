@@ -1,8 +1,8 @@
 #include "tui/cli/kill.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/confirm.h"
 #include "tui/cli/output.h"
 

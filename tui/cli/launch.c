@@ -1,6 +1,6 @@
 #include "backend/system/private_file.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/command.h"
 #include "tui/cli/launch_print.h"
 #include "tui/cli/output.h"

@@ -1,6 +1,6 @@
 #include "tui/cli/launch_print.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* The results of a launch's stages, as text or JSON. */
 #pragma once
 
-#include "backend/launch/stages.h"
-#include "backend/launch/submit.h"
+#include "backend/commands/launch/stages.h"
+#include "backend/commands/launch/submit.h"
 
 /* Prints the result of the last stage that has run. `command` is the launcher's, for a dry run, or NULL. */
 void launch_print(const Staging *staging, const char *command, gboolean json);

@@ -1,6 +1,6 @@
 #include "backend/system/install.h"
 #include "backend/system/thread_limit.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/command.h"
 #include "tui/views/engine/terminal.h"
 

@@ -1,5 +1,5 @@
-#include "backend/analysis/layout.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/layout.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

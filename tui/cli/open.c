@@ -1,4 +1,4 @@
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/ps.h"
 #include "tui/cli/session.h"
 #include "tui/views/dashboard.h"

@@ -1,8 +1,8 @@
 #include "tui/cli/output.h"
 
-#include "backend/analysis/classes.h"
-#include "rmgr/model/hostlist.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/classes.h"
+#include "rmgr/base/hostlist.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/command.h"
 #include "tui/cli/output_queue.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/protocol/json_writer.h"
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 /* From now on no write waits. If stdout fails, ranktop exits unless that is `dispensable`. */
 void output_never_block(gboolean dispensable);

@@ -1,6 +1,6 @@
 #include "tui/cli/ps.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

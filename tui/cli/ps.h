@@ -1,7 +1,7 @@
 /* `ranktop ps`, which other commands fall back on where there is no terminal. */
 #pragma once
 
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 #include "tui/cli/command.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/ps.h"
 #include "tui/views/columns.h"

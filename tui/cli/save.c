@@ -1,8 +1,8 @@
-#include "backend/analysis/classes.h"
+#include "backend/judge/classes.h"
 #include "backend/monitor/evidence.h"
 #include "backend/snapshot/snapshot.h"
 #include "backend/system/private_file.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

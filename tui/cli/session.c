@@ -1,7 +1,7 @@
 #include "tui/cli/session.h"
 
 #include "backend/snapshot/snapshot.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 enum {
     WAKE_MS = 100,

@@ -1,6 +1,6 @@
 #include "tui/cli/session.h"
 
-#include "backend/unwind/core/postmortem.h"
+#include "backend/inspect/core/postmortem.h"
 
 Session *session_open_cores(const Invocation *invocation, char *const *paths, const char *program,
                             GError **error)

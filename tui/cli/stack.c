@@ -1,4 +1,4 @@
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/stack_formats.h"
 

@@ -1,9 +1,9 @@
 /* What core files tell beside their stacks. */
 #include "tui/cli/stack_formats.h"
 
-#include "backend/unwind/core/postmortem.h"
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "backend/inspect/core/postmortem.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 
 #include <signal.h>
 

@@ -1,8 +1,8 @@
 /* The tree as STAT draws it: a box for each frame, and on each edge the ranks that take it. */
 #include "tui/cli/stack_formats.h"
 
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 
 enum {
     LABEL_LIMIT = 200, /* characters */

@@ -1,8 +1,8 @@
 /* A line a class, "main (heat.c:90);MPI_Barrier 7", as flame graph tools take it. */
 #include "tui/cli/stack_formats.h"
 
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 
 /* The format has no quoting: a semicolon ends a frame, and a number after a space ends the line. */
 static void append_name(GString *out, const char *name)

@@ -1,8 +1,8 @@
 #include "tui/cli/stack_formats.h"
 
-#include "backend/analysis/hang_report.h"
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/hang_report.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 
 static void format_gil_holders(const GPtrArray *classes, GString *out)

@@ -1,7 +1,7 @@
 /* The forms in which `ranktop stack` prints. A new one is a function, and a row in stack.c. */
 #pragma once
 
-#include "backend/analysis/classes.h"
+#include "backend/judge/classes.h"
 #include "backend/protocol/json_writer.h"
 #include "tui/cli/session.h"
 

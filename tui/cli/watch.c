@@ -1,6 +1,6 @@
 #include "backend/monitor/watchdog.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

@@ -1,7 +1,7 @@
-#include "backend/analysis/hang_report.h"
-#include "backend/analysis/traceback.h"
+#include "backend/judge/hang_report.h"
+#include "backend/judge/traceback.h"
 #include "backend/monitor/evidence.h"
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 

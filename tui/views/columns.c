@@ -1,6 +1,6 @@
 #include "tui/views/columns.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 const Column *column_named(const Column *columns, const char *name)
 {

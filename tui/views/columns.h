@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/protocol/request.h"
-#include "rmgr/model/model.h"
+#include "backend/model/model.h"
 
 /* What a piece of text means; a terminal may give it a colour. */
 typedef enum {

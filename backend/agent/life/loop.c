@@ -1,8 +1,8 @@
 #include "backend/agent/life/loop.h"
 
 #include "backend/agent/life/pages.h"
-#include "backend/unwind/instruction.h"
-#include "backend/unwind/python/python.h"
+#include "backend/inspect/unwind/instruction.h"
+#include "backend/inspect/python/python.h"
 
 enum {
     STEP_LIMIT = 256,

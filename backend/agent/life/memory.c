@@ -3,7 +3,7 @@
 #include "backend/agent/life/drift.h"
 #include "backend/agent/life/pages.h"
 #include "backend/system/proc.h"
-#include "backend/unwind/processor.h"
+#include "backend/inspect/unwind/processor.h"
 
 #include <errno.h>
 #include <sys/sysinfo.h>

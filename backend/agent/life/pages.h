@@ -1,7 +1,7 @@
 /* Which pages of a process can be read without side effects, from /proc/PID/pagemap. */
 #pragma once
 
-#include "backend/unwind/target.h"
+#include "backend/inspect/unwind/target.h"
 
 #include <sys/types.h>
 

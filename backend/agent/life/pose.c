@@ -1,7 +1,7 @@
 #include "backend/agent/life/pose.h"
 
 #include "backend/system/proc.h"
-#include "backend/unwind/processor.h"
+#include "backend/inspect/unwind/processor.h"
 
 #include <signal.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/agent/capture.h"
-#include "rmgr/model/calls.h"
+#include "backend/model/calls.h"
 
 typedef enum {
     POSE_UNREAD,

@@ -2,8 +2,8 @@
 
 #include "backend/agent/life/loop.h"
 #include "backend/system/proc.h"
-#include "backend/unwind/processor.h"
-#include "backend/unwind/python/python.h"
+#include "backend/inspect/unwind/processor.h"
+#include "backend/inspect/python/python.h"
 
 #include <time.h>
 

@@ -6,7 +6,7 @@
 #include "backend/agent/life/loop.h"
 #include "backend/agent/life/memory.h"
 #include "backend/system/proc.h"
-#include "backend/unwind/python/python.h"
+#include "backend/inspect/python/python.h"
 
 enum {
     HEAVY_TURN = 500 * 1000, /* nanoseconds */

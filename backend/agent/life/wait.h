@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/agent/life/pose.h"
-#include "rmgr/model/look.h"
+#include "backend/model/look.h"
 
 typedef struct {
     WaitKind kind;

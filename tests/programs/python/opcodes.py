@@ -1,4 +1,4 @@
-"""Prints this interpreter's row for backend/unwind/python/bytecode.c, which explains the letters. Then it waits."""
+"""Prints this interpreter's row for backend/inspect/python/bytecode.c, which explains the letters. Then it waits."""
 
 import dis
 import opcode

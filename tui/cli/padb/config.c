@@ -1,8 +1,8 @@
 #include "tui/cli/padb/config.h"
 
 #include "backend/system/typed_file.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 
 enum {

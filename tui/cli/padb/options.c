@@ -1,8 +1,8 @@
 /* getopt_long, unlike GOption, takes what padb takes: "-axt", "-Ormgr=local", "-r3" and shortened names. */
 #include "tui/cli/padb/options.h"
 
-#include "rmgr/model/error.h"
-#include "rmgr/model/signals.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/signals.h"
 #include "tui/cli/padb/config.h"
 
 #include <getopt.h>

@@ -1,6 +1,6 @@
 /* What padb tells of processes: facts of the form "key: value", all of them or some as a table. */
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/cli/padb/shapes.h"
 
 #define USUAL_COLUMNS                                                                                        \

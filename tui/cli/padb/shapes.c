@@ -1,7 +1,7 @@
 #include "tui/cli/padb/shapes.h"
 
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* A step's ranks, printed as padb prints them. `only` may be NULL. All of it is printable text. */
 #pragma once
 
-#include "rmgr/model/job.h"
+#include "backend/model/job.h"
 #include "tui/cli/padb/options.h"
 
 void padb_format_stacks(const Step *step, const RankSet *only, const PadbOptions *options, GString *out);

@@ -1,6 +1,6 @@
 #include "tui/views/columns.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 TEXT_COLUMN(id, Job, info.id)
 TEXT_COLUMN(name, Job, info.name)

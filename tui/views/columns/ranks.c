@@ -1,6 +1,6 @@
 #include "tui/views/columns.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 TEXT_COLUMN(node, Rank, host->name)
 TEXT_COLUMN(program, Rank, program)

@@ -1,6 +1,6 @@
 #include "tui/views/engine/filter.h"
 
-#include "rmgr/model/rankset.h"
+#include "rmgr/base/rankset.h"
 
 enum {
     WORD_LIMIT = 16,

@@ -1,6 +1,6 @@
 #include "tui/views/engine/frame.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/key_bar.h"
 #include "tui/views/engine/panel.h"
 #include "tui/views/engine/table.h"

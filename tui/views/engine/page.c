@@ -1,6 +1,6 @@
 #include "tui/views/engine/page.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/filter.h"
 
 enum {

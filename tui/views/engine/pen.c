@@ -1,6 +1,6 @@
 #include "tui/views/engine/pen.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 #include <curses.h>
 #include <langinfo.h>

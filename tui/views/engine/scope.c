@@ -1,6 +1,6 @@
 #include "tui/views/engine/scope.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 
 enum {
     RANGES_SHOWN = 4,

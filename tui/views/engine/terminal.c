@@ -1,6 +1,6 @@
 #include "tui/views/engine/terminal.h"
 
-#include "rmgr/model/error.h"
+#include "rmgr/base/error.h"
 
 #include <curses.h>
 #include <fcntl.h>

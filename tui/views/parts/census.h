@@ -2,7 +2,7 @@
  * map are drawn from it. It is kept between paints, and redone at its pace. */
 #pragma once
 
-#include "backend/analysis/classes.h"
+#include "backend/judge/classes.h"
 #include "tui/views/engine/view.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "tui/views/parts/legend.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/parts/frames.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Lays a step's ranks out as cells, grouped by node, in a given room. */
 #pragma once
 
-#include "rmgr/model/job.h"
+#include "backend/model/job.h"
 
 /* Ranks in the order of the map. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "tui/views/parts/rank_parts.h"
 
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "rmgr/model/signals.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/signals.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/prompts/prompts.h"
 
@@ -14,7 +14,7 @@ typedef struct {
     guint answered; /* jobs */
     guint failed;
     gboolean started;
-} Errand;
+} Sending;
 
 /* Answers cannot be called off, so one that outlives its panel must find nothing to write to. */
 static Panel *awaited;
@@ -80,7 +80,7 @@ static void on_signalled(const GArray *targets, gpointer data)
     for (guint i = 0; i < targets->len; i++)
         sent += g_array_index(targets, SignalTarget, i).delivery == DELIVERY_SENT;
     panel_reset(panel, TONE_PLAIN, "", "%s reached %u of %u rank%s",
-                signal_name(((const Errand *)panel->state)->signal), sent, targets->len,
+                signal_name(((const Sending *)panel->state)->signal), sent, targets->len,
                 text_plural(targets->len));
     page_add_targets(panel->page, targets, TRUE);
     show_outcome(panel, sent == targets->len);
@@ -88,9 +88,9 @@ static void on_signalled(const GArray *targets, gpointer data)
 
 static void send_signal(Panel *panel)
 {
-    const Errand *errand = panel->state;
+    const Sending *sending = panel->state;
     g_autoptr(GError) error = NULL;
-    if (actions_signal(panel->dashboard->monitor, errand->targets, errand->signal, on_signalled, panel,
+    if (actions_signal(panel->dashboard->monitor, sending->targets, sending->signal, on_signalled, panel,
                        &error))
         return;
     panel_reset(panel, TONE_PLAIN, "", "Nothing was sent");
@@ -100,9 +100,9 @@ static void send_signal(Panel *panel)
 
 static void record_answer(Panel *panel, const GError *error)
 {
-    Errand *errand = panel->state;
-    const Job *job = errand->jobs->pdata[errand->answered++];
-    errand->failed += error != NULL;
+    Sending *sending = panel->state;
+    const Job *job = sending->jobs->pdata[sending->answered++];
+    sending->failed += error != NULL;
     page_add(panel->page, TONE_STRONG, "  job %s: ", job->info.id);
     page_hang(panel->page);
     page_line(panel->page, error ? TONE_BAD : TONE_PLAIN, "%s", error ? error->message : "done");
@@ -113,19 +113,19 @@ static void on_applied(const GError *error, gpointer data);
 /* One job after another, which is as much as a scheduler should be asked. */
 static void apply_next(Panel *panel)
 {
-    const Errand *errand = panel->state;
-    const guint count = errand->jobs->len;
-    while (errand->answered < count) {
+    const Sending *sending = panel->state;
+    const guint count = sending->jobs->len;
+    while (sending->answered < count) {
         g_autoptr(GError) error = NULL;
-        if (actions_apply(panel->dashboard->monitor, errand->jobs->pdata[errand->answered], errand->action,
+        if (actions_apply(panel->dashboard->monitor, sending->jobs->pdata[sending->answered], sending->action,
                           on_applied, panel, &error))
             return;
         record_answer(panel, error);
     }
     g_free(panel->title);
-    panel->title = g_strdup_printf("The %s was accepted for %u of %u job%s", job_action_name(errand->action),
-                                   count - errand->failed, count, text_plural(count));
-    show_outcome(panel, errand->failed == 0);
+    panel->title = g_strdup_printf("The %s was accepted for %u of %u job%s", job_action_name(sending->action),
+                                   count - sending->failed, count, text_plural(count));
+    show_outcome(panel, sending->failed == 0);
 }
 
 static void on_applied(const GError *error, gpointer data)
@@ -138,13 +138,13 @@ static void on_applied(const GError *error, gpointer data)
 
 static void start(Panel *panel)
 {
-    Errand *errand = panel->state;
-    errand->started = TRUE;
+    Sending *sending = panel->state;
+    sending->started = TRUE;
     awaited = panel;
     panel->scroll = (Scroll){0};
     panel_reset(panel, STYLE_TITLE, WAITING_HINT, "Sending %s...",
-                errand->targets ? signal_name(errand->signal) : job_action_name(errand->action));
-    if (errand->targets)
+                sending->targets ? signal_name(sending->signal) : job_action_name(sending->action));
+    if (sending->targets)
         send_signal(panel);
     else
         apply_next(panel);
@@ -152,12 +152,12 @@ static void start(Panel *panel)
 
 static gboolean press_key(Panel *panel, const Press *press)
 {
-    const Errand *errand = panel->state;
+    const Sending *sending = panel->state;
     if (panel == awaited) {
         panel->hidden = press->key != 'y';
         return press->key == PRESS_ESCAPE;
     }
-    if (errand->started)
+    if (sending->started)
         return panel_dismiss(panel, press);
     if (!press_confirms(press))
         return prompt_decline(panel, press);
@@ -165,19 +165,19 @@ static gboolean press_key(Panel *panel, const Press *press)
     return TRUE;
 }
 
-static void close_errand(Panel *panel)
+static void close_sending(Panel *panel)
 {
-    Errand *errand = panel->state;
+    Sending *sending = panel->state;
     awaited = NULL;
-    g_clear_pointer(&errand->targets, g_array_unref);
-    g_clear_pointer(&errand->jobs, g_ptr_array_unref);
+    g_clear_pointer(&sending->targets, g_array_unref);
+    g_clear_pointer(&sending->jobs, g_ptr_array_unref);
 }
 
-static Panel *open_errand(Dashboard *dashboard, Errand errand)
+static Panel *open_sending(Dashboard *dashboard, Sending sending)
 {
-    static const PanelType type = {.state_size = sizeof(Errand), .press = press_key, .close = close_errand};
+    static const PanelType type = {.state_size = sizeof(Sending), .press = press_key, .close = close_sending};
     Panel *panel = panel_open(dashboard, &type);
-    *(Errand *)panel->state = errand;
+    *(Sending *)panel->state = sending;
     return panel;
 }
 
@@ -212,7 +212,7 @@ void prompt_signal(Dashboard *dashboard, const Aim *aim, int signal)
     const Job *job = g_array_index(targets, SignalTarget, 0).rank->step->job;
     g_autofree char *whose =
         aim->jobs && aim->jobs->len > 1 ? g_strdup(aim->label) : g_strconcat("job ", job->info.id, NULL);
-    Panel *panel = open_errand(dashboard, (Errand){.targets = g_array_ref(targets), .signal = signal});
+    Panel *panel = open_sending(dashboard, (Sending){.targets = g_array_ref(targets), .signal = signal});
     panel_reset(panel, STYLE_ALARM, PROMPT_HINT, "Send %s to %u rank%s of %s?", signal_name(signal),
                 targets->len, text_plural(targets->len), whose);
     if (unseen)
@@ -227,7 +227,7 @@ void prompt_action(Dashboard *dashboard, const GPtrArray *jobs, JobAction action
         if (actions_for_job(dashboard->monitor, jobs->pdata[i]) & (1U << action))
             g_ptr_array_add(able, jobs->pdata[i]);
     const guint unable = jobs->len - able->len;
-    Panel *panel = open_errand(dashboard, (Errand){.jobs = able, .action = action});
+    Panel *panel = open_sending(dashboard, (Sending){.jobs = able, .action = action});
     const char *word = job_action_name(action);
     panel_reset(panel, STYLE_ALARM, PROMPT_HINT, "%c%s %u job%s?", g_ascii_toupper(word[0]), word + 1,
                 able->len, text_plural(able->len));
@@ -241,5 +241,5 @@ void prompt_cancel_now(Dashboard *dashboard, Job *job)
 {
     GPtrArray *jobs = g_ptr_array_new();
     g_ptr_array_add(jobs, job);
-    start(open_errand(dashboard, (Errand){.jobs = jobs, .action = ACTION_CANCEL}));
+    start(open_sending(dashboard, (Sending){.jobs = jobs, .action = ACTION_CANCEL}));
 }

@@ -1,6 +1,6 @@
 #include "backend/monitor/hang_kill.h"
-#include "rmgr/model/error.h"
-#include "rmgr/model/text.h"
+#include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/prompts/prompts.h"
 

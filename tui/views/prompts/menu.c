@@ -1,4 +1,4 @@
-#include "rmgr/model/signals.h"
+#include "rmgr/base/signals.h"
 #include "tui/views/prompts/prompts.h"
 
 #include <signal.h>

@@ -1,5 +1,5 @@
 /* The end of a job's output, followed as it grows. */
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/parts/text_file.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Every rank of a step at once. A cell that stands for several shows the oddest of them. */
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
 #include "tui/views/parts/legend.h"

@@ -1,6 +1,6 @@
 /* A job's ranks, under its verdict and the strip of their classes. */
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/table.h"
 #include "tui/views/parts/banner.h"

@@ -1,6 +1,6 @@
 /* One thread's stack, the outermost frame on top, with the source of the chosen frame. */
-#include "backend/analysis/tree.h"
-#include "rmgr/model/text.h"
+#include "backend/judge/tree.h"
+#include "rmgr/base/text.h"
 #include "tui/views/parts/frames.h"
 #include "tui/views/parts/rank_parts.h"
 #include "tui/views/parts/source.h"

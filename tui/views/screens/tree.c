@@ -1,5 +1,5 @@
 /* All stacks of a step as one tree. It indents only where ranks part. */
-#include "backend/analysis/tree.h"
+#include "backend/judge/tree.h"
 
 #include "tui/views/engine/filter.h"
 #include "tui/views/engine/scope.h"

@@ -1,5 +1,5 @@
 /* The verdict on each step of a job, with its evidence. */
-#include "rmgr/model/text.h"
+#include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
 #include "tui/views/parts/census.h"

@@ -20,7 +20,7 @@
 #include "backend/transport/io/child.h"
 #include "backend/transport/link.h"
 #include "backend/transport/ways/launcher/labels.h"
-#include "rmgr/model/hostlist.h"
+#include "rmgr/base/hostlist.h"
 
 #include <unistd.h>
 

@@ -1,0 +1,313 @@
+#include "backend/judge/blame.h"
+
+#include "backend/judge/wording.h"
+
+enum {
+    IN_OUTSIDE = IN_BLOCKED | IN_LOOPING | IN_PEER,
+    CALLS_BUT_FINALIZE = ~(1 << CALL_FINALIZE) & G_MAXUINT16,
+    CALLS_TOGETHER = 1 << CALL_COLLECTIVE | 1 << CALL_FILE,
+    CALLS_IN_PAIRS = CALLS_BUT_FINALIZE & ~CALLS_TOGETHER,
+};
+
+static Verdict *hung(const Tally *tally, const char *cause, RankSet *suspects, const char *pattern)
+{
+    return wording_verdict(tally, VERDICT_HUNG, cause, suspects, pattern);
+}
+
+static RankSet *standing(const Tally *tally, guint standings)
+{
+    return tally_ranks(tally, (Filter){.standings = standings});
+}
+
+static Filter calling(guint calls)
+{
+    return (Filter){.standings = IN_CALLING, .calls = calls};
+}
+
+Verdict *blame_halted(const Tally *tally)
+{
+    if (tally->counts[STANDING_CRASHED])
+        return hung(tally, "crashed", standing(tally, IN_CRASHED | IN_STOPPED),
+                    "{who} {has|have} crashed and {is|are} stuck in a signal handler{where}{others}");
+    if (tally->counts[STANDING_STOPPED])
+        return hung(tally, "stopped", standing(tally, IN_STOPPED), "{who} {is|are} stopped{where}{others}");
+    return NULL;
+}
+
+static Verdict *blame_orphans(const Tally *tally)
+{
+    const Filter orphans = {.standings = IN_VISIBLE, .marks = tally->step->launcher_gone ? 0 : MARK_ORPHAN};
+    if (!tally_count_where(tally, orphans))
+        return NULL;
+    return hung(tally, "orphans", tally_ranks(tally, orphans),
+                "{who} {has outlived its|have outlived their} launcher and {is|are} stuck{where}");
+}
+
+static Verdict *blame_launch(const Tally *tally)
+{
+    const Step *step = tally->step;
+    g_autoptr(RankSet) twins = rankset_new();
+    for (guint i = 0; i < step->duplicates->len; i++)
+        if (!rank_state_ended(rank_state(step->duplicates->pdata[i])))
+            rankset_add(twins, ((const Rank *)step->duplicates->pdata[i])->number);
+    const gboolean starting = tally_count_where(tally, calling(1 << CALL_INIT)) > 0;
+    const gboolean under_way = tally_count_where(tally, calling(~(1U << CALL_INIT))) > 0;
+    if (rankset_count(twins) && (starting || (!under_way && tally->counts[STANDING_ABSENT])))
+        return hung(tally, "stuck-startup", g_steal_pointer(&twins),
+                    "start-up is stuck: {who} {is|are each} claimed by more than one process");
+    if (step->disagreements->len && (starting || !under_way))
+        return hung(tally, "stuck-startup", NULL,
+                    "start-up is stuck, and the nodes disagree on where to meet; no single rank is to blame");
+    return NULL;
+}
+
+/* MPI_Finalize does not hold ranks back under every launcher, so those that are gone may have ended well. */
+static gboolean most_have_left(const Tally *tally)
+{
+    const guint staying = tally_count_where(tally, calling(CALLS_BUT_FINALIZE));
+    const guint leaving = tally->counts[STANDING_ABSENT] + tally->counts[STANDING_CALLING] - staying;
+    return staying && leaving > 2 * staying && !tally->step->counts[RANK_ABORTED];
+}
+
+/* A rank may end early without harm in a program that does not wait for it. */
+static Verdict *blame_missing(const Tally *tally)
+{
+    const guint absent = tally->counts[STANDING_ABSENT];
+    const gboolean stuck = tally_count(tally, IN_BLOCKED | IN_LOOPING) > 0;
+    const gboolean awaited = tally_count_where(tally, calling(CALLS_BUT_FINALIZE)) > 0 ||
+                             (!stuck && tally->counts[STANDING_CALLING]) ||
+                             (!stuck && absent <= tally->counts[STANDING_PEER]);
+    if (!absent || !awaited)
+        return NULL;
+    if (tally_count_where(tally, calling(1 << CALL_INIT)))
+        return hung(tally, "stuck-startup", standing(tally, IN_ABSENT),
+                    "start-up is stuck: {who} {is|are} missing{others}");
+    if (most_have_left(tally))
+        return NULL;
+    return hung(tally, "missing-rank", standing(tally, IN_ABSENT), "{who} {is|are} gone{others}");
+}
+
+/* A rank whose wait ends at another rank passes the blame on. It keeps a share if it waits for a lock whose
+ * holder waits for messages: neither can go on, and the fault may be in either. */
+static RankSet *follow_holds(const Tally *tally, const RankSet *stuck)
+{
+    g_autoptr(RankSet) callers = standing(tally, IN_CALLING);
+    g_autoptr(RankSet) cleared = rankset_new();
+    g_autoptr(RankSet) holders = rankset_new();
+    const gboolean all_queue = tally->holds->len > 1 && tally->holds->len + 1 >= tally_count(tally, IN_STILL);
+    for (guint i = 0; i < tally->holds->len; i++) {
+        const Hold *hold = &g_array_index(tally->holds, Hold, i);
+        if (!hold->holder || hold->holder == hold->waiter || !rankset_contains(stuck, hold->waiter->number))
+            continue;
+        const gboolean lock =
+            hold->waiter->look.wait == WAIT_FILE_LOCK || hold->waiter->look.wait == WAIT_FUTEX;
+        const gboolean holder_calls = rankset_contains(callers, hold->holder->number);
+        if (lock)
+            rankset_add(holders, hold->holder->number);
+        if (holder_calls ? lock && all_queue : TRUE)
+            rankset_add(cleared, hold->waiter->number);
+    }
+    RankSet *suspects = rankset_new();
+    for (guint number = 0; number < tally->step->size; number++)
+        if (rankset_contains(holders, number) ||
+            (rankset_contains(stuck, number) && !rankset_contains(cleared, number)))
+            rankset_add(suspects, number);
+    return suspects;
+}
+
+/* Where nobody is in a communication call, those that poll or listen are taken to wait for those that do not.
+ */
+static RankSet *ranks_stuck_outside(const Tally *tally)
+{
+    static const guint tiers[] = {IN_BLOCKED, IN_BLOCKED | IN_LOOPING, IN_OUTSIDE};
+    const guint first = tally->counts[STANDING_CALLING] ? 2 : tally->counts[STANDING_GPU] ? 1 : 0;
+    for (guint tier = first; tier < G_N_ELEMENTS(tiers); tier++) {
+        g_autoptr(RankSet) stuck = standing(tally, tiers[tier]);
+        g_autoptr(RankSet) suspects = follow_holds(tally, stuck);
+        if (rankset_count(suspects))
+            return g_steal_pointer(&suspects);
+    }
+    return standing(tally, IN_OUTSIDE);
+}
+
+static const char *cause_of_wait(const Tally *tally)
+{
+    const Group *group = tally->groups->pdata[0];
+    if (tally_count_where(tally, calling(1 << CALL_INIT)))
+        return "stuck-startup";
+    switch (group->wait) {
+    case WAIT_FILE_LOCK:
+        return "file-lock";
+    case WAIT_DISK:
+        return "blocked-io";
+    case WAIT_CHILD:
+        return "stuck-child";
+    default:
+        return NULL;
+    }
+}
+
+static Verdict *blame_nobody_outside(const Tally *tally, const char *cause)
+{
+    const guint all = tally_count(tally, IN_STILL);
+    const gboolean alike = rankset_count(tally_largest(tally, (Filter){.standings = IN_STILL})->ranks) == all;
+    if (tally->counts[STANDING_LOOPING] == all)
+        return hung(tally, "polling", NULL,
+                    alike ? "{who} poll{where}, and nothing changes; no single rank is to blame"
+                          : "{who} poll, and nothing changes; no single rank is to blame");
+    return hung(tally, cause ? cause : "all-waiting", NULL,
+                alike ? "{who} are stuck{where}{for}; no single rank is to blame"
+                      : "{who} are stuck, in different places; no single rank is to blame");
+}
+
+static Verdict *blame_lock_cycle(const Tally *tally, RankSet *suspects)
+{
+    for (guint i = 0; i < tally->holds->len; i++) {
+        const Hold *hold = &g_array_index(tally->holds, Hold, i);
+        if (!hold->holder || hold->holder == hold->waiter || hold->waiter->look.wait != WAIT_FILE_LOCK)
+            continue;
+        g_autofree char *pattern =
+            rankset_contains(suspects, hold->waiter->number)
+                ? g_strdup_printf("rank %u is stuck{where}{for}, which is rank %u{others}",
+                                  hold->waiter->number, hold->holder->number)
+                : g_strdup("{who} {holds|hold} a file lock and {is|are} stuck{where}{others}");
+        return hung(tally, "file-lock", suspects, pattern);
+    }
+    return NULL;
+}
+
+static Verdict *blame_outside(const Tally *tally)
+{
+    if (!tally_count(tally, IN_OUTSIDE))
+        return NULL;
+    const char *cause = cause_of_wait(tally);
+    RankSet *suspects = ranks_stuck_outside(tally);
+    const guint count = rankset_count(suspects);
+    if (count > 1 && count == tally_count(tally, IN_OUTSIDE) && count == tally_count(tally, IN_STILL)) {
+        rankset_free(suspects);
+        return blame_nobody_outside(tally, cause);
+    }
+    Verdict *verdict = blame_lock_cycle(tally, suspects);
+    if (verdict)
+        return verdict;
+    return hung(tally, cause ? cause : "stuck-rank", suspects,
+                count == 1 ? "{who} is stuck{where}{for}{others}"
+                           : "{who} are stuck outside communication, one of them{where}{for}{others}");
+}
+
+static Verdict *blame_startup(const Tally *tally)
+{
+    if (!tally_count_where(tally, calling(1 << CALL_INIT)))
+        return NULL;
+    if (tally_count_where(tally, calling(~(1U << CALL_INIT))))
+        return hung(tally, "stuck-startup", tally_ranks(tally, calling(1 << CALL_INIT)),
+                    "{who} {is|are} stuck in start-up{where}{others}");
+    return hung(tally, "stuck-startup", NULL,
+                "{who} {is|are} stuck in start-up{where}; no single rank is to blame");
+}
+
+static Verdict *blame_finalize(const Tally *tally)
+{
+    const guint leaving = tally_count_where(tally, calling(1 << CALL_FINALIZE));
+    const guint staying = tally->counts[STANDING_CALLING] - leaving;
+    if (!staying || (!leaving && !most_have_left(tally)))
+        return NULL;
+    if (leaving <= staying && !most_have_left(tally))
+        return hung(tally, "early-finalize", tally_ranks(tally, calling(1 << CALL_FINALIZE)),
+                    "{who} left early and {is|are}{where}{others}");
+    const gboolean collective = tally_count_where(tally, calling(CALLS_TOGETHER)) == staying;
+    return hung(tally, collective ? "mismatched-collectives" : "unmatched-message",
+                tally_ranks(tally, calling(CALLS_BUT_FINALIZE)), "{who} {is|are} left alone{where}{others}");
+}
+
+static Verdict *blame_network(const Tally *tally)
+{
+    if (!tally_count_where(tally, (Filter){.standings = IN_CALLING, .marks = MARK_UNANSWERED}))
+        return NULL;
+    return hung(tally, "network", NULL,
+                "{who} {waits|wait} for messages, and the network does not deliver them; "
+                "no rank is to blame");
+}
+
+/* Those in a collective wait for those that have not reached it, unless it is one rank's alone. */
+static Verdict *blame_absentees(const Tally *tally)
+{
+    const guint together = tally_count_where(tally, calling(CALLS_TOGETHER));
+    const guint in_pairs = tally_count_where(tally, calling(CALLS_IN_PAIRS));
+    if (together && in_pairs && in_pairs <= together)
+        return hung(tally, "unmatched-message", tally_ranks(tally, calling(CALLS_IN_PAIRS)),
+                    "{who} {is|are} stuck{where}{others}");
+    if (together == 1 && in_pairs && !tally_count_where(tally, calling(1 << CALL_SEND)))
+        return hung(tally, "mismatched-collectives", tally_ranks(tally, calling(CALLS_TOGETHER)),
+                    "{who} is alone{where}{others}");
+    if (in_pairs > 1)
+        return hung(tally, "deadlock", NULL,
+                    "{who} wait for each other, most{where}; no single rank is to blame");
+    return NULL;
+}
+
+static const void *name_of(const Group *group)
+{
+    return group->class && group->class->call ? g_intern_string(group->class->call->function) : NULL;
+}
+
+static const void *site_of(const Group *group)
+{
+    return group->class;
+}
+
+/* The callers that differ from the commonest `trait`; none if there is a tie. NULL if all are alike. */
+static RankSet *odd_callers(const Tally *tally, const void *(*trait)(const Group *group))
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    const void *commonest = NULL;
+    guint most = 0;
+    gboolean tie = FALSE;
+    for (guint i = 0;
+         i < tally->groups->len && ((Group *)tally->groups->pdata[i])->standing <= STANDING_CALLING; i++) {
+        const Group *group = tally->groups->pdata[i];
+        const guint count =
+            GPOINTER_TO_UINT(g_hash_table_lookup(counts, trait(group))) + rankset_count(group->ranks);
+        g_hash_table_insert(counts, (gpointer)trait(group), GUINT_TO_POINTER(count));
+        tie = count > most ? FALSE : tie || count == most;
+        commonest = count > most ? trait(group) : commonest;
+        most = MAX(most, count);
+    }
+    if (g_hash_table_size(counts) < 2)
+        return NULL;
+    RankSet *odd = rankset_new();
+    for (guint i = 0; !tie && i < tally->groups->len; i++) {
+        const Group *group = tally->groups->pdata[i];
+        if (group->standing == STANDING_CALLING && trait(group) != commonest)
+            rankset_add_all(odd, group->ranks);
+    }
+    return odd;
+}
+
+static Verdict *blame_mismatch(const Tally *tally)
+{
+    RankSet *odd = odd_callers(tally, name_of);
+    odd = odd ? odd : odd_callers(tally, site_of);
+    if (!odd)
+        return NULL;
+    return hung(tally, "mismatched-collectives", odd,
+                rankset_count(odd)
+                    ? "the calls differ: {who} {is|are}{where}{others}"
+                    : "the ranks are split between different collective calls; no single rank is to blame");
+}
+
+Verdict *blame_hang(const Tally *tally)
+{
+    static Verdict *(*const rules[])(const Tally *tally) = {
+        blame_orphans, blame_launch,   blame_missing,   blame_outside,  blame_network,
+        blame_startup, blame_finalize, blame_absentees, blame_mismatch,
+    };
+    for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
+        Verdict *verdict = rules[i](tally);
+        if (verdict)
+            return verdict;
+    }
+    if (tally_count(tally, IN_STILL) == 1)
+        return hung(tally, "stuck-rank", standing(tally, IN_STILL), "{who} is stuck{where}");
+    return hung(tally, "all-waiting", NULL, "{who} wait{where}; no single rank is to blame");
+}

@@ -1,0 +1,10 @@
+/* Who is to blame for a step that does not move, by who waits for whom. */
+#pragma once
+
+#include "backend/judge/tally.h"
+
+/* For a step with a crashed or stopped rank; else NULL. */
+Verdict *blame_halted(const Tally *tally);
+
+/* For a step that is known to hang. Never NULL. */
+Verdict *blame_hang(const Tally *tally);

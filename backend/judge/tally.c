@@ -1,0 +1,314 @@
+#include "backend/judge/tally.h"
+
+enum {
+    STILL_LOOKS_NEEDED = 3, /* however far apart looks are */
+    STALE_SECONDS = 5,
+    PATIENCE_WINDOWS = 10, /* the longest that a rank's past is held in its favour */
+    GROUP_MARKS = MARK_ORPHAN | MARK_POLLING | MARK_DELEGATED | MARK_OPEN_WAIT | MARK_UNANSWERED |
+                  MARK_CALLBACK | MARK_FROZEN | MARK_TICKING | MARK_FAINT,
+};
+
+typedef struct {
+    Tally *tally;
+    GHashTable *groups;
+    Group *last;
+    const Stack *last_class;
+    CallKind last_call;
+    Standing never_seen;
+} Taker;
+
+static guint group_hash(gconstpointer data)
+{
+    const Group *group = data;
+    return g_direct_hash(group->class) + group->standing + 16U * group->wait + 509U * group->signs;
+}
+
+static gboolean group_equal(gconstpointer first, gconstpointer second)
+{
+    const Group *a = first;
+    const Group *b = second;
+    return a->class == b->class && a->standing == b->standing && a->wait == b->wait && a->marks == b->marks &&
+           a->signs == b->signs && a->held == b->held;
+}
+
+static void group_free(gpointer data)
+{
+    rankset_free(((Group *)data)->ranks);
+    g_free(data);
+}
+
+static int group_compare(gconstpointer first, gconstpointer second)
+{
+    const Group *a = *(Group *const *)first;
+    const Group *b = *(Group *const *)second;
+    if (a->standing != b->standing)
+        return a->standing - b->standing;
+    return (int)rankset_count(a->ranks) - (int)rankset_count(b->ranks);
+}
+
+static CallKind call_of(Taker *taker, const Rank *rank)
+{
+    const Stack *class = rank->look.stack ? rank->look.stack->class : NULL;
+    if (class != taker->last_class) {
+        taker->last_class = class;
+        taker->last_call = class && class->call ? call_kind(class->call) : CALL_NONE;
+    }
+    if (taker->last_call == CALL_NONE && rank->look.marks & (MARK_POLLING | MARK_DELEGATED))
+        return CALL_WAIT;
+    return rank->look.marks & MARK_CALLBACK || taker->last_call == CALL_CLOCK ? CALL_NONE : taker->last_call;
+}
+
+static Standing posture(const Look *look, CallKind call)
+{
+    if (look->marks & MARK_CRASHED)
+        return STANDING_CRASHED;
+    if (look->state == RANK_STOPPED || look->marks & MARK_FROZEN)
+        return STANDING_STOPPED;
+    if (look->marks & MARK_LONG_SLEEP || look->wait == WAIT_TERMINAL)
+        return STANDING_SLEEPING;
+    if (look->wait == WAIT_GPU)
+        return STANDING_GPU;
+    if (look->wait == WAIT_DISK || look->wait == WAIT_FILE_LOCK)
+        return STANDING_BLOCKED;
+    if (call != CALL_NONE)
+        return STANDING_CALLING;
+    if (look->wait == WAIT_SOCKET || look->wait == WAIT_POLL || look->marks & MARK_SHARED)
+        return STANDING_PEER;
+    return look->wait == WAIT_NONE || look->wait == WAIT_SLEEP ? STANDING_LOOPING : STANDING_BLOCKED;
+}
+
+static guint16 signs_since(const Life *life, double time)
+{
+    guint16 signs = 0;
+    for (guint sign = 0; sign < SIGN_COUNT; sign++)
+        signs |= (life->moved_at[sign] > 0 && life->moved_at[sign] >= time) << sign;
+    return signs;
+}
+
+/* A rank that moved only as the watch began may have been on its way into a hang. */
+static gboolean moved_only_at_first(const Life *life, double window)
+{
+    return life->still_since - life->first_look < window / 2 &&
+           (life->moves < 2 || life->last_look - life->still_since > window / 3);
+}
+
+static Standing standing_of_mover(const Rank *rank, double window, guint16 signs)
+{
+    if (moved_only_at_first(&rank->life, window))
+        return STANDING_PENDING;
+    return (signs & SIGNS_OF_PROGRESS) == 1 << SIGN_TRAFFIC ? STANDING_CARRYING : STANDING_WORKING;
+}
+
+static void place_live(Taker *taker, const Rank *rank, gboolean holder_counts, Group *key)
+{
+    const Life *life = &rank->life;
+    const Tally *tally = taker->tally;
+    const double window = tally->window;
+    const double quiet = life->last_look - life->still_since;
+    const gboolean still =
+        life->still_until - life->still_since >= window && life->still_looks >= STILL_LOOKS_NEEDED;
+    const gboolean hopeless = quiet >= (rank->look.stack ? 1.5 * window + 6 * life->gap : window) &&
+                              (rank->look.stack || !(rank->look.marks & MARK_THOROUGH));
+    if (rank->look.marks & MARK_DUMPING_CORE) {
+        key->standing = STANDING_DUMPING;
+    } else if (!life->looks || tally->now - life->last_look > STALE_SECONDS + 3 * MIN(life->gap, 60)) {
+        key->standing = rank->host->contact == CONTACT_LIVE ? STANDING_PENDING : STANDING_UNSEEN;
+    } else if (holder_counts && signs_since(life, life->last_look - window) & 1 << SIGN_HOLDER) {
+        key->standing = STANDING_WORKING;
+        key->signs = 1 << SIGN_HOLDER;
+    } else if (still) {
+        key->call = call_of(taker, rank);
+        key->standing = posture(&rank->look, key->call);
+        key->class = rank->look.stack ? rank->look.stack->class : NULL;
+        key->wait = key->standing == STANDING_CALLING ? WAIT_NONE : rank->look.wait;
+    } else if (hopeless) {
+        key->standing = STANDING_BLIND;
+    } else if (life->moves) {
+        key->signs = signs_since(life, life->still_since - window) & SIGNS_OF_PROGRESS;
+        key->standing = standing_of_mover(rank, window, key->signs);
+    } else {
+        key->standing = STANDING_PENDING;
+    }
+    key->marks = rank->look.marks & (still ? GROUP_MARKS : MARK_ORPHAN);
+}
+
+static void note_times(Tally *tally, const Rank *rank, Standing standing)
+{
+    const Life *life = &rank->life;
+    if (!life->looks)
+        return;
+    tally->watched = MAX(tally->watched, tally->now - life->first_look);
+    if (standing == STANDING_ABSENT)
+        tally->last_end = MAX(tally->last_end, life->last_look);
+    if (1 << standing & (IN_STILL | IN_SLEEPING)) {
+        tally->still_for = MIN(tally->still_for, life->still_until - life->still_since);
+        tally->pause = MIN(tally->pause, life->pause);
+    }
+    tally->steady_movers += standing == STANDING_WORKING && life->moves > 1;
+}
+
+static void join(Taker *taker, const Group *key, guint number)
+{
+    if (!taker->last || !group_equal(taker->last, key))
+        taker->last = g_hash_table_lookup(taker->groups, key);
+    if (!taker->last) {
+        taker->last = g_memdup2(key, sizeof *key);
+        taker->last->ranks = rankset_new();
+        g_hash_table_add(taker->groups, taker->last);
+        g_ptr_array_add(taker->tally->groups, taker->last);
+    }
+    rankset_add(taker->last->ranks, number);
+    taker->tally->counts[key->standing]++;
+}
+
+static void count_rank(Taker *taker, const Rank *rank, const Hold *hold)
+{
+    Group key = {.first = rank, .held = hold && hold->holder};
+    if (rank_state_ended(rank->look.state))
+        key.standing = STANDING_ABSENT;
+    else if (rank->look.state == RANK_UNKNOWN)
+        key.standing = STANDING_UNSEEN;
+    else
+        place_live(taker, rank, hold && !hold->holder, &key);
+    note_times(taker->tally, rank, key.standing);
+    join(taker, &key, rank->number);
+}
+
+static guint process_hash(gconstpointer rank)
+{
+    return g_direct_hash(((const Rank *)rank)->host) * 31 + (guint)((const Rank *)rank)->pid;
+}
+
+static gboolean process_equal(gconstpointer first, gconstpointer second)
+{
+    const Rank *a = first;
+    const Rank *b = second;
+    return a->host == b->host && a->pid == b->pid;
+}
+
+static void count_held_ranks(Taker *taker)
+{
+    const Tally *tally = taker->tally;
+    g_autoptr(GHashTable) processes = g_hash_table_new(process_hash, process_equal);
+    for (guint i = 0; tally->holds->len && i < tally->step->ranks->len; i++) {
+        Rank *rank = tally->step->ranks->pdata[i];
+        if (rank && !rank_state_ended(rank->look.state))
+            g_hash_table_add(processes, rank);
+    }
+    for (guint i = 0; i < tally->holds->len; i++) {
+        Hold *hold = &g_array_index(tally->holds, Hold, i);
+        const Rank wanted = {.host = hold->waiter->host, .pid = hold->waiter->look.holder_pid};
+        hold->holder = g_hash_table_lookup(processes, &wanted);
+        count_rank(taker, hold->waiter, hold);
+    }
+}
+
+/* A rank that was never seen is missing only if every node has told what it runs. */
+static Standing standing_of_never_seen(const Job *job)
+{
+    for (guint i = 0; i < job->hosts->len; i++)
+        if (((const Host *)job->hosts->pdata[i])->contact != CONTACT_LIVE)
+            return STANDING_UNSEEN;
+    return STANDING_ABSENT;
+}
+
+static void count_step(Taker *taker, const Step *step)
+{
+    for (guint number = 0; number < step->size; number++) {
+        const Rank *rank = number < step->ranks->len ? step->ranks->pdata[number] : NULL;
+        if (!rank)
+            join(taker, &(Group){.standing = taker->never_seen}, number);
+        else if (rank->look.holder_pid)
+            g_array_append_vals(taker->tally->holds, &(Hold){.waiter = rank}, 1);
+        else
+            count_rank(taker, rank, NULL);
+    }
+    count_held_ranks(taker);
+    for (guint i = 0; i < step->duplicates->len; i++)
+        if (!rank_state_ended(rank_state(step->duplicates->pdata[i])))
+            count_rank(taker, step->duplicates->pdata[i], NULL);
+}
+
+Tally *tally_take(const Step *step, double now, double window)
+{
+    Tally *tally = g_new0(Tally, 1);
+    *tally =
+        (Tally){.step = step, .now = now, .window = window, .still_for = G_MAXFLOAT, .pause = G_MAXFLOAT};
+    tally->groups = g_ptr_array_new_with_free_func(group_free);
+    tally->holds = g_array_new(FALSE, FALSE, sizeof(Hold));
+    g_autoptr(GHashTable) groups = g_hash_table_new(group_hash, group_equal);
+    Taker taker = {.tally = tally, .groups = groups, .never_seen = standing_of_never_seen(step->job)};
+    count_step(&taker, step);
+    g_ptr_array_sort(tally->groups, group_compare);
+    if (!tally_count(tally, IN_STILL | IN_SLEEPING))
+        tally->still_for = tally->pause = 0;
+    tally->pause = MIN(tally->pause, PATIENCE_WINDOWS * window / 2);
+    return tally;
+}
+
+void tally_free(Tally *tally)
+{
+    g_ptr_array_unref(tally->groups);
+    g_array_unref(tally->holds);
+    g_free(tally);
+}
+
+gboolean group_passes(const Group *group, Filter filter)
+{
+    return (!filter.standings || filter.standings & 1U << group->standing) &&
+           (!filter.calls || filter.calls & 1U << group->call) &&
+           (!filter.marks || (filter.marks & group->marks) == filter.marks);
+}
+
+guint tally_count(const Tally *tally, guint standings)
+{
+    guint count = 0;
+    for (guint standing = 0; standing < STANDING_COUNT; standing++)
+        count += standings & 1U << standing ? tally->counts[standing] : 0;
+    return count;
+}
+
+guint tally_count_where(const Tally *tally, Filter filter)
+{
+    guint count = 0;
+    for (guint i = 0; i < tally->groups->len; i++) {
+        const Group *group = tally->groups->pdata[i];
+        count += group_passes(group, filter) ? rankset_count(group->ranks) : 0;
+    }
+    return count;
+}
+
+static int range_compare(gconstpointer a, gconstpointer b)
+{
+    return (int)((const RankRange *)a)->first - (int)((const RankRange *)b)->first;
+}
+
+RankSet *tally_ranks(const Tally *tally, Filter filter)
+{
+    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(RankRange));
+    for (guint i = 0; i < tally->groups->len; i++) {
+        const Group *group = tally->groups->pdata[i];
+        guint count = 0;
+        const RankRange *own = rankset_ranges(group->ranks, &count);
+        if (group_passes(group, filter))
+            g_array_append_vals(ranges, own, count);
+    }
+    g_array_sort(ranges, range_compare);
+    RankSet *ranks = rankset_new();
+    for (guint i = 0; i < ranges->len; i++)
+        rankset_add_range(ranks, g_array_index(ranges, RankRange, i).first,
+                          g_array_index(ranges, RankRange, i).last);
+    return ranks;
+}
+
+const Group *tally_largest(const Tally *tally, Filter filter)
+{
+    const Group *largest = NULL;
+    for (guint i = 0; i < tally->groups->len; i++) {
+        const Group *group = tally->groups->pdata[i];
+        if (group_passes(group, filter) &&
+            (!largest || rankset_count(group->ranks) > rankset_count(largest->ranks)))
+            largest = group;
+    }
+    return largest;
+}

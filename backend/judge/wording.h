@@ -1,0 +1,17 @@
+/* The verdict's sentences. */
+#pragma once
+
+#include "backend/judge/tally.h"
+
+/* A verdict whose summary is `pattern`, with these words replaced:
+ *   {who}     "rank 5 on n02", "ranks 1-2"; "all 8 ranks" if there are no suspects
+ *   {a|b}     a if {who} is one rank, else b
+ *   {where}   " in await_halo, heat.c:88" or " in MPI_Recv, called from swap, heat.c:61", if known
+ *   {for}     ", waiting for the lock on /x", if known
+ *   {others}  "; the other 63 wait for it in MPI_Allreduce", if any do
+ * It takes `suspects`, which may be NULL. */
+Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause, RankSet *suspects,
+                         const char *pattern);
+
+/* Adds a line for each group of ranks, and for all else that the verdict rests on. */
+void wording_add_evidence(const Tally *tally, Verdict *verdict);

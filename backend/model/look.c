@@ -1,0 +1,95 @@
+#include "backend/model/look.h"
+
+static char *share(char *interned)
+{
+    return interned ? g_ref_string_acquire(interned) : NULL;
+}
+
+void interned_set(char **slot, const char *text)
+{
+    if (g_strcmp0(*slot, text) == 0)
+        return;
+    g_clear_pointer(slot, g_ref_string_release);
+    if (text && *text)
+        *slot = g_ref_string_new_intern(text);
+}
+
+void look_clear(Look *look)
+{
+    stack_unref(look->stack);
+    g_clear_pointer(&look->obstacle, g_ref_string_release);
+    g_clear_pointer(&look->wait_detail, g_ref_string_release);
+    *look = (Look){0};
+}
+
+void look_assign(Look *look, const Look *from)
+{
+    Look copy = *from;
+    stack_ref(copy.stack);
+    share(copy.obstacle);
+    share(copy.wait_detail);
+    look_clear(look);
+    *look = copy;
+}
+
+gboolean look_equal(const Look *a, const Look *b)
+{
+    return a->stack == b->stack && a->obstacle == b->obstacle && a->wait_detail == b->wait_detail &&
+           a->holder_pid == b->holder_pid && a->moved == b->moved && a->marks == b->marks &&
+           a->state == b->state && a->wait == b->wait;
+}
+
+void life_record(Life *life, const Look *look, double now)
+{
+    const float time = (float)now;
+    if (life->looks++ == 0)
+        life->first_look = life->last_look = life->still_since = life->still_until = time;
+    life->gap = time - life->last_look;
+    life->last_look = time;
+    for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
+        if (look->moved & (1U << sign))
+            life->moved_at[sign] = time;
+
+    if (look->moved & SIGNS_OF_PROGRESS) {
+        life->pause = MAX(life->pause, life->still_until - life->still_since);
+        life->still_since = life->still_until = time;
+        life->still_looks = 0;
+        life->moves += life->moves < G_MAXUINT8;
+    } else if (look->marks & MARK_THOROUGH) {
+        life->still_until = time;
+        life->still_looks += life->still_looks < G_MAXUINT8;
+    }
+}
+
+const char *wait_label(WaitKind wait)
+{
+    static const char *const labels[WAIT_COUNT] = {
+        [WAIT_NONE] = "",
+        [WAIT_SLEEP] = "sleep",
+        [WAIT_FUTEX] = "futex wait",
+        [WAIT_THREAD] = "thread wait",
+        [WAIT_CHILD] = "child wait",
+        [WAIT_PIPE] = "pipe wait",
+        [WAIT_SOCKET] = "socket wait",
+        [WAIT_POLL] = "poll",
+        [WAIT_FILE_LOCK] = "file lock",
+        [WAIT_DISK] = "file I/O",
+        [WAIT_SIGNAL] = "signal wait",
+        [WAIT_GPU] = "GPU wait",
+        [WAIT_TERMINAL] = "input wait",
+        [WAIT_OTHER] = "kernel wait",
+    };
+    return labels[wait];
+}
+
+static void thread_clear(gpointer thread)
+{
+    stack_unref(((Thread *)thread)->stack);
+}
+
+GArray *threads_new(void)
+{
+    GArray *threads = g_array_new(FALSE, TRUE, sizeof(Thread));
+    g_array_set_clear_func(threads, thread_clear);
+    return threads;
+}

@@ -1,0 +1,108 @@
+/* What an agent sees in one look at a rank, and what a run of looks adds up to. Snapshots hold the numbers of
+ * these enums, so add only at the end. */
+#pragma once
+
+#include "backend/model/stack.h"
+#include "rmgr/base/state.h"
+
+/* The ways in which a rank can show that it is alive. */
+typedef enum {
+    SIGN_STACK,    /* the fingerprint of its stack and registers */
+    SIGN_DATA,     /* the program's own data */
+    SIGN_IO,       /* files read or written */
+    SIGN_TRAFFIC,  /* messages sent or received */
+    SIGN_THREADS,  /* its other threads */
+    SIGN_CHILDREN, /* the processes that it started */
+    SIGN_OUTPUT,   /* what it prints */
+    SIGN_HOLDER,   /* the process that it waits for is busy, which means nothing if that is a rank */
+    SIGN_COUNT,
+} Sign;
+
+enum {
+    SIGNS_OF_PROGRESS = (1 << SIGN_HOLDER) - 1,
+};
+
+/* What the kernel says the rank waits for. */
+typedef enum {
+    WAIT_NONE,
+    WAIT_SLEEP,
+    WAIT_FUTEX,
+    WAIT_THREAD,
+    WAIT_CHILD,
+    WAIT_PIPE,
+    WAIT_SOCKET,
+    WAIT_POLL,
+    WAIT_FILE_LOCK,
+    WAIT_DISK,
+    WAIT_SIGNAL,
+    WAIT_GPU,
+    WAIT_TERMINAL,
+    WAIT_OTHER,
+    WAIT_COUNT,
+} WaitKind;
+
+typedef enum {
+    MARK_DUMPING_CORE = 1 << 0,
+    MARK_CRASHED = 1 << 1,    /* in the handler of a fatal signal */
+    MARK_ORPHAN = 1 << 2,     /* its launcher is gone */
+    MARK_LONG_SLEEP = 1 << 3, /* in a timed sleep that outlasts a look */
+    MARK_THOROUGH = 1 << 4,   /* every sign was compared with the look before */
+    MARK_POLLING = 1 << 5,    /* in a loop of its own round a call such as MPI_Test */
+    MARK_DELEGATED = 1 << 6,  /* it waits for one of its threads, which is in a communication call */
+    MARK_OPEN_WAIT = 1 << 7,  /* any of its threads could end its wait */
+    MARK_SHARED = 1 << 8,     /* it waits on memory that it shares with other processes */
+    MARK_UNANSWERED = 1 << 9, /* the other end of one of its connections has stopped answering */
+    MARK_CALLBACK = 1 << 10,  /* the communication call has called the program's own code */
+    MARK_FROZEN = 1 << 11,    /* held by a debugger or by its control group */
+    MARK_TICKING = 1 << 12,   /* one of its own threads wakes now and then, as a heartbeat does */
+    MARK_FAINT = 1 << 13,     /* something moves that may be work, or only a heartbeat or a count of tries */
+} LookMarks;
+
+/* Owns its stack and its strings, which are interned GRefStrings or NULL, so they compare by pointer. */
+typedef struct {
+    Stack *stack;      /* of the main thread; NULL if none was asked for, or see `obstacle` */
+    char *obstacle;    /* why the stack is absent or less than whole, with the cure */
+    char *wait_detail; /* the wait followed to its end: "the lock on /x/y, held by pid 77 (flock)" */
+    gint32 holder_pid; /* the process on the same node that the wait ends at, or 0 */
+    guint16 moved;     /* a bit per Sign that changed since the look before */
+    guint16 marks;     /* LookMarks */
+    guint8 state;      /* RankState */
+    guint8 wait;       /* WaitKind */
+} Look;
+
+/* Times are on the model's clock; 0 is never. */
+typedef struct {
+    float first_look;
+    float last_look;
+    float moved_at[SIGN_COUNT];
+    float still_since; /* its last sign of progress, else its first look */
+    float still_until; /* the last thorough look since then */
+    float pause;       /* seconds: the longest stillness from which it has moved on */
+    float gap;         /* seconds between the last two looks */
+    guint32 looks;
+    guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
+    guint8 moves;       /* looks with a sign of progress */
+} Life;
+
+typedef struct {
+    gint32 tid;
+    char name[16];
+    char state; /* the kernel's letter */
+    gboolean holds_gil;
+    Stack *stack; /* owned; may be NULL */
+} Thread;
+
+void look_clear(Look *look);
+void look_assign(Look *look, const Look *from);
+gboolean look_equal(const Look *a, const Look *b);
+
+void life_record(Life *life, const Look *look, double now);
+
+/* "futex wait", "sleep"; "" for WAIT_NONE. */
+const char *wait_label(WaitKind wait);
+
+/* An array of Thread that releases their stacks. */
+GArray *threads_new(void);
+
+/* Replaces an interned GRefString. NULL and "" both store NULL. */
+void interned_set(char **slot, const char *text);

@@ -1,0 +1,29 @@
+#include "backend/model/verdict.h"
+
+Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary)
+{
+    Verdict *verdict = g_new0(Verdict, 1);
+    verdict->kind = kind;
+    verdict->cause = g_strdup(cause);
+    verdict->summary = g_strdup(summary);
+    verdict->evidence = g_ptr_array_new_with_free_func(g_free);
+    verdict->suspects = rankset_new();
+    return verdict;
+}
+
+void verdict_free(Verdict *verdict)
+{
+    if (!verdict)
+        return;
+    g_free(verdict->cause);
+    g_free(verdict->summary);
+    g_ptr_array_unref(verdict->evidence);
+    rankset_free(verdict->suspects);
+    g_free(verdict);
+}
+
+const char *verdict_kind_name(VerdictKind kind)
+{
+    static const char *const names[VERDICT_KIND_COUNT] = {"progressing", "unknown", "slow", "hung"};
+    return names[kind];
+}

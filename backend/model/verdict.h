@@ -1,0 +1,31 @@
+/* A judgement of one step, as data. backend/judge makes it. */
+#pragma once
+
+#include "rmgr/base/rankset.h"
+
+/* From best to worst. */
+typedef enum {
+    VERDICT_PROGRESSING,
+    VERDICT_UNKNOWN,
+    VERDICT_SLOW,
+    VERDICT_HUNG,
+    VERDICT_KIND_COUNT,
+} VerdictKind;
+
+/* Owns its members; none is NULL. Its text holds outside names, raw. */
+typedef struct {
+    VerdictKind kind;
+    gboolean settled;    /* FALSE while more watching is needed before anything can be said */
+    char *cause;         /* a stable word */
+    char *summary;       /* one plain sentence */
+    GPtrArray *evidence; /* char * */
+    RankSet *suspects;   /* empty when no single rank is to blame */
+    double window;       /* seconds of watching that it rests on */
+    double held_for;     /* seconds for which it has been true, as far as was seen */
+} Verdict;
+
+Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary);
+void verdict_free(Verdict *verdict);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Verdict, verdict_free)
+
+const char *verdict_kind_name(VerdictKind kind);
