@@ -7,6 +7,9 @@ enum {
     LOCALS_LIMIT = 256,
     OWNER_NATIVE = 3, /* from here up, a frame belongs to the native stack and runs no code */
     CODE_UNIT = 2,
+    /* In a frame object, from its last instruction. */
+    STATE_AFTER = 12,
+    TRACER_BEFORE = 24,
 };
 
 typedef struct {
@@ -110,11 +113,21 @@ static gboolean leave_cframe(Walk *walk, guint64 next_frame)
            next_frame;
 }
 
+/* A running thread may have left a generator since its chain was found, which cuts that frame's link. A
+ * debugger stops in frames that do not count as running. */
+static gboolean was_left(const Walk *walk, guint64 frame)
+{
+    const guint64 instruction = frame + walk->layout->at.frame_instruction;
+    const guint8 state = heap_byte(walk->heap, instruction + STATE_AFTER);
+    const gboolean runs = walk->layout->minor == 9 ? state : state == 0 || state == 2;
+    return !runs && !heap_word(walk->heap, instruction - TRACER_BEFORE);
+}
+
 static gboolean follow_link(Walk *walk, guint64 frame, guint64 previous)
 {
     const Layout *layout = walk->layout;
     if (layout->chain == CHAIN_OBJECTS)
-        return add_frame(walk, frame);
+        return add_frame(walk, frame) && (previous || !was_left(walk, frame));
     const guint8 owner = heap_byte(walk->heap, frame + layout->at.frame_owner);
     if (layout->chain == CHAIN_ENTRY_FRAMES && owner >= OWNER_NATIVE) {
         anchor_frames(walk, frame);
