@@ -289,10 +289,10 @@ static Next try_asleep(Capturer *capturer, ThreadTake *take, guint round)
         if (!sample_read_status(sample))
             return NEXT_NOTHING;
     }
-    if (sample->state == 't' && tracer_is_brief(sample->tracer) && round < REFUSAL_LIMIT)
+    if (sample->state == 't' && tracer_is_agent(sample->tracer) && round < REFUSAL_LIMIT)
         return NEXT_ROUND;
     if (!take->first_state)
-        take->first_state = sample->state == 't' && tracer_is_brief(sample->tracer) ? 'R' : sample->state;
+        take->first_state = sample->state == 't' && tracer_is_agent(sample->tracer) ? 'R' : sample->state;
     sample_take_asleep(sample);
     /* Yama hides where a thread sleeps, but lets a perf event see it run. */
     take->forbidden = sample->result == SAMPLE_REFUSED;

@@ -1,4 +1,4 @@
-/* The only use of ptrace.
+/* Stops threads for a moment, through ptrace.
  *
  * A thread of its own does the tracing, since only its exit releases a tracee that never stops, as in D
  * state. Seizing sends no signal, and waiting with WNOWAIT leaves a caught one in place, so the kernel puts
@@ -19,7 +19,6 @@
 #define TRACER_NAME "ranktop-hold"
 
 enum {
-    WAKE_SIGNAL = SIGURG, /* ends the tracer's wait at the deadline; otherwise ignored, as by default */
     WAKE_INTERVAL = 1000, /* microseconds */
     SPIN_TIME = 200,
     VECTOR_STATE_SIZE = 1024,
@@ -103,15 +102,24 @@ static void serve_all(Hold *hold, int options)
         continue;
 }
 
+static void on_wake(int number G_GNUC_UNUSED)
+{
+}
+
+void tracer_prepare_thread(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    sigaction(TRACER_WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
+    sigset_t others;
+    sigfillset(&others);
+    sigdelset(&others, TRACER_WAKE_SIGNAL);
+    pthread_sigmask(SIG_SETMASK, &others, NULL);
+}
+
 static void *trace(void *data)
 {
     Hold *hold = data;
-    prctl(PR_SET_NAME, TRACER_NAME);
-    sigset_t others;
-    sigfillset(&others);
-    sigdelset(&others, WAKE_SIGNAL);
-    pthread_sigmask(SIG_SETMASK, &others, NULL);
-
+    tracer_prepare_thread(TRACER_NAME);
     for (guint i = 0; i < hold->samples->len && g_get_monotonic_time() < hold->deadline; i++) {
         seize(hold, hold->samples->pdata[i]);
         serve_all(hold, WNOHANG);
@@ -129,17 +137,13 @@ static void *trace(void *data)
     return NULL;
 }
 
-static void on_wake(int number G_GNUC_UNUSED)
-{
-}
-
 static void await(Hold *hold, pthread_t tracer)
 {
     g_mutex_lock(&hold->lock);
     while (!hold->finished)
         if (!g_cond_wait_until(&hold->changed, &hold->lock,
                                MAX(hold->deadline, g_get_monotonic_time() + WAKE_INTERVAL)))
-            pthread_kill(tracer, WAKE_SIGNAL);
+            pthread_kill(tracer, TRACER_WAKE_SIGNAL);
     g_mutex_unlock(&hold->lock);
     pthread_join(tracer, NULL);
 }
@@ -148,7 +152,6 @@ void samples_take_held(GPtrArray *samples, gint64 deadline)
 {
     if (samples->len == 0)
         return;
-    sigaction(WAKE_SIGNAL, &(struct sigaction){.sa_handler = on_wake}, NULL);
     g_autoptr(GHashTable) seized = g_hash_table_new(NULL, NULL);
     Hold hold = {.samples = samples, .seized = seized, .deadline = deadline};
     g_mutex_init(&hold.lock);
@@ -173,4 +176,10 @@ gboolean tracer_is_brief(pid_t tracer)
     g_autofree char *name = proc_read(tracer, 0, "comm", NULL);
     /* Under hidepid another user's debugger has no name, but it is there. */
     return name ? strcmp(name, TRACER_NAME "\n") == 0 : kill(tracer, 0) == 0 || errno == ESRCH;
+}
+
+gboolean tracer_is_agent(pid_t tracer)
+{
+    g_autofree char *name = proc_read(tracer, 0, "comm", NULL);
+    return g_strcmp0(name, TURN_TRACER_NAME "\n") == 0 || tracer_is_brief(tracer);
 }

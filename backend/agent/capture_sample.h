@@ -4,6 +4,14 @@
 #include "backend/inspect/unwind/processor.h"
 #include "backend/inspect/python/python.h"
 
+#include <signal.h>
+
+#define TURN_TRACER_NAME "ranktop-turn"
+
+enum {
+    TRACER_WAKE_SIGNAL = SIGURG, /* otherwise ignored, as by default */
+};
+
 typedef enum {
     SAMPLE_AGAIN,   /* not taken yet: the thread moved, or another agent held it */
     SAMPLE_RUNNING, /* to be taken in another way than as it lies */
@@ -70,3 +78,9 @@ void samples_take_held(GPtrArray *samples, gint64 deadline);
 
 /* Whether this tracer is none, has gone, or is an agent in samples_take_held. */
 gboolean tracer_is_brief(pid_t tracer);
+
+/* The same, or an agent that follows one turn of a loop. */
+gboolean tracer_is_agent(pid_t tracer);
+
+/* Names the calling thread, and lets only TRACER_WAKE_SIGNAL reach it, to end its waits. */
+void tracer_prepare_thread(const char *name);

@@ -168,13 +168,14 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
         subject = g_hash_table_lookup(before, entry);
         subject = subject ? subject_ref(subject) : subject_new(entry);
         subject->depth = DEPTH_RANKS;
-        subject->wants_threads = subject->by_name = FALSE;
+        subject->wants_threads = subject->by_name = subject->recorded = FALSE;
         g_hash_table_insert(roster->subjects, entry, subject);
     }
     if (watch) {
         subject->depth = MAX(subject->depth, watch->depth);
         subject->wants_threads |= watch->threads;
         subject->by_name |= watch->by_name;
+        subject->recorded |= watch->recorded;
     }
     return subject_ref(subject);
 }

@@ -3,7 +3,6 @@
 #include "backend/agent/capture_sample.h"
 #include "backend/agent/pidfd.h"
 #include "backend/protocol/protocol.h"
-#include "backend/model/calls.h"
 
 #include <unistd.h>
 
@@ -27,7 +26,8 @@ Subject *subject_ref(Subject *subject)
 
 static void stop_watching(Subject *subject)
 {
-    g_clear_pointer(&subject->probe, life_probe_free);
+    g_clear_pointer(&subject->history, process_history_free);
+    g_clear_pointer(&subject->sensors, sensors_free);
     g_clear_pointer(&subject->tracee, tracee_free);
 }
 
@@ -35,7 +35,9 @@ static void forget_look(Subject *subject)
 {
     look_clear(&subject->look);
     g_clear_pointer(&subject->threads, g_array_unref);
+    g_clear_pointer(&subject->observation, observation_free);
     subject->sample.threads = NULL;
+    subject->sample.observation = NULL;
 }
 
 static void subject_clear(gpointer data)
@@ -83,7 +85,7 @@ static gboolean held_by_debugger(const char *status)
 {
     pid_t tracer = (pid_t)proc_number(status, "TracerPid", 0);
     ProcStat stat;
-    return !tracer_is_brief(tracer) && proc_stat(tracer, 0, &stat) &&
+    return !tracer_is_agent(tracer) && proc_stat(tracer, 0, &stat) &&
            !word_listed(stat.name, "strace ltrace");
 }
 
@@ -170,25 +172,31 @@ GArray *subject_take_threads(Subject *subject, Capturer *capturer)
     return threads;
 }
 
-static RankState state_in(const Stack *stack)
+static void judge_observation(Subject *subject, Observation *observation)
 {
-    CallKind kind = stack && stack->call ? call_kind(stack->call) : CALL_NONE;
-    if (kind == CALL_INIT)
-        return RANK_INIT;
-    return kind == CALL_FINALIZE ? RANK_FINALIZED : RANK_RUNNING;
+    (subject->depth == DEPTH_LIFE ? process_history_compare : process_history_see)(subject->history, observation, &subject->look);
+}
+
+static void keep_observation(Subject *subject, Observation *observation)
+{
+    if (subject->recorded && subject->depth == DEPTH_LIFE)
+        subject->sample.observation = subject->observation = observation;
+    else
+        observation_free(observation);
 }
 
 static void absorb(Subject *subject, const Capture *capture)
 {
-    Look *look = &subject->look;
-    g_autoptr(GArray) threads = threads_of(capture);
-    look->stack = threads->len ? stack_ref(g_array_index(threads, Thread, 0).stack) : NULL;
-    interned_set(&look->obstacle, capture->obstacle);
-    if (look->state == RANK_RUNNING)
-        look->state = state_in(look->stack);
-    life_probe_look(subject->probe, capture, subject->depth, look);
+    const Wants *wants = process_history_wants(subject->history);
+    Observation *observation = sensors_observe(subject->sensors, capture, wants);
+    interned_set(&subject->look.obstacle, capture->obstacle);
+    judge_observation(subject, observation);
+    if (subject->recorded && wants->closer)
+        sensors_measure_all(subject->sensors);
+    sensors_end_look(subject->sensors);
+    keep_observation(subject, observation);
     if (subject->wants_threads)
-        subject->sample.threads = subject->threads = g_steal_pointer(&threads);
+        subject->sample.threads = subject->threads = threads_of(capture);
 }
 
 static void note_locked_memory(Subject *subject)
@@ -196,21 +204,22 @@ static void note_locked_memory(Subject *subject)
     interned_set(&subject->look.obstacle,
                  "its memory is locked by a call that has not returned, often on a stalled file system; "
                  "the stack will show once that call returns");
-    subject->look.wait = subject->entry->stat.state == 'D' ? WAIT_DISK : WAIT_OTHER;
-    subject->look.marks |=
-        subject->look.wait == WAIT_DISK && subject->sample.cpu_percent == 0 ? MARK_THOROUGH : 0;
+    Observation *observation = observation_new();
+    observation_set_number(observation, FACT_MEMORY_LOCKED, TRUE);
+    observation_set_text(observation, FACT_STATE, (const char[]){subject->entry->stat.state, '\0'});
+    observation_set_number(observation, FACT_CPU_PERCENT, subject->sample.cpu_percent);
+    judge_observation(subject, observation);
+    keep_observation(subject, observation);
 }
 
 static Capture order_capture(Subject *subject, Capturer *capturer)
 {
-    if (!subject->probe)
-        subject->probe = life_probe_new(subject->entry->process.pid);
-    Capture capture = {.tracee = tracee_of(subject, capturer),
-                       .all_threads = subject->wants_threads,
-                       .by_name = subject->by_name};
-    if (subject->depth == DEPTH_LIFE)
-        life_probe_prepare(subject->probe, &capture);
-    return capture;
+    const Wants *wants = process_history_wants(subject->history);
+    const gboolean judged = subject->depth == DEPTH_LIFE;
+    return (Capture){.tracee = tracee_of(subject, capturer),
+                     .all_threads = subject->wants_threads || (judged && wants->closer),
+                     .by_name = subject->by_name,
+                     .whole = judged ? wants->whole : NULL};
 }
 
 static void capture_watched(Capturer *capturer, const GPtrArray *watched)
@@ -243,6 +252,10 @@ void subjects_look(Capturer *capturer, const GPtrArray *subjects)
         if (subject->depth < DEPTH_STACKS || rank_state_ended(subject->look.state)) {
             stop_watching(subject);
             continue;
+        }
+        if (!subject->history) {
+            subject->history = process_history_new();
+            subject->sensors = sensors_new(subject->entry->process.pid);
         }
         begin_sounding(subject);
         g_ptr_array_add(watched, subject);

@@ -1,8 +1,9 @@
 /* A process that is a rank, with all that is kept about it between reports. */
 #pragma once
 
-#include "backend/agent/life.h"
 #include "backend/agent/process_table.h"
+#include "backend/agent/sensors/sensors.h"
+#include "backend/judge/progress.h"
 #include "backend/protocol/reporter.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     Depth depth;            /* in: the deepest that any launch asks of it */
     gboolean wants_threads; /* in */
     gboolean by_name;       /* in: see Capture */
+    gboolean recorded;      /* in: its observations are wanted, with all facts */
     RankSample sample;      /* out: all but its number */
     Look look;
 
@@ -18,7 +20,9 @@ typedef struct {
     GArray *threads;
     int pidfd;
     Tracee *tracee;
-    LifeProbe *probe;
+    Sensors *sensors;
+    ProcessHistory *history;
+    Observation *observation;
     Fetch *sounding;
     guint64 cpu_before;
     double age_before;

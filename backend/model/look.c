@@ -46,6 +46,8 @@ void life_record(Life *life, const Look *look, double now)
         life->first_look = life->last_look = life->still_since = life->still_until = time;
     life->gap = time - life->last_look;
     life->last_look = time;
+    life->in_call = (guint8)(life->in_call << 1 | ((look->marks & MARK_IN_CALL) != 0));
+    life->starting_since = look->state != RANK_INIT ? 0 : life->starting_since > 0 ? life->starting_since : time;
     for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
         if (look->moved & (1U << sign))
             life->moved_at[sign] = time;
@@ -61,25 +63,42 @@ void life_record(Life *life, const Look *look, double now)
     }
 }
 
+static const struct {
+    const char *name;
+    const char *label;
+} waits[WAIT_COUNT] = {
+    [WAIT_NONE] = {"none", ""},
+    [WAIT_SLEEP] = {"sleep", "sleep"},
+    [WAIT_FUTEX] = {"futex", "futex wait"},
+    [WAIT_THREAD] = {"thread", "thread wait"},
+    [WAIT_CHILD] = {"child", "child wait"},
+    [WAIT_PIPE] = {"pipe", "pipe wait"},
+    [WAIT_SOCKET] = {"socket", "socket wait"},
+    [WAIT_POLL] = {"poll", "poll"},
+    [WAIT_FILE_LOCK] = {"file-lock", "file lock"},
+    [WAIT_DISK] = {"file", "file I/O"},
+    [WAIT_SIGNAL] = {"signal", "signal wait"},
+    [WAIT_GPU] = {"gpu", "GPU wait"},
+    [WAIT_TERMINAL] = {"terminal", "input wait"},
+    [WAIT_OTHER] = {"other", "kernel wait"},
+};
+
 const char *wait_label(WaitKind wait)
 {
-    static const char *const labels[WAIT_COUNT] = {
-        [WAIT_NONE] = "",
-        [WAIT_SLEEP] = "sleep",
-        [WAIT_FUTEX] = "futex wait",
-        [WAIT_THREAD] = "thread wait",
-        [WAIT_CHILD] = "child wait",
-        [WAIT_PIPE] = "pipe wait",
-        [WAIT_SOCKET] = "socket wait",
-        [WAIT_POLL] = "poll",
-        [WAIT_FILE_LOCK] = "file lock",
-        [WAIT_DISK] = "file I/O",
-        [WAIT_SIGNAL] = "signal wait",
-        [WAIT_GPU] = "GPU wait",
-        [WAIT_TERMINAL] = "input wait",
-        [WAIT_OTHER] = "kernel wait",
-    };
-    return labels[wait];
+    return waits[wait].label;
+}
+
+const char *wait_name(WaitKind wait)
+{
+    return waits[wait].name;
+}
+
+WaitKind wait_named(const char *name)
+{
+    WaitKind wait = WAIT_NONE;
+    while (name && wait < WAIT_OTHER && strcmp(waits[wait].name, name) != 0)
+        wait++;
+    return wait;
 }
 
 static void thread_clear(gpointer thread)

@@ -56,6 +56,8 @@ typedef enum {
     MARK_FROZEN = 1 << 11,    /* held by a debugger or by its control group */
     MARK_TICKING = 1 << 12,   /* one of its own threads wakes now and then, as a heartbeat does */
     MARK_FAINT = 1 << 13,     /* something moves that may be work, or only a heartbeat or a count of tries */
+    MARK_OUTSIDE = 1 << 14,   /* it waits for something that the world outside the job can bring about */
+    MARK_IN_CALL = 1 << 15,   /* it waits in a communication call */
 } LookMarks;
 
 /* Owns its stack and its strings, which are interned GRefStrings or NULL, so they compare by pointer. */
@@ -79,7 +81,9 @@ typedef struct {
     float still_until; /* the last thorough look since then */
     float pause;       /* seconds: the longest stillness from which it has moved on */
     float gap;         /* seconds between the last two looks */
+    float starting_since; /* the first of the latest run of looks that found it in start-up; else 0 */
     guint32 looks;
+    guint8 in_call;     /* a bit for each of the last looks with MARK_IN_CALL, the latest lowest */
     guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
     guint8 moves;       /* looks with a sign of progress */
 } Life;
@@ -100,6 +104,10 @@ void life_record(Life *life, const Look *look, double now);
 
 /* "futex wait", "sleep"; "" for WAIT_NONE. */
 const char *wait_label(WaitKind wait);
+
+/* As in recordings: "futex", "file-lock". An unknown name is WAIT_OTHER, and NULL is WAIT_NONE. */
+const char *wait_name(WaitKind wait);
+WaitKind wait_named(const char *name);
 
 /* An array of Thread that releases their stacks. */
 GArray *threads_new(void);

@@ -158,3 +158,39 @@ RankDetail *decode_detail(Decoder *decoder, const cJSON *object)
     detail->directory = g_strdup(directory ? directory : "");
     return detail;
 }
+
+static void decode_fact(Decoder *decoder, const cJSON *item, Observation *observation)
+{
+    const Fact fact = fact_named(item->string);
+    if (fact == FACT_COUNT)
+        return;
+    if (fact_table[fact].type == TYPE_TEXT)
+        observation_set_text(observation, fact, decode_text(decoder, item));
+    else if (expect(decoder, cJSON_IsNumber(item) && ABS(item->valuedouble) < 1e18))
+        observation_set_number(observation, fact, (gint64)item->valuedouble);
+}
+
+static Observation *decode_nested(Decoder *decoder, const cJSON *object, guint depth)
+{
+    enum {
+        DEPTH_LIMIT = 8
+    };
+    Observation *observation = observation_new();
+    if (!expect(decoder, cJSON_IsObject(object) && depth < DEPTH_LIMIT))
+        return observation;
+    for (const cJSON *item = object->child; item; item = item->next)
+        decode_fact(decoder, item, observation);
+    if (json_member(object, "stack"))
+        observation->stack = decode_stack_number(decoder, json_member(object, "stack"));
+    for (const cJSON *item = decode_row(decoder, json_member(object, "threads")); item && !decoder->faulty; item = item->next)
+        g_ptr_array_add(observation->threads, decode_nested(decoder, item, depth + 1));
+    for (const cJSON *item = decode_row(decoder, json_member(object, "children")); item && !decoder->faulty; item = item->next)
+        g_ptr_array_add(observation->children, decode_nested(decoder, item, depth + 1));
+    expect(decoder, observation->threads->len <= PROTOCOL_THREAD_LIMIT);
+    return observation;
+}
+
+Observation *decode_observation(Decoder *decoder, const cJSON *object)
+{
+    return decode_nested(decoder, object, 0);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/job.h"
+#include "backend/model/observation.h"
 #include "rmgr/schedulers/json_fields.h"
 
 /* A wrong value marks the decoder as faulty and reads as a harmless one, so callers check once, at the end.
@@ -45,3 +46,6 @@ void decode_look(Decoder *decoder, const cJSON **cursor, Look *look);
 
 GArray *decode_threads(Decoder *decoder, const cJSON *array);
 RankDetail *decode_detail(Decoder *decoder, const cJSON *object);
+
+/* Facts of unknown names are left out. Never NULL; the caller frees. */
+Observation *decode_observation(Decoder *decoder, const cJSON *object);

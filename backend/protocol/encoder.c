@@ -113,3 +113,29 @@ void encode_detail(JsonWriter *json, const RankDetail *detail)
         json_strings(json, "status", (const char *const *)detail->status);
     json_string(json, "directory", detail->directory);
 }
+
+static void encode_observations(Encoder *encoder, JsonWriter *json, const char *key, const GPtrArray *all)
+{
+    if (all->len == 0)
+        return;
+    json_array_begin(json, key);
+    for (guint i = 0; i < all->len; i++)
+        encode_observation(encoder, json, NULL, all->pdata[i]);
+    json_array_end(json);
+}
+
+void encode_observation(Encoder *encoder, JsonWriter *json, const char *key, const Observation *observation)
+{
+    json_object_begin(json, key);
+    for (Fact fact = 0; fact < FACT_COUNT; fact++) {
+        if (observation->known[fact] && fact_table[fact].type == TYPE_TEXT)
+            json_string(json, fact_table[fact].name, observation->values[fact].text);
+        else if (observation->known[fact])
+            json_integer(json, fact_table[fact].name, observation->values[fact].number);
+    }
+    if (observation->stack)
+        json_integer(json, "stack", stack_number(encoder, observation->stack));
+    encode_observations(encoder, json, "threads", observation->threads);
+    encode_observations(encoder, json, "children", observation->children);
+    json_object_end(json);
+}

@@ -4,6 +4,7 @@
 
 #include "backend/protocol/json_writer.h"
 #include "backend/model/job.h"
+#include "backend/model/observation.h"
 
 typedef struct Encoder Encoder;
 
@@ -24,3 +25,6 @@ void encode_threads(Encoder *encoder, JsonWriter *json, const char *key, const G
 
 /* Adds a detail's members to the object that is open. */
 void encode_detail(JsonWriter *json, const RankDetail *detail);
+
+/* An object of the facts that are known, by name, with "stack", "threads" and "children". */
+void encode_observation(Encoder *encoder, JsonWriter *json, const char *key, const Observation *observation);

@@ -118,6 +118,18 @@ static void threads_row_clear(gpointer row)
     g_clear_pointer(&((ThreadsRow *)row)->threads, g_array_unref);
 }
 
+static void read_observation(Decoder *decoder, const cJSON *item, gpointer row)
+{
+    const cJSON *field = decode_row(decoder, item);
+    ((ObservationRow *)row)->slot = decode_count(decoder, json_next(&field), PROTOCOL_SLOT_LIMIT - 1);
+    ((ObservationRow *)row)->observation = decode_observation(decoder, field);
+}
+
+static void observation_row_clear(gpointer row)
+{
+    observation_free(((ObservationRow *)row)->observation);
+}
+
 static void read_report(Decoder *decoder, const cJSON *all, Message *message)
 {
     static const guint any[] = {G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT};
@@ -130,6 +142,7 @@ static void read_report(Decoder *decoder, const cJSON *all, Message *message)
         read_rows(decoder, json_member(all, "looks"), sizeof(LookRow), read_look, look_row_clear);
     message->thread_lists =
         read_rows(decoder, json_member(all, "threads"), sizeof(ThreadsRow), read_threads, threads_row_clear);
+    message->observations = read_rows(decoder, json_member(all, "observations"), sizeof(ObservationRow), read_observation, observation_row_clear);
     message->usage = read_table(decoder, json_member(all, "usage"), any, sizeof(UsageRow) / sizeof(guint));
     message->gone = read_table(decoder, json_member(all, "gone"), any, 1);
     message->ended = read_table(decoder, json_member(all, "ended"), any, 1);
@@ -189,7 +202,7 @@ void message_free(Message *message)
         return;
     GArray *arrays[] = {message->launches, message->ranks,        message->usage,
                         message->looks,    message->thread_lists, message->gone,
-                        message->ended,    message->deliveries,   message->threads};
+                        message->ended,    message->deliveries,   message->threads, message->observations};
     for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
     rank_detail_free(message->detail);

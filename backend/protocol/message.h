@@ -41,6 +41,11 @@ typedef struct {
 
 typedef struct {
     guint slot;
+    Observation *observation;
+} ObservationRow;
+
+typedef struct {
+    guint slot;
     guint cpu_percent;
     guint rss_kb;
     guint thread_count;
@@ -61,6 +66,7 @@ typedef struct {
     GArray *usage;
     GArray *looks;
     GArray *thread_lists;
+    GArray *observations;
     GArray *gone;  /* guint: slots */
     GArray *ended; /* guint: launch ids */
     GArray *deliveries;

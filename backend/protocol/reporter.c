@@ -52,6 +52,7 @@ struct Reporter {
     JsonWriter new_launches;
     JsonWriter new_ranks;
     JsonWriter new_threads;
+    JsonWriter observations;
     GString *usage;
     GArray *groups;
 };
@@ -101,6 +102,7 @@ Reporter *reporter_new(GString *out)
     reporter->new_launches.out = g_string_new(NULL);
     reporter->new_ranks.out = g_string_new(NULL);
     reporter->new_threads.out = g_string_new(NULL);
+    reporter->observations.out = g_string_new(NULL);
     reporter->usage = g_string_new(NULL);
     reporter->groups = g_array_new(FALSE, FALSE, sizeof(Group));
     g_array_set_clear_func(reporter->groups, group_clear);
@@ -119,6 +121,7 @@ void reporter_free(Reporter *reporter)
     g_string_free(reporter->new_launches.out, TRUE);
     g_string_free(reporter->new_ranks.out, TRUE);
     g_string_free(reporter->new_threads.out, TRUE);
+    g_string_free(reporter->observations.out, TRUE);
     g_string_free(reporter->usage, TRUE);
     g_array_unref(reporter->groups);
     g_free(reporter);
@@ -265,6 +268,12 @@ void reporter_rank(Reporter *reporter, const RankSample *sample)
     note_usage(reporter, rank, sample);
     note_look(reporter, rank, sample->look);
     note_threads(reporter, rank, sample->threads);
+    if (!sample->observation)
+        return;
+    json_array_begin(&reporter->observations, NULL);
+    json_integer(&reporter->observations, NULL, rank->slot);
+    encode_observation(reporter->encoder, &reporter->observations, NULL, sample->observation);
+    json_array_end(&reporter->observations);
 }
 
 static void write_rows(JsonWriter *json, const char *key, JsonWriter *rows)
@@ -356,6 +365,7 @@ void reporter_finish(Reporter *reporter, guint plan_serial, ReportKind kind)
     write_numbers(&json, "usage", reporter->usage);
     write_looks(reporter, &json);
     write_rows(&json, "threads", &reporter->new_threads);
+    write_rows(&json, "observations", &reporter->observations);
     write_endings(reporter, &json);
     encode_new_stacks(reporter->encoder, &json);
     end_message(&json);

@@ -4,6 +4,7 @@
 
 #include "backend/protocol/request.h"
 #include "backend/model/job.h"
+#include "backend/model/observation.h"
 #include "rmgr/base/launch.h"
 
 typedef struct Reporter Reporter;
@@ -19,6 +20,7 @@ typedef struct {
     guint thread_count;
     const Look *look;
     const GArray *threads; /* Thread, the main one first; NULL unless the plan asks */
+    const Observation *observation; /* likewise */
 } RankSample;
 
 typedef enum {

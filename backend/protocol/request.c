@@ -58,6 +58,7 @@ static void move_plan(Words *words, Request *request)
         watch->depth = (Depth)move_number(words, watch->depth, DEPTH_NONE, DEPTH_LIFE);
         watch->threads = (gboolean)move_number(words, watch->threads, FALSE, TRUE);
         watch->by_name = (gboolean)move_number(words, watch->by_name, FALSE, TRUE);
+        watch->recorded = (gboolean)move_number(words, watch->recorded, FALSE, TRUE);
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     Depth depth;
     gboolean threads; /* also report every thread's stack */
     gboolean by_name; /* the user asked for these stacks, so a running thread may be stopped for one */
+    gboolean recorded; /* also report every observation */
 } Watch;
 
 /* A process to treat as a rank, whatever its variables say. Its launch has launcher "local" and this key. */

@@ -1,7 +1,6 @@
 /* All that a rank controls: its registers, its stack, its memory and the arguments of its system call.
  * Staff run the agent as root, so none of it may lead the agent's arithmetic astray. */
-#include "backend/agent/life/clocks.h"
-#include "backend/agent/life/strand.h"
+#include "backend/agent/sensors/wait.h"
 #include "backend/inspect/unwind/instruction.h"
 #include "backend/inspect/unwind/processor.h"
 #include "tests/unit/sketch.h"
@@ -79,7 +78,7 @@ static void resume_call(Input *input)
     processor_resume_call(0, words, arguments); /* no thread has that id */
 }
 
-static void look(Input *input, Strand *strand)
+static void look(Input *input, GHashTable *kept)
 {
     static const glong calls[] = {
         -1,       SYS_nanosleep, SYS_clock_nanosleep, SYS_futex, SYS_ppoll,       SYS_pselect6,
@@ -90,12 +89,15 @@ static void look(Input *input, Strand *strand)
     for (guint i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         thread.args[i] = next_word(input);
     Target *target = &input->target;
-    strand_see(strand, 0, target, &thread);
-    strand_compare(strand, 0, target);
-    g_free(wait_object(&strand->wait, 0, target, &strand->pose));
-    pose_has_crashed(&strand->pose, 0);
-    clocks_find_date(strand, target, 0);
-    clocks_hash_leftovers(strand, target);
+    g_autoptr(Observation) process = observation_new();
+    g_autoptr(Observation) seen = observation_new();
+    SensorInput sensed = {.kept = kept, .observation = seen, .parent = &(SensorInput){.observation = process},
+                          .target = target, .thread = &thread, .position = position_of(trace->stack, thread.syscall >= 0)};
+    sensed.wait = kernel_wait_of(&sensed);
+    static void (*const sensors[])(SensorInput *input) = {sense_site, sense_frames, sense_step, sense_context, sense_buffers,
+        sense_wait, sense_holder, sense_fatal_signal, sense_dates, sense_clock_readings};
+    for (guint i = 0; i < G_N_ELEMENTS(sensors); i++)
+        sensors[i](&sensed);
     processor_find_frame_pointer(target, next_word(input), next_word(input));
     guint8 code[INSTRUCTION_BYTES];
     read_memory(target, input->next, code, sizeof code);
@@ -110,10 +112,9 @@ int LLVMFuzzerTestOneInput(const guint8 *data, gsize size)
     g_array_append_vals(mappings,
                         &(Mapping){STACK_AT - 64, STACK_AT + 512, .writable = TRUE, .executable = TRUE}, 1);
     Input input = {{.mappings = mappings, .read = read_memory}, data, size};
-    Strand *strand = strand_new(0);
+    g_autoptr(GHashTable) kept = sensor_states_new();
     for (guint i = 0; i < LOOKS; i++)
-        look(&input, strand);
-    strand_free(strand);
+        look(&input, kept);
     resume_call(&input);
     return 0;
 }

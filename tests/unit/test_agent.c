@@ -1,5 +1,5 @@
 #include "backend/agent/detail.h"
-#include "backend/agent/life/sockets.h"
+#include "backend/agent/sensors/sockets.h"
 #include "backend/agent/server.h"
 #include "backend/system/proc.h"
 

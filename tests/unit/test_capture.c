@@ -2,7 +2,7 @@
 #include "backend/agent/capture.h"
 #include "backend/agent/capture_perf.h"
 #include "backend/agent/capture_target.h"
-#include "backend/agent/life/wait.h"
+#include "backend/agent/sensors/wait.h"
 #include "backend/system/proc.h"
 
 #include <sys/prctl.h>
@@ -101,9 +101,9 @@ static gboolean read_overwritten(Target *target G_GNUC_UNUSED, guint64 address G
 
 static void test_wait_is_read_as_it_was(Child *child, gconstpointer body G_GNUC_UNUSED)
 {
-    const Pose pose = pose_of(look(child));
+    const ThreadCapture *thread = look(child);
     Target gone_on = {.mappings = tracee_target(child->capture.tracee)->mappings, .read = read_overwritten};
-    const Wait wait = wait_of(child->pid, &gone_on, &pose);
+    const KernelWait wait = kernel_wait_of(&(SensorInput){child->pid, .target = &gone_on, .thread = thread});
     g_assert_cmpint(wait.kind, ==, WAIT_SLEEP);
     g_assert_cmpfloat_with_epsilon(wait.seconds, 3600, 120);
 }
@@ -112,8 +112,8 @@ static void test_woken_thread_waits_for_nothing(Child *child, gconstpointer body
 {
     ThreadCapture woken = *look(child);
     woken.state = 'S';
-    const Pose pose = pose_of(&woken);
-    g_assert_cmpint(wait_of(child->pid, tracee_target(child->capture.tracee), &pose).kind, ==, WAIT_NONE);
+    const SensorInput input = {child->pid, .target = tracee_target(child->capture.tracee), .thread = &woken};
+    g_assert_cmpint(kernel_wait_of(&input).kind, ==, WAIT_NONE);
 }
 
 static void test_running_thread_has_all_registers(Child *child, gconstpointer body G_GNUC_UNUSED)

@@ -214,12 +214,3 @@ gboolean python_loop_reads_clock(const Trace *trace)
     heap_clear(&search.heap);
     return loops && search.found;
 }
-
-gboolean python_runs_only_standard_code(const Trace *trace)
-{
-    const GArray *frames = trace->python ? trace->python->frames : NULL;
-    for (guint i = 0; frames && i < frames->len; i++)
-        if (!call_python_standard_part(g_array_index(frames, PythonFrame, i).file))
-            return FALSE;
-    return frames && frames->len > 0;
-}

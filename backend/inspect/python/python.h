@@ -39,6 +39,3 @@ guint64 python_fingerprint(const Trace *trace);
 /* Whether the innermost loop that the thread is in, outside the standard library, reads the clock or calls
  * something that does. Such a loop may end by itself, though no variable changes. */
 gboolean python_loop_reads_clock(const Trace *trace);
-
-/* Whether the thread has Python frames, and all of them are the standard library's, as a Timer's are. */
-gboolean python_runs_only_standard_code(const Trace *trace);
