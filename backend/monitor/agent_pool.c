@@ -1,7 +1,5 @@
 #include "backend/monitor/agent_pool.h"
 
-#include "backend/monitor/node_ranks.h"
-#include "backend/monitor/pollers.h"
 #include "backend/protocol/protocol.h"
 #include "backend/transport/transport.h"
 #include "rmgr/launchers/launcher.h"
@@ -40,7 +38,9 @@ typedef struct {
 } Awaiter;
 
 struct AgentPool {
-    Monitor *monitor;
+    const MonitorContext *context;
+    Pollers *pollers;
+    ReportUsers users;
     Transport *transport;
     GPtrArray *agents;
     GHashTable *by_name;  /* Host.name -> Agent */
@@ -57,7 +57,7 @@ struct AgentPool {
 
 static double now(const AgentPool *pool)
 {
-    return model_now(pool->monitor->model);
+    return model_now(pool->context->model);
 }
 
 static void tell_contact(AgentPool *pool, Agent *agent)
@@ -70,11 +70,11 @@ static void tell_contact(AgentPool *pool, Agent *agent)
     agent->doubted_until = 0;
     if (agent->told != from && agent->told != NODE_UNKNOWN &&
         (agent->told == NODE_UNREACHABLE || from == NODE_UNREACHABLE))
-        monitor_emit(pool->monitor, &(Event){.kind = EVENT_NODE,
-                                              .node = host->name,
-                                              .from = node_state_name(from),
-                                              .to = node_state_name(agent->told),
-                                              .detail = host->reason});
+        context_emit(pool->context, &(Event){.kind = EVENT_NODE,
+                                             .node = host->name,
+                                             .from = node_state_name(from),
+                                             .to = node_state_name(agent->told),
+                                             .detail = host->reason});
 }
 
 static void set_contact(AgentPool *pool, Agent *agent, Contact contact, const char *reason)
@@ -84,8 +84,8 @@ static void set_contact(AgentPool *pool, Agent *agent, Contact contact, const ch
     agent->host->contact = contact;
     g_free(agent->host->reason);
     agent->host->reason = g_strdup(reason);
-    pool->monitor->model->revision++;
-    monitor_touch(pool->monitor);
+    pool->context->model->revision++;
+    context_touch(pool->context);
     if (agent->doubted_until == 0 || contact != CONTACT_LOST)
         tell_contact(pool, agent);
 }
@@ -104,7 +104,7 @@ static void close_agent(AgentPool *pool, Agent *agent, const char *reason)
         reason ? now(pool) + MIN((double)agent->failures * agent->failures, LONGEST_RETRY_SECONDS) : 0;
     /* An agent ends with its job where it runs inside it; the scheduler can tell that from a fault. */
     if (reason && agent->route && agent->host->contact == CONTACT_LIVE)
-        pollers_expect_change(pool->monitor->pollers, agent->route->universe);
+        pollers_expect_change(pool->pollers, agent->route->universe);
     node_ranks_lose(agent->node_ranks, reason != NULL);
     set_contact(pool, agent, reason ? CONTACT_LOST : CONTACT_NONE, reason);
 }
@@ -165,7 +165,7 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
         node_ranks_take_detail(agent->node_ranks, message);
         break;
     case MESSAGE_PROBLEM:
-        model_set_problem(pool->monitor->model, agent->host->name, message->text);
+        model_set_problem(pool->context->model, agent->host->name, message->text);
         break;
     case MESSAGE_CORES:
         interned_set(&agent->host->cores, message->text);
@@ -194,7 +194,7 @@ static void on_line(const char *host, const char *line, gsize length, gpointer d
         g_autofree char *reason = g_strdup_printf("its agent sent nonsense: %.60s", line);
         close_agent(pool, agent, reason);
     }
-    monitor_touch(pool->monitor);
+    context_touch(pool->context);
 }
 
 static void on_lost(const char *host, const char *reason, gpointer data)
@@ -210,8 +210,8 @@ static void on_warning(const char *host, const char *message, gpointer data)
 {
     AgentPool *pool = data;
     g_autofree char *source = g_strconcat("ssh to ", host, NULL);
-    model_set_problem(pool->monitor->model, source, message);
-    monitor_touch(pool->monitor);
+    model_set_problem(pool->context->model, source, message);
+    context_touch(pool->context);
 }
 
 static void agent_free(gpointer data)
@@ -235,17 +235,17 @@ static GStrv variables_to_report(void)
     return g_strv_builder_end(names);
 }
 
-AgentPool *agent_pool_new(Monitor *monitor, gint64 uid)
+AgentPool *agent_pool_new(const MonitorContext *context, Pollers *pollers, const ReportUsers *users)
 {
     static const TransportEvents events = {on_ready, on_line, on_lost, on_warning};
     AgentPool *pool = g_new0(AgentPool, 1);
-    pool->monitor = monitor;
-    pool->transport = transport_new(monitor->settings, &events, pool);
+    *pool = (AgentPool){.context = context, .pollers = pollers, .users = *users};
+    pool->transport = transport_new(context->settings, &events, pool);
     pool->agents = g_ptr_array_new_with_free_func(agent_free);
     pool->by_name = g_hash_table_new(g_str_hash, g_str_equal);
     pool->awaiters = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     pool->plan = request_new(REQUEST_PLAN, PROTOCOL_EVERYONE);
-    pool->plan->plan.uid = uid;
+    pool->plan->plan.uid = context->uid;
     g_strfreev(pool->plan->plan.variables);
     pool->plan->plan.variables = variables_to_report();
     pool->ticked_at = now(pool);
@@ -270,7 +270,7 @@ static Agent *agent_of(AgentPool *pool, Host *host)
         agent = g_new0(Agent, 1);
         agent->host = host;
         agent->told = NODE_UNKNOWN;
-        agent->node_ranks = node_ranks_new(pool->monitor, host);
+        agent->node_ranks = node_ranks_new(pool->context, &pool->users, host);
         g_ptr_array_add(pool->agents, agent);
         g_hash_table_insert(pool->by_name, host->name, agent);
     }
@@ -305,7 +305,7 @@ static void open_wanted(AgentPool *pool)
 {
     const double time = now(pool);
     g_autoptr(GHashTable) by_job = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < pool->agents->len && !pool->monitor->paused; i++) {
+    for (guint i = 0; i < pool->agents->len && !pool->context->paused; i++) {
         Agent *agent = pool->agents->pdata[i];
         if (!agent->wanted || agent->open || time < agent->retry_at)
             continue;
@@ -321,7 +321,7 @@ static void open_wanted(AgentPool *pool)
     const GPtrArray *names = NULL;
     for (g_hash_table_iter_init(&all, by_job);
          g_hash_table_iter_next(&all, (gpointer *)&job, (gpointer *)&names);) {
-        const Route route = {job ? pollers_scheduler(pool->monitor->pollers, job->universe) : NULL,
+        const Route route = {job ? pollers_scheduler(pool->pollers, job->universe) : NULL,
                              job ? &job->info : NULL};
         transport_open(pool->transport, names, route.scheduler ? &route : NULL);
     }
@@ -424,7 +424,7 @@ void agent_pool_stop_awaiting(AgentPool *pool, guint id)
 
 gboolean agent_pool_answered(const AgentPool *pool)
 {
-    const double overdue = now(pool) - pool->monitor->settings->timeout;
+    const double overdue = now(pool) - pool->context->settings->timeout;
     for (guint i = pool->agents->len; i-- > 0;) {
         const Agent *agent = pool->agents->pdata[i];
         if (!agent->wanted || agent->host->contact == CONTACT_LOST)
@@ -452,7 +452,7 @@ gboolean agent_pool_doubts_a_loss(const AgentPool *pool, const Job *job)
 
 static void check_agent(AgentPool *pool, Agent *agent, double time)
 {
-    const double timeout = pool->monitor->settings->timeout;
+    const double timeout = pool->context->settings->timeout;
     const double interval = agent_pool_interval_ms(pool) / 1000.0;
     const gboolean owes = agent->owing_since > 0;
     const gboolean silent =

@@ -1,14 +1,16 @@
 /* The agents: starts them where they are wanted, keeps them on the plan, and gives up on silent ones. */
 #pragma once
 
-#include "backend/monitor/parts.h"
+#include "backend/monitor/node_ranks.h"
 #include "backend/protocol/message.h"
 
-/* `uid` is as in Plan. */
-AgentPool *agent_pool_new(Monitor *monitor, gint64 uid);
+typedef struct AgentPool AgentPool;
+
+AgentPool *agent_pool_new(const MonitorContext *context, Pollers *pollers, const ReportUsers *users);
 void agent_pool_free(AgentPool *pool);
 
-/* A round of planning: agent_pool_want_none, agent_pool_want for each job, then agent_pool_set_plan, which acts on it. */
+/* A round of planning: agent_pool_want_none, agent_pool_want for each job, then agent_pool_set_plan, which
+ * acts on it. */
 void agent_pool_want_none(AgentPool *pool);
 
 /* `job` gives a way in through its scheduler, and may be NULL. */

@@ -1,7 +1,6 @@
 #include "backend/monitor/evidence.h"
 
 #include "backend/judge/hang_report.h"
-#include "backend/monitor/parts.h"
 #include "backend/snapshot/snapshot.h"
 #include "backend/system/background.h"
 #include "backend/system/file_reader.h"
@@ -41,11 +40,12 @@ static gboolean read_when_named(gpointer data)
 {
     LogFetch *fetch = data;
     const char *path = fetch->job->info.output_path;
-    if (!path && fetch->monitor->output_questions && model_now(fetch->monitor->model) < fetch->deadline)
+    if (!path && monitor_fetching_output_paths(fetch->monitor) &&
+        model_now(monitor_model(fetch->monitor)) < fetch->deadline)
         return G_SOURCE_CONTINUE;
     fetch->timer = 0;
     if (path)
-        file_read(path, -1, LOG_TAIL_BYTES, LOG_SECONDS, fetch->monitor->ending, on_log_read, fetch);
+        file_read(path, -1, LOG_TAIL_BYTES, LOG_SECONDS, monitor_ending(fetch->monitor), on_log_read, fetch);
     else
         on_log_read(NULL, NULL, fetch);
     return G_SOURCE_REMOVE;
@@ -53,8 +53,9 @@ static gboolean read_when_named(gpointer data)
 
 void evidence_fetch_log(Monitor *monitor, Job *job, LogTailDone done, gpointer data)
 {
-    LogFetch *fetch = g_memdup2(
-        &(LogFetch){monitor, job, done, data, model_now(monitor->model) + LOG_SECONDS}, sizeof *fetch);
+    LogFetch *fetch =
+        g_memdup2(&(LogFetch){monitor, job, done, data, model_now(monitor_model(monitor)) + LOG_SECONDS},
+                  sizeof *fetch);
     monitor_begin_work(monitor, fetch, log_fetch_free);
     monitor_fetch_output_path(monitor, job);
     fetch->timer = g_timeout_add(CHECK_MS, read_when_named, fetch);
@@ -149,7 +150,8 @@ static void try_folder(Saving *saving, guint folder)
 {
     static const BackgroundSteps steps = {write_files, tell_written, writing_free};
     Writing *writing = g_memdup2(&(Writing){g_rc_box_acquire(saving), folder}, sizeof *writing);
-    background_run(&steps, writing, saving->monitor->settings->timeout, saving->monitor->ending);
+    background_run(&steps, writing, monitor_settings(saving->monitor)->timeout,
+                   monitor_ending(saving->monitor));
 }
 
 static char *file_stem(const Step *step)
@@ -164,13 +166,13 @@ static void on_log(const GString *log, gpointer data)
 {
     Saving *saving = data;
     Monitor *monitor = saving->monitor;
-    const char *chosen = monitor->settings->report_dir ? monitor->settings->report_dir : ".";
+    const char *chosen = monitor_settings(monitor)->report_dir ? monitor_settings(monitor)->report_dir : ".";
     const char *last = g_str_equal(g_get_tmp_dir(), "/tmp") ? NULL : "/tmp";
     saving->folders =
         g_strdupv((GStrv)(const char *[]){chosen, g_get_home_dir(), g_get_tmp_dir(), last, NULL});
     saving->stem = file_stem(saving->step);
-    saving->report = hang_report(monitor->model, saving->step, log);
-    saving->snapshot = snapshot_format(monitor->model, saving->step->job, log);
+    saving->report = hang_report(monitor_model(monitor), saving->step, log);
+    saving->snapshot = snapshot_format(monitor_model(monitor), saving->step->job, log);
     try_folder(saving, 0);
     monitor_finish_work(monitor, saving);
 }

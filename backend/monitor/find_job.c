@@ -1,9 +1,6 @@
-/* JOB as users type it. */
-#include "backend/monitor/launches.h"
-#include "backend/monitor/pollers.h"
-#include "rmgr/base/error.h"
+#include "backend/monitor/find_job.h"
 
-#include <unistd.h>
+#include "rmgr/base/error.h"
 
 enum {
     CHOICES_SHOWN = 12,
@@ -27,15 +24,15 @@ static GPtrArray *jobs_where(const Model *model, JobTest test, gconstpointer dat
 
 static gboolean is_shown(const Job *job, gconstpointer data)
 {
-    const Monitor *monitor = data;
-    return monitor->model->saved_at || monitor->settings->all_users || !job->info.user ||
-           strcmp(job->info.user, monitor_user(monitor)) == 0;
+    const MonitorContext *context = data;
+    return context->model->saved_at || context->settings->all_users || !job->info.user ||
+           strcmp(job->info.user, context_user(context)) == 0;
 }
 
-static gboolean is_running(const Job *job, gconstpointer monitor)
+static gboolean is_running(const Job *job, gconstpointer context)
 {
-    const gboolean saved = ((const Monitor *)monitor)->model->saved_at != 0;
-    return (saved || job_state_has_processes(job->info.state)) && !job->info.leader && is_shown(job, monitor);
+    const gboolean saved = ((const MonitorContext *)context)->model->saved_at != 0;
+    return (saved || job_state_has_processes(job->info.state)) && !job->info.leader && is_shown(job, context);
 }
 
 static gboolean is_task_of(const Job *job, gconstpointer array)
@@ -69,12 +66,12 @@ static gboolean fail_if_down(const Model *model, GError **error)
     return FALSE;
 }
 
-static Job *default_job(const Monitor *monitor, GError **error)
+static Job *default_job(const JobFinder *finder, GError **error)
 {
-    Job *enclosing = monitor_enclosing_job(monitor);
-    if (enclosing || fail_if_down(monitor->model, error))
+    Job *enclosing = finder->pollers ? pollers_enclosing_job(finder->pollers) : NULL;
+    if (enclosing || fail_if_down(finder->context->model, error))
         return enclosing;
-    g_autoptr(GPtrArray) running = jobs_where(monitor->model, is_running, monitor);
+    g_autoptr(GPtrArray) running = jobs_where(finder->context->model, is_running, finder->context);
     if (running->len == 1)
         return running->pdata[0];
     g_autofree char *choices = list_choices(running);
@@ -82,7 +79,7 @@ static Job *default_job(const Monitor *monitor, GError **error)
         fail(error, RANKTOP_ERROR_USAGE, "several jobs are running; name one of %s", choices);
     else
         fail(error, RANKTOP_ERROR_USAGE, "%s has no running job: name one, or a process as pid:N",
-             monitor_user(monitor));
+             context_user(finder->context));
     return NULL;
 }
 
@@ -97,16 +94,16 @@ static Job *job_with_id(const Model *model, const char *id)
     return found;
 }
 
-static Job *process_job(Monitor *monitor, const char *id, GError **error)
+static Job *process_job(const JobFinder *finder, const char *id, GError **error)
 {
     const gboolean marked = g_str_has_prefix(id, "pid:");
     guint64 pid = 0;
-    if (!monitor->launches || (!marked && pollers_count(monitor->pollers) > 0) ||
+    if (!finder->launches || (!marked && pollers_count(finder->pollers) > 0) ||
         !g_ascii_string_to_unsigned(marked ? id + strlen("pid:") : id, 10, 1, G_MAXINT32, &pid, NULL))
         return NULL;
     g_autofree char *canonical = g_strdup_printf("pid:%u", (guint)pid);
-    Job *job = job_with_id(monitor->model, canonical);
-    return job ? job : launches_job_of_pid(monitor->launches, (gint32)pid, error);
+    Job *job = job_with_id(finder->context->model, canonical);
+    return job ? job : launches_job_of_pid(finder->launches, (gint32)pid, error);
 }
 
 static gboolean holds_waiting_tasks(const Job *job, G_GNUC_UNUSED gconstpointer data)
@@ -115,12 +112,12 @@ static gboolean holds_waiting_tasks(const Job *job, G_GNUC_UNUSED gconstpointer 
 }
 
 /* One task out of the row of those that wait. It is listed only once the scheduler lists it alone. */
-static Job *waiting_task(Monitor *monitor, const char *id)
+static Job *waiting_task(const JobFinder *finder, const char *id)
 {
-    g_autoptr(GPtrArray) rows = jobs_where(monitor->model, holds_waiting_tasks, NULL);
-    for (guint i = 0; monitor->pollers && i < rows->len; i++) {
+    g_autoptr(GPtrArray) rows = jobs_where(finder->context->model, holds_waiting_tasks, NULL);
+    for (guint i = 0; finder->pollers && i < rows->len; i++) {
         const Job *row = rows->pdata[i];
-        const Scheduler *scheduler = pollers_scheduler(monitor->pollers, row->universe);
+        const Scheduler *scheduler = pollers_scheduler(finder->pollers, row->universe);
         if (!scheduler || !scheduler->stands_for || !scheduler->stands_for(&row->info, id))
             continue;
         Job *task = universe_put_job(row->universe, &(JobInfo){.id = g_strdup(id),
@@ -153,19 +150,19 @@ static gboolean fail_if_ambiguous(const Model *model, const char *id, GError **e
                  last->universe->rmgr);
 }
 
-static Job *named_job(Monitor *monitor, const char *id, GError **error)
+static Job *named_job(const JobFinder *finder, const char *id, GError **error)
 {
-    if (fail_if_ambiguous(monitor->model, id, error))
+    if (fail_if_ambiguous(finder->context->model, id, error))
         return NULL;
-    g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, id);
+    g_autoptr(GPtrArray) tasks = find_array(finder->context->model, id);
     if (tasks->len > 1) {
         g_autofree char *choices = list_choices(tasks);
         fail(error, RANKTOP_ERROR_USAGE, "%s is an array; name one of %s", id, choices);
         return NULL;
     }
-    Job *job = tasks->len ? tasks->pdata[0] : job_with_id(monitor->model, id);
-    job = job ? job : waiting_task(monitor, id);
-    return job ? job : process_job(monitor, id, error);
+    Job *job = tasks->len ? tasks->pdata[0] : job_with_id(finder->context->model, id);
+    job = job ? job : waiting_task(finder, id);
+    return job ? job : process_job(finder, id, error);
 }
 
 static char *tidy_id(const char *typed)
@@ -181,52 +178,37 @@ static char *tidy_id(const char *typed)
     return id;
 }
 
-Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error)
+Job *find_job(const JobFinder *finder, const char *typed, char **step, GError **error)
 {
     *step = NULL;
     if (!typed)
-        return default_job(monitor, error);
+        return default_job(finder, error);
     g_autofree char *id = tidy_id(typed);
     g_autoptr(GError) cause = NULL;
-    Job *job = named_job(monitor, id, &cause);
+    Job *job = named_job(finder, id, &cause);
     char *dot = strrchr(id, '.');
     if (!job && !cause && dot && dot[1]) {
         *dot = '\0';
-        job = named_job(monitor, id, &cause);
+        job = named_job(finder, id, &cause);
         *step = job ? g_ascii_strdown(dot + 1, -1) : NULL;
     }
     if (cause)
         g_propagate_error(error, g_error_copy(cause));
-    if (job || cause || fail_if_down(monitor->model, error))
+    if (job || cause || fail_if_down(finder->context->model, error))
         return job;
-    g_autoptr(GPtrArray) shown = jobs_where(monitor->model, is_shown, monitor);
+    g_autoptr(GPtrArray) shown = jobs_where(finder->context->model, is_shown, finder->context);
     g_autofree char *choices = list_choices(shown);
     if (shown->len)
         fail(error, RANKTOP_ERROR_USAGE, "no job '%s': name one of %s, or a process as pid:N", typed,
              choices);
     else
         fail(error, RANKTOP_ERROR_USAGE, "no job '%s': %s has none; name a process as pid:N", typed,
-             monitor_user(monitor));
+             context_user(finder->context));
     return NULL;
 }
 
-GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
+GPtrArray *find_array(const Model *model, const char *typed)
 {
     g_autofree char *id = tidy_id(typed);
-    return fail_if_ambiguous(monitor->model, id, NULL) ? g_ptr_array_new()
-                                                       : jobs_where(monitor->model, is_task_of, id);
-}
-
-Job *monitor_enclosing_job(const Monitor *monitor)
-{
-    return monitor->pollers ? pollers_enclosing_job(monitor->pollers) : NULL;
-}
-
-gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **error)
-{
-    const char *owner = job->info.user;
-    return !owner || monitor->model->saved_at || strcmp(owner, monitor->model->user) == 0 || geteuid() == 0 ||
-           fail(error, RANKTOP_ERROR_DENIED,
-                "permission denied: job %s belongs to %s; only they or root can reach its ranks (sudo -u %s)",
-                job->info.id, owner, owner);
+    return fail_if_ambiguous(model, id, NULL) ? g_ptr_array_new() : jobs_where(model, is_task_of, id);
 }

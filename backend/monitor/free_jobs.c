@@ -19,15 +19,16 @@ typedef struct {
 } Running;
 
 struct FreeJobs {
-    Monitor *monitor;
+    const MonitorContext *context;
     GHashTable *running; /* Job -> Running */
     guint lookups;       /* of owners' names, under way */
+    double heard_at;
 };
 
-FreeJobs *free_jobs_new(Monitor *monitor)
+FreeJobs *free_jobs_new(const MonitorContext *context)
 {
     FreeJobs *jobs = g_new0(FreeJobs, 1);
-    jobs->monitor = monitor;
+    jobs->context = context;
     jobs->running = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     return jobs;
 }
@@ -62,7 +63,7 @@ static void tell_name(gpointer data, gboolean late)
         job->universe->user = g_strdup(lookup->name);
     }
     lookup->jobs->lookups--;
-    monitor_replan(lookup->jobs->monitor);
+    context_replan(lookup->jobs->context);
 }
 
 static void lookup_free(gpointer lookup)
@@ -75,9 +76,9 @@ static void lookup_free(gpointer lookup)
 static void name_owner(FreeJobs *jobs, Job *job, uid_t uid)
 {
     static const BackgroundSteps steps = {look_up, tell_name, lookup_free};
-    const Monitor *monitor = jobs->monitor;
-    const char *known = uid == geteuid()      ? monitor->model->user
-                        : uid == monitor->uid ? monitor_user(monitor)
+    const MonitorContext *context = jobs->context;
+    const char *known = uid == geteuid()      ? context->model->user
+                        : uid == context->uid ? context_user(context)
                                               : NULL;
     job->info.user = known ? g_strdup(known) : g_strdup_printf("%u", uid);
     job->universe->user = g_strdup(job->info.user);
@@ -85,7 +86,7 @@ static void name_owner(FreeJobs *jobs, Job *job, uid_t uid)
         return;
     jobs->lookups++;
     background_run(&steps, g_memdup2(&(Lookup){jobs, job, uid}, sizeof(Lookup)), LOOKUP_SECONDS,
-                   monitor->ending);
+                   context->ending);
 }
 
 gboolean free_jobs_owners_known(const FreeJobs *jobs)
@@ -95,9 +96,9 @@ gboolean free_jobs_owners_known(const FreeJobs *jobs)
 
 static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, uid_t uid, JobInfo *info)
 {
-    Monitor *monitor = jobs->monitor;
+    const MonitorContext *context = jobs->context;
     g_autofree char *name = g_strconcat(rmgr, "-", strchr(info->id, ':') + 1, NULL);
-    Universe *universe = model_add_universe(monitor->model, rmgr, name);
+    Universe *universe = model_add_universe(context->model, rmgr, name);
     g_free(universe->host);
     g_free(universe->user);
     universe->host = g_strdup(host->name);
@@ -106,24 +107,24 @@ static Job *add(FreeJobs *jobs, const char *rmgr, const Host *host, uid_t uid, J
     name_owner(jobs, job, uid);
     /* Root's agents see everyone's processes. */
     job->listed =
-        monitor->everyone || job->info.placements || strcmp(job->info.user, monitor_user(monitor)) == 0;
+        context->everyone || job->info.placements || strcmp(job->info.user, context_user(context)) == 0;
     universe->hidden = !job->listed;
     g_hash_table_insert(jobs->running, job, g_new0(Running, 1));
-    monitor_job_moved(monitor, job, NULL, JOB_LAUNCHED);
+    context_job_moved(context, job, NULL, JOB_LAUNCHED);
     return job;
 }
 
-static char *launch_id(const Monitor *monitor, const Launch *launch, const Host *host)
+static char *launch_id(const MonitorContext *context, const Launch *launch, const Host *host)
 {
     if (!launch->head_pid)
         return g_strdup_printf("%s:%04x", launch->launcher, g_str_hash(launch->family) & G_MAXUINT16);
-    return host == monitor->here ? g_strdup_printf("pid:%d", launch->head_pid)
+    return host == context->here ? g_strdup_printf("pid:%d", launch->head_pid)
                                  : g_strdup_printf("pid:%d@%s", launch->head_pid, host->name);
 }
 
 Job *free_jobs_add_launch(FreeJobs *jobs, const Launch *launch, const Host *host)
 {
-    JobInfo info = {.id = launch_id(jobs->monitor, launch, host),
+    JobInfo info = {.id = launch_id(jobs->context, launch, host),
                     .name = g_strdup(launch->program),
                     .size = launch->size,
                     .started_at = launch->started_at};
@@ -132,7 +133,7 @@ Job *free_jobs_add_launch(FreeJobs *jobs, const Launch *launch, const Host *host
 
 Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error)
 {
-    const Host *here = jobs->monitor->here;
+    const Host *here = jobs->context->here;
     g_autofree char *folder = g_strdup_printf("/proc/%d", pid);
     struct stat status;
     if (stat(folder, &status) != 0) {
@@ -148,9 +149,9 @@ void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names)
 {
     for (; names && *names && g_hash_table_contains(jobs->running, job); names++) {
         g_autoptr(GPtrArray) checked = hostlist_expand(*names, NULL);
-        Host *host = checked && checked->len == 1 ? monitor_host(jobs->monitor, checked->pdata[0]) : NULL;
+        Host *host = checked && checked->len == 1 ? context_host(jobs->context, checked->pdata[0]) : NULL;
         /* A launcher lists its own host even where no rank runs. */
-        if (host && host != jobs->monitor->here)
+        if (host && host != jobs->context->here)
             job_add_host(job, host);
     }
 }
@@ -209,9 +210,10 @@ static JobState state_from_ranks(const Job *job, const Running *running, guint l
     return aborted ? JOB_ABORTED : JOB_TERMINATED;
 }
 
-static gboolean update(gpointer key, gpointer value, gpointer monitor_data)
+static gboolean update(gpointer key, gpointer value, gpointer data)
 {
-    Monitor *monitor = monitor_data;
+    const FreeJobs *jobs = data;
+    const MonitorContext *context = jobs->context;
     Job *job = key;
     Running *running = value;
     guint live = 0;
@@ -220,17 +222,18 @@ static gboolean update(gpointer key, gpointer value, gpointer monitor_data)
     if (live != running->live || job->hosts->len != running->hosts) {
         count_nodes(job);
         *running = (Running){running->headed, job->hosts->len, live};
-        monitor->model->revision++;
+        context->model->revision++;
     }
-    job->universe->heard_at = monitor_nodes_heard_at(monitor);
+    job->universe->heard_at = jobs->heard_at;
     const JobState state = state_from_ranks(job, running, live);
     if (state != job->info.state)
-        monitor_job_moved(monitor, job, job_state_name(job->info.state), state);
+        context_job_moved(context, job, job_state_name(job->info.state), state);
     job->universe->state = job_state_ended(state) ? UNIVERSE_ENDED : UNIVERSE_UP;
     return job_state_ended(state);
 }
 
-void free_jobs_update(FreeJobs *jobs)
+void free_jobs_update(FreeJobs *jobs, double heard_at)
 {
-    g_hash_table_foreach_remove(jobs->running, update, jobs->monitor);
+    jobs->heard_at = heard_at;
+    g_hash_table_foreach_remove(jobs->running, update, jobs);
 }

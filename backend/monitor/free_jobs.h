@@ -1,12 +1,12 @@
 /* Jobs that no scheduler runs: a free-standing launcher, or one process. Their state follows their ranks. */
 #pragma once
 
-#include "backend/monitor/parts.h"
+#include "backend/monitor/context.h"
 #include "rmgr/base/launch.h"
 
 typedef struct FreeJobs FreeJobs;
 
-FreeJobs *free_jobs_new(Monitor *monitor);
+FreeJobs *free_jobs_new(const MonitorContext *context);
 void free_jobs_free(FreeJobs *jobs);
 
 /* Each makes a universe with that one job. */
@@ -17,7 +17,8 @@ Job *free_jobs_add_process(FreeJobs *jobs, gint32 pid, GError **error);
 void free_jobs_add_hosts(FreeJobs *jobs, Job *job, GStrv names);
 void free_jobs_set_headed(FreeJobs *jobs, Job *job, gboolean headed);
 
-void free_jobs_update(FreeJobs *jobs);
+/* `heard_at` is when an agent last answered. */
+void free_jobs_update(FreeJobs *jobs, double heard_at);
 
 /* Whether every job's owner has its name, or has been given up on. */
 gboolean free_jobs_owners_known(const FreeJobs *jobs);

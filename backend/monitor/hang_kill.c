@@ -1,8 +1,8 @@
 #include "backend/monitor/hang_kill.h"
 
 #include "backend/judge/judge.h"
-#include "backend/monitor/evidence.h"
 #include "backend/monitor/agent_pool.h"
+#include "backend/monitor/evidence.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
 
@@ -113,7 +113,7 @@ G_GNUC_PRINTF(2, 3) static void tell(const HangKill *kill, const char *format, .
 static void begin_aftermath(HangKill *kill)
 {
     kill->phase = PHASE_AFTERMATH;
-    kill->deadline = model_now(kill->monitor->model) + kill->monitor->settings->grace;
+    kill->deadline = model_now(monitor_model(kill->monitor)) + monitor_settings(kill->monitor)->grace;
 }
 
 static void on_terminated(G_GNUC_UNUSED const GArray *targets, guint survivors, gpointer data)
@@ -138,7 +138,7 @@ static void strike(HangKill *kill)
         actions_apply(kill->monitor, kill->step->job, ACTION_CANCEL, on_cancelled, kill, &kill->error);
     } else {
         g_array_append_vals(kill->targets, kill->options.shown->data, kill->options.shown->len);
-        tell(kill, "sending TERM, and KILL after %g s if need be", kill->monitor->settings->grace);
+        tell(kill, "sending TERM, and KILL after %g s if need be", monitor_settings(kill->monitor)->grace);
         actions_terminate(kill->monitor, kill->targets, on_terminated, kill, &kill->error);
     }
 }
@@ -179,11 +179,11 @@ static void age(HangKill *kill)
 {
     const Verdict *verdict = kill->step->verdict;
     const double youngest = youngest_hang(kill);
-    const gboolean undecided = youngest < 0 && model_now(kill->monitor->model) < kill->deadline;
+    const gboolean undecided = youngest < 0 && model_now(monitor_model(kill->monitor)) < kill->deadline;
     if ((undecided && hang_kill_advisable(kill->step, TRUE, NULL)) || !still_holds(kill, verdict))
         return;
     if (youngest >= kill->options.hung_for) {
-        agent_pool_ask_again(kill->monitor->agents);
+        agent_pool_ask_again(monitor_agents(kill->monitor));
         kill->phase = PHASE_CHECKING;
     } else if (!kill->announced) {
         g_autofree char *seen = text_duration(youngest);
@@ -197,9 +197,10 @@ static void age(HangKill *kill)
 static void check(HangKill *kill)
 {
     const Monitor *monitor = kill->monitor;
-    if (!agent_pool_answered(monitor->agents))
+    if (!agent_pool_answered(monitor_agents(monitor)))
         return;
-    g_autoptr(Verdict) fresh = judge_step(kill->step, model_now(monitor->model), monitor->settings->window);
+    g_autoptr(Verdict) fresh =
+        judge_step(kill->step, model_now(monitor_model(monitor)), monitor_settings(monitor)->window);
     if (!still_holds(kill, fresh))
         return;
     kill->phase = PHASE_WAITING;
@@ -223,8 +224,9 @@ static gboolean tick(gpointer data)
         age(kill);
     else if (!kill->error && kill->phase == PHASE_CHECKING)
         check(kill);
-    const gboolean over = kill->phase == PHASE_AFTERMATH &&
-                          (others_running(kill) == 0 || model_now(kill->monitor->model) > kill->deadline);
+    const gboolean over =
+        kill->phase == PHASE_AFTERMATH &&
+        (others_running(kill) == 0 || model_now(monitor_model(kill->monitor)) > kill->deadline);
     if (!over && !kill->error)
         return G_SOURCE_CONTINUE;
     kill->timer = 0;
@@ -243,7 +245,7 @@ HangKill *hang_kill_start(Monitor *monitor, Step *step, const HangKillOptions *o
     monitor_begin_work(monitor, kill, g_free);
     *kill = (HangKill){monitor, step, *options, *listener, .targets = targets_new()};
     g_array_ref(options->shown);
-    kill->deadline = model_now(monitor->model) + 2 * monitor->settings->window;
+    kill->deadline = model_now(monitor_model(monitor)) + 2 * monitor_settings(monitor)->window;
     hang_kill_possible(monitor, step, options->whole_job, &kill->error);
     kill->timer = g_timeout_add(TICK_MS, tick, kill);
     return kill;

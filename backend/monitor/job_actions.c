@@ -1,6 +1,6 @@
 /* Cancelling, holding, releasing and requeueing. */
+#include "backend/monitor/actions.h"
 #include "backend/monitor/pollers.h"
-#include "backend/monitor/questions.h"
 #include "rmgr/base/error.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 
 static const Scheduler *scheduler_for(const Monitor *monitor, const Job *job, JobAction action)
 {
-    const Scheduler *scheduler = pollers_scheduler(monitor->pollers, job->universe);
+    const Scheduler *scheduler = pollers_scheduler(monitor_pollers(monitor), job->universe);
     return scheduler && scheduler->act && scheduler->actions & (1U << action) ? scheduler : NULL;
 }
 
@@ -25,7 +25,7 @@ gboolean actions_cancel_needs_ranks(const Monitor *monitor, const Job *job)
 guint actions_for_job(const Monitor *monitor, const Job *job)
 {
     const JobState state = job->info.state;
-    if (!monitor->agents || job_state_ended(state))
+    if (!monitor_agents(monitor) || job_state_ended(state))
         return 0;
     const JobAction fitting = state == JOB_PENDING ? ACTION_HOLD
                               : state == JOB_HELD  ? ACTION_RELEASE
@@ -42,7 +42,7 @@ static void on_acted(const GError *error, gpointer data)
                                    .to = job_action_name(acting->action),
                                    .detail = error ? error->message : NULL});
     if (!error)
-        pollers_follow_action(monitor->pollers, acting->job->universe);
+        pollers_follow_action(monitor_pollers(monitor), acting->job->universe);
     if (acting->done)
         acting->done(error, acting->data);
     monitor_finish_work(monitor, acting);
@@ -85,11 +85,10 @@ gboolean actions_apply(Monitor *monitor, Job *job, JobAction action, ActionDone 
         return fail(error, RANKTOP_ERROR_FAILED, "cannot %s job %s: it is %s, under %s",
                     job_action_name(action), job->info.id, job_state_name(job->info.state),
                     job->universe->rmgr);
-    const Scheduler *scheduler = scheduler_for(monitor, job, action);
-    if (!scheduler)
+    if (!scheduler_for(monitor, job, action))
         return actions_end_ranks(monitor, job, done, data, error);
-    ask_action(monitor, scheduler, job, action, on_acted,
-               acting_new(&(Acting){monitor, job, action, done, data}));
+    pollers_act(monitor_pollers(monitor), job, action, on_acted,
+                acting_new(&(Acting){monitor, job, action, done, data}));
     return TRUE;
 }
 
@@ -98,6 +97,6 @@ gboolean actions_foresee(Monitor *monitor, const Job *job, JobAction action, Act
     const Scheduler *scheduler = scheduler_for(monitor, job, action);
     if (!scheduler || !scheduler->may_act)
         return FALSE;
-    ask_permission(monitor, scheduler, job, action, done, data);
+    pollers_ask_permission(monitor_pollers(monitor), job, action, done, data);
     return TRUE;
 }

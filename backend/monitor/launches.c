@@ -1,9 +1,6 @@
 #include "backend/monitor/launches.h"
 
-#include "backend/monitor/agent_pool.h"
 #include "backend/monitor/free_jobs.h"
-#include "backend/monitor/node_ranks.h"
-#include "backend/monitor/pollers.h"
 #include "rmgr/launchers/launcher.h"
 
 /* One running launcher, with all that it started. */
@@ -20,7 +17,8 @@ typedef struct {
 } StepNotes;
 
 struct Launches {
-    Monitor *monitor;
+    const MonitorContext *context;
+    Pollers *pollers;
     FreeJobs *free_jobs;
     GHashTable *families;    /* Launch.family -> Family */
     GHashTable *notes;       /* Step -> StepNotes */
@@ -45,11 +43,12 @@ static void notes_free(gpointer notes)
     g_free(notes);
 }
 
-Launches *launches_new(Monitor *monitor)
+Launches *launches_new(const MonitorContext *context, Pollers *pollers)
 {
     Launches *launches = g_new0(Launches, 1);
-    launches->monitor = monitor;
-    launches->free_jobs = free_jobs_new(monitor);
+    launches->context = context;
+    launches->pollers = pollers;
+    launches->free_jobs = free_jobs_new(context);
     launches->families = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, family_free);
     launches->notes = g_hash_table_new_full(NULL, NULL, NULL, notes_free);
     launches->adopters = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -70,11 +69,11 @@ void launches_free(Launches *launches)
     g_free(launches);
 }
 
-NodeLaunch *node_launch_new(Launches *launches, NodeRanks *node_ranks, Host *host)
+NodeLaunch *node_launch_new(Launches *launches, Host *host, StepJoined joined, gpointer data)
 {
     NodeLaunch *local = g_new0(NodeLaunch, 1);
-    *local = (NodeLaunch){.launches = launches, .node_ranks = node_ranks, .host = host};
-    local->seen_at = model_now(launches->monitor->model);
+    *local = (NodeLaunch){.launches = launches, .joined = joined, .data = data, .host = host};
+    local->seen_at = model_now(launches->context->model);
     return local;
 }
 
@@ -111,12 +110,12 @@ static gboolean stands_alone(const NodeLaunch *local)
 {
     const Launches *launches = local->launches;
     const Launch *launch = local->launch;
-    const Monitor *monitor = launches->monitor;
-    const char *only = monitor->settings->rmgr;
+    const MonitorContext *context = launches->context;
+    const char *only = context->settings->rmgr;
     if (!launch->family || (only && g_ascii_strcasecmp(only, launch->launcher) != 0))
         return FALSE;
     const gboolean looked_for =
-        local->host == monitor->here || g_ptr_array_find(monitor->named_hosts, local->host, NULL);
+        local->host == context->here || g_ptr_array_find(context->named_hosts, local->host, NULL);
     return looked_for && (launch->head_pid || (launch->key && launches->hosts_heard));
 }
 
@@ -131,14 +130,13 @@ static Job *find_job(NodeLaunch *local)
     if (family && !job_state_ended(family->job->info.state))
         return family->job;
     gboolean pending = FALSE;
-    Job *job = pollers_job_of(launches->monitor->pollers, launch->variables, local->seen_at, &pending);
+    Job *job = pollers_job_of(launches->pollers, launch->variables, local->seen_at, &pending);
     if (job && !(launch->head_pid && job_state_ended(job->info.state)))
         return job->info.placements ? NULL : job;
     if (pending)
         g_hash_table_add(launches->waiting, local);
-    return !pending && stands_alone(local)
-               ? free_jobs_add_launch(launches->free_jobs, launch, local->host)
-               : NULL;
+    return !pending && stands_alone(local) ? free_jobs_add_launch(launches->free_jobs, launch, local->host)
+                                           : NULL;
 }
 
 static Step *step_with(const Job *job, const char *key, const char *id)
@@ -167,10 +165,9 @@ static char *free_step_id(const Job *job, const Step *self, const char *stem)
 static void name_step(NodeLaunch *local, StepNotes *notes)
 {
     Step *step = local->step;
-    const Scheduler *scheduler = pollers_scheduler(local->launches->monitor->pollers, step->job->universe);
+    const Scheduler *scheduler = pollers_scheduler(local->launches->pollers, step->job->universe);
     const gboolean has_steps = scheduler && scheduler->step_of;
-    g_autofree char *own =
-        has_steps && !notes->named ? scheduler->step_of(local->launch->variables) : NULL;
+    g_autofree char *own = has_steps && !notes->named ? scheduler->step_of(local->launch->variables) : NULL;
     if (!own && *step->id)
         return;
     /* The first node's ranks of an mpirun are in no step of the scheduler's; other nodes may name it later.
@@ -190,8 +187,7 @@ static void compare_variables(const NodeLaunch *local, StepNotes *notes)
             continue;
         g_autofree char *same = g_strconcat(value, " on ", NULL);
         if (!g_hash_table_lookup_extended(notes->agreed, *name, NULL, (gpointer *)&first)) {
-            g_hash_table_insert(notes->agreed, (gpointer)*name,
-                                g_strconcat(same, local->host->name, NULL));
+            g_hash_table_insert(notes->agreed, (gpointer)*name, g_strconcat(same, local->host->name, NULL));
         } else if (first && !g_str_has_prefix(first, same)) {
             g_ptr_array_add(local->step->disagreements,
                             g_strdup_printf("%s is %s but %s%s", *name, first, same, local->host->name));
@@ -214,13 +210,13 @@ static void join_step(NodeLaunch *local, Family *family)
         g_hash_table_insert(launches->notes, step, g_memdup2(&notes, sizeof notes));
         if (family)
             g_ptr_array_add(family->steps, step);
-        monitor_replan(launches->monitor);
+        context_replan(launches->context);
     }
     local->step = step;
     step->size = MAX(step->size, local->job->info.placements ? local->job->info.size : launch->size);
     name_step(local, g_hash_table_lookup(launches->notes, step));
     compare_variables(local, g_hash_table_lookup(launches->notes, step));
-    node_ranks_move_in(local->node_ranks, local);
+    local->joined(local, local->data);
 }
 
 static Family *join_family(NodeLaunch *local)
@@ -254,9 +250,9 @@ static void place(NodeLaunch *local)
     }
     g_hash_table_remove(launches->homeless, local);
     Family *family = join_family(local);
-    if (launch->head_pid && local->host == launches->monitor->here)
+    if (launch->head_pid && local->host == launches->context->here)
         g_hash_table_insert(launches->local_heads, GINT_TO_POINTER(launch->head_pid), job);
-    if (!job->info.output_path && !pollers_scheduler(launches->monitor->pollers, job->universe))
+    if (!job->info.output_path && !pollers_scheduler(launches->pollers, job->universe))
         job->info.output_path = g_strdup(launch->output_path);
     const guint hosts_before = job->hosts->len;
     if (launch->key) {
@@ -265,7 +261,7 @@ static void place(NodeLaunch *local)
     }
     free_jobs_add_hosts(launches->free_jobs, job, launch->hosts);
     if (job->hosts->len != hosts_before)
-        monitor_replan(launches->monitor);
+        context_replan(launches->context);
 }
 
 void node_launch_update(NodeLaunch *local, Launch *launch)
@@ -296,7 +292,7 @@ gboolean launches_waiting(const Launches *launches)
            !launches_owners_known(launches);
 }
 
-void launches_adopt(Launches *launches, Job *job)
+void launches_adopt(Launches *launches, Job *job, AdoptionOrder order, gpointer data)
 {
     if (!job->info.placements)
         return;
@@ -306,8 +302,8 @@ void launches_adopt(Launches *launches, Job *job)
         const Placement *placement = &g_array_index(job->info.placements, Placement, i);
         if (g_hash_table_add(launches->adopted,
                              g_strdup_printf("%s %s %d", key, placement->host, placement->pid)))
-            agent_pool_adopt(launches->monitor->agents, monitor_host(launches->monitor, placement->host),
-                        &(Adoption){key, placement->rank, placement->pid});
+            order(context_host(launches->context, placement->host),
+                  &(Adoption){key, placement->rank, placement->pid}, data);
     }
 }
 
@@ -317,16 +313,16 @@ Job *launches_job_of_pid(Launches *launches, gint32 pid, GError **error)
     return job ? job : free_jobs_add_process(launches->free_jobs, pid, error);
 }
 
-void launches_update_jobs(Launches *launches)
+void launches_update_jobs(Launches *launches, double heard_at)
 {
-    const Monitor *monitor = launches->monitor;
+    const MonitorContext *context = launches->context;
     if (!launches->hosts_heard) {
-        launches->hosts_heard = monitor->interest.schedulers_only || monitor->here->contact >= CONTACT_LIVE;
-        for (guint i = 0; !monitor->interest.schedulers_only && i < monitor->named_hosts->len; i++)
-            launches->hosts_heard &= ((const Host *)monitor->named_hosts->pdata[i])->contact >= CONTACT_LIVE;
+        launches->hosts_heard = context->interest.schedulers_only || context->here->contact >= CONTACT_LIVE;
+        for (guint i = 0; !context->interest.schedulers_only && i < context->named_hosts->len; i++)
+            launches->hosts_heard &= ((const Host *)context->named_hosts->pdata[i])->contact >= CONTACT_LIVE;
         launches->retry_due |= launches->hosts_heard;
     }
     if (launches->retry_due)
         launches_retry(launches);
-    free_jobs_update(launches->free_jobs);
+    free_jobs_update(launches->free_jobs, heard_at);
 }

@@ -19,15 +19,15 @@ static void forget_run(Job *job)
     job_forget_hosts(job);
 }
 
-static void move_job(Monitor *monitor, Job *job, JobState from, JobState to)
+static void move_job(const MonitorContext *context, Job *job, JobState from, JobState to)
 {
     if (to == JOB_PENDING || to == JOB_HELD)
         forget_run(job);
     job->listed = TRUE;
-    monitor_job_moved(monitor, job, from == JOB_UNKNOWN ? NULL : job_state_name(from), to);
+    context_job_moved(context, job, from == JOB_UNKNOWN ? NULL : job_state_name(from), to);
 }
 
-static gboolean merge_job(Monitor *monitor, Universe *universe, JobInfo *info, GHashTable *seen)
+static gboolean merge_job(const MonitorContext *context, Universe *universe, JobInfo *info, GHashTable *seen)
 {
     Job *old = universe_find_job(universe, info->id);
     old = old && strcmp(old->info.id, info->id) == 0 ? old : NULL;
@@ -44,13 +44,13 @@ static gboolean merge_job(Monitor *monitor, Universe *universe, JobInfo *info, G
     if (universe->heard_at == 0)
         job->listed = !job_state_ended(job->info.state);
     else if (job->info.state != before)
-        move_job(monitor, job, before, job->info.state);
+        move_job(context, job, before, job->info.state);
     else if (!job_state_ended(before))
         job->listed = TRUE;
     return job->info.state != before;
 }
 
-static gboolean end_unlisted_jobs(Monitor *monitor, const Universe *universe, GHashTable *seen)
+static gboolean end_unlisted_jobs(const MonitorContext *context, const Universe *universe, GHashTable *seen)
 {
     gboolean changed = FALSE;
     for (guint i = 0; i < universe->jobs->len; i++) {
@@ -63,7 +63,7 @@ static gboolean end_unlisted_jobs(Monitor *monitor, const Universe *universe, GH
         replace(&job->info.native_state, NULL);
         replace(&job->info.reason, "left the queue; the scheduler does not say how");
         if (job->listed)
-            move_job(monitor, job, job->info.state, JOB_TERMINATED);
+            move_job(context, job, job->info.state, JOB_TERMINATED);
     }
     return changed;
 }
@@ -81,22 +81,22 @@ static void merge_step(const Universe *universe, const StepInfo *info)
     step->size = info->size;
 }
 
-static void merge_node(Monitor *monitor, Universe *universe, NodeInfo *info)
+static void merge_node(const MonitorContext *context, Universe *universe, NodeInfo *info)
 {
-    Node *node = universe_node(universe, model_host(monitor->model, info->name));
+    Node *node = universe_node(universe, model_host(context->model, info->name));
     const NodeState before = node->info.state;
     node_info_clear(&node->info);
     node->info = *info;
     *info = (NodeInfo){0};
     if (before != NODE_UNKNOWN && before != node->info.state)
-        monitor_emit(monitor, &(Event){.kind = EVENT_NODE,
+        context_emit(context, &(Event){.kind = EVENT_NODE,
                                        .node = node->info.name,
                                        .from = node_state_name(before),
                                        .to = node_state_name(node->info.state),
                                        .detail = node->info.reason});
 }
 
-gboolean listing_merge(Monitor *monitor, Universe *universe, Listing *listing, GHashTable *newer)
+gboolean listing_merge(const MonitorContext *context, Universe *universe, Listing *listing, GHashTable *newer)
 {
     if (listing->name)
         replace(&universe->name, listing->name);
@@ -104,21 +104,21 @@ gboolean listing_merge(Monitor *monitor, Universe *universe, Listing *listing, G
         replace(&universe->host, listing->host);
     gboolean changed = FALSE;
     for (guint i = 0; i < listing->jobs->len; i++)
-        changed |= merge_job(monitor, universe, &g_array_index(listing->jobs, JobInfo, i), newer);
-    changed |= end_unlisted_jobs(monitor, universe, newer);
+        changed |= merge_job(context, universe, &g_array_index(listing->jobs, JobInfo, i), newer);
+    changed |= end_unlisted_jobs(context, universe, newer);
     g_hash_table_remove_all(newer);
     for (guint i = 0; i < listing->steps->len; i++)
         merge_step(universe, &g_array_index(listing->steps, StepInfo, i));
     for (guint i = 0; i < listing->nodes->len; i++)
-        merge_node(monitor, universe, &g_array_index(listing->nodes, NodeInfo, i));
-    monitor_replan(monitor);
+        merge_node(context, universe, &g_array_index(listing->nodes, NodeInfo, i));
+    context_replan(context);
     return changed;
 }
 
-Job *log_record_merge(Monitor *monitor, Universe *universe, const LogRecord *record)
+Job *log_record_merge(const MonitorContext *context, Universe *universe, const LogRecord *record)
 {
     Job *job = universe_find_job(universe, record->job);
-    const gboolean wanted = monitor->everyone || g_strcmp0(record->user, monitor_user(monitor)) == 0;
+    const gboolean wanted = context->everyone || g_strcmp0(record->user, context_user(context)) == 0;
     if (!job && wanted && record->state != JOB_UNKNOWN)
         job = universe_put_job(universe, &(JobInfo){.id = g_strdup(record->job),
                                                     .user = g_strdup(record->user),
@@ -126,7 +126,7 @@ Job *log_record_merge(Monitor *monitor, Universe *universe, const LogRecord *rec
     if (!job)
         return NULL;
     if (record->state == JOB_UNKNOWN) {
-        monitor_emit(monitor, &(Event){.kind = EVENT_ACTION,
+        context_emit(context, &(Event){.kind = EVENT_ACTION,
                                        .job = job->info.id,
                                        .to = record->native_state ? record->native_state : "logged",
                                        .detail = record->detail});
@@ -137,8 +137,8 @@ Job *log_record_merge(Monitor *monitor, Universe *universe, const LogRecord *rec
     if (record->nodes)
         replace(&job->info.nodes, record->nodes);
     if (record->state == JOB_RUNNING && job->info.state != JOB_SUSPENDED && job->info.state != JOB_RUNNING)
-        job->info.started_at = model_wall_time(monitor->model);
+        job->info.started_at = model_wall_time(context->model);
     if (record->state != job->info.state)
-        move_job(monitor, job, job->info.state, record->state);
+        move_job(context, job, job->info.state, record->state);
     return job;
 }

@@ -1,7 +1,11 @@
+#include "backend/monitor/monitor.h"
+
 #include "backend/monitor/agent_pool.h"
+#include "backend/monitor/find_job.h"
 #include "backend/monitor/launches.h"
 #include "backend/monitor/planner.h"
 #include "backend/monitor/pollers.h"
+#include "backend/monitor/questions.h"
 #include "backend/monitor/rank_changes.h"
 #include "backend/monitor/verdicts.h"
 #include "backend/protocol/protocol.h"
@@ -13,6 +17,25 @@
 
 enum {
     TICK_MS = 500,
+};
+
+struct Monitor {
+    MonitorContext context;
+    GPtrArray *listeners;
+    GHashTable *works; /* work under way -> its GDestroyNotify */
+
+    /* Each uses only those before it. All are NULL in a frozen monitor. */
+    Pollers *pollers;
+    Launches *launches;
+    RankChanges *rank_changes;
+    Verdicts *verdicts;
+    AgentPool *agents;
+    Planner *planner;
+
+    guint output_questions; /* under way */
+    gboolean replan_due;
+    guint flush_source;
+    guint tick_source;
 };
 
 static void notify(Monitor *monitor, const Event *event)
@@ -34,10 +57,10 @@ static gboolean flush(gpointer data)
 {
     Monitor *monitor = data;
     if (monitor->agents) {
-        rank_changes_emit(monitor->rank_changes);
-        launches_update_jobs(monitor->launches);
+        rank_changes_emit(monitor->rank_changes, agent_pool_wanted_count(monitor->agents));
+        launches_update_jobs(monitor->launches, agent_pool_heard_at(monitor->agents));
         if (monitor->replan_due)
-            planner_apply(monitor);
+            planner_apply(monitor->planner);
         monitor->replan_due = FALSE;
         verdicts_judge(monitor->verdicts);
     }
@@ -46,17 +69,27 @@ static gboolean flush(gpointer data)
     return G_SOURCE_REMOVE;
 }
 
-void monitor_touch(Monitor *monitor)
+static void on_changed(gboolean replan, gpointer data)
 {
+    Monitor *monitor = data;
+    monitor->replan_due |= replan;
     if (!monitor->flush_source)
         monitor->flush_source = g_idle_add_full(G_PRIORITY_DEFAULT, flush, monitor, NULL);
 }
 
-void monitor_replan(Monitor *monitor)
+static void on_event(const Event *event, gpointer monitor)
 {
-    monitor->model->revision++;
-    monitor->replan_due = TRUE;
-    monitor_touch(monitor);
+    notify(monitor, event);
+}
+
+static void on_scheduler_answered(gpointer monitor)
+{
+    launches_retry(((Monitor *)monitor)->launches);
+}
+
+static gboolean doubts_a_loss(const Job *job, gpointer monitor)
+{
+    return agent_pool_doubts_a_loss(((const Monitor *)monitor)->agents, job);
 }
 
 static gboolean tick(gpointer data)
@@ -64,10 +97,10 @@ static gboolean tick(gpointer data)
     Monitor *monitor = data;
     pollers_tick(monitor->pollers);
     agent_pool_tick(monitor->agents);
-    if (planner_pace_is_stale(monitor))
-        monitor_replan(monitor);
+    if (planner_pace_is_stale(monitor->planner))
+        context_replan(&monitor->context);
     if (rank_changes_waiting(monitor->rank_changes))
-        monitor_touch(monitor);
+        context_touch(&monitor->context);
     verdicts_judge(monitor->verdicts);
     return G_SOURCE_CONTINUE;
 }
@@ -75,12 +108,13 @@ static gboolean tick(gpointer data)
 Monitor *monitor_new_frozen(const Settings *settings, Model *model)
 {
     Monitor *monitor = g_new0(Monitor, 1);
-    monitor->settings = settings;
-    monitor->model = model;
-    monitor->named_hosts = g_ptr_array_new();
+    monitor->context = (MonitorContext){.settings = settings,
+                                        .model = model,
+                                        .named_hosts = g_ptr_array_new(),
+                                        .ending = g_cancellable_new(),
+                                        .listener = {on_changed, on_event, monitor}};
     monitor->listeners = g_ptr_array_new();
     monitor->works = g_hash_table_new(NULL, NULL);
-    monitor->ending = g_cancellable_new();
     return monitor;
 }
 
@@ -97,6 +131,18 @@ static gboolean find_uid(const Settings *settings, gint64 *uid, GError **error)
     return TRUE;
 }
 
+static void add_parts(Monitor *monitor)
+{
+    const MonitorContext *context = &monitor->context;
+    monitor->pollers = pollers_new(context, on_scheduler_answered, monitor);
+    monitor->launches = launches_new(context, monitor->pollers);
+    monitor->rank_changes = rank_changes_new(context, monitor->pollers);
+    monitor->verdicts = verdicts_new(context, doubts_a_loss, monitor);
+    const ReportUsers users = {monitor->launches, monitor->rank_changes, monitor->verdicts};
+    monitor->agents = agent_pool_new(context, monitor->pollers, &users);
+    monitor->planner = planner_new(context, monitor->launches, monitor->verdicts, monitor->agents);
+}
+
 Monitor *monitor_new(const Settings *settings, const Interest *interest, GError **error)
 {
     gint64 uid = 0;
@@ -108,20 +154,18 @@ Monitor *monitor_new(const Settings *settings, const Interest *interest, GError 
 
     Model *model = model_new(g_get_user_name(), g_get_host_name());
     Monitor *monitor = monitor_new_frozen(settings, model);
-    monitor->uid = uid;
-    monitor->interest = *interest;
-    monitor->everyone = settings->all_users;
-    monitor->active_at = model_now(model);
-    monitor->here = model_host(model, model->host);
+    MonitorContext *context = &monitor->context;
+    context->uid = uid;
+    context->interest = *interest;
+    context->everyone = settings->all_users;
+    context->active_at = model_now(model);
+    context->here = model_host(model, model->host);
     for (guint i = 0; i < named->len; i++)
-        g_ptr_array_add(monitor->named_hosts, monitor_host(monitor, g_array_index(named, NodeInfo, i).name));
-    monitor->rank_changes = rank_changes_new(monitor);
-    monitor->verdicts = verdicts_new(monitor);
-    monitor->launches = launches_new(monitor);
-    monitor->agents = agent_pool_new(monitor, uid);
-    monitor->pollers = pollers_new(monitor);
+        g_ptr_array_add(context->named_hosts, context_host(context, g_array_index(named, NodeInfo, i).name));
+    add_parts(monitor);
+    pollers_start(monitor->pollers);
     monitor->tick_source = g_timeout_add(TICK_MS, tick, monitor);
-    monitor_replan(monitor);
+    context_replan(context);
     return monitor;
 }
 
@@ -141,44 +185,34 @@ void monitor_free(Monitor *monitor)
 {
     if (!monitor)
         return;
-    g_cancellable_cancel(monitor->ending);
+    g_cancellable_cancel(monitor->context.ending);
     g_autoptr(GList) works = g_hash_table_get_keys(monitor->works);
     for (const GList *work = works; work; work = work->next)
         monitor_finish_work(monitor, work->data);
     g_hash_table_unref(monitor->works);
+    g_clear_pointer(&monitor->planner, planner_free);
     g_clear_pointer(&monitor->agents, agent_pool_free);
-    g_clear_pointer(&monitor->pollers, pollers_free);
-    g_clear_pointer(&monitor->launches, launches_free);
     g_clear_pointer(&monitor->verdicts, verdicts_free);
     g_clear_pointer(&monitor->rank_changes, rank_changes_free);
+    g_clear_pointer(&monitor->launches, launches_free);
+    g_clear_pointer(&monitor->pollers, pollers_free);
     g_clear_handle_id(&monitor->flush_source, g_source_remove);
     g_clear_handle_id(&monitor->tick_source, g_source_remove);
-    g_object_unref(monitor->ending);
-    g_ptr_array_unref(monitor->named_hosts);
+    g_object_unref(monitor->context.ending);
+    g_ptr_array_unref(monitor->context.named_hosts);
     g_ptr_array_unref(monitor->listeners);
-    model_free(monitor->model);
+    model_free(monitor->context.model);
     g_free(monitor);
 }
 
 Model *monitor_model(const Monitor *monitor)
 {
-    return monitor->model;
+    return monitor->context.model;
 }
 
 const Settings *monitor_settings(const Monitor *monitor)
 {
-    return monitor->settings;
-}
-
-const char *monitor_user(const Monitor *monitor)
-{
-    return monitor->settings->user ? monitor->settings->user : monitor->model->user;
-}
-
-Host *monitor_host(Monitor *monitor, const char *name)
-{
-    const gboolean loopback = g_str_has_prefix(name, "127.") || g_ascii_strcasecmp(name, "localhost") == 0;
-    return loopback ? monitor->here : model_host(monitor->model, name);
+    return monitor->context.settings;
 }
 
 void monitor_add_listener(Monitor *monitor, const Listener *listener)
@@ -193,14 +227,10 @@ void monitor_remove_listener(Monitor *monitor, const Listener *listener)
 
 void monitor_set_interest(Monitor *monitor, const Interest *interest)
 {
-    if (monitor->interest.job) {
-        monitor->left_job =
-            !interest->job && monitor->interest.depth == DEPTH_LIFE ? monitor->interest.job : NULL;
-        monitor->left_at = model_now(monitor->model);
-    }
-    monitor->interest = *interest;
-    monitor->replan_due = TRUE;
-    monitor_touch(monitor);
+    if (monitor->planner)
+        planner_leave_focus(monitor->planner, interest);
+    monitor->context.interest = *interest;
+    on_changed(TRUE, monitor);
     if (monitor->pollers)
         pollers_tick(monitor->pollers);
 }
@@ -224,7 +254,7 @@ gboolean monitor_settled(const Monitor *monitor)
 {
     if (!monitor->agents)
         return TRUE;
-    const Job *focus = monitor->interest.job;
+    const Job *focus = monitor->context.interest.job;
     const gboolean needs_schedulers = !focus || pollers_scheduler(monitor->pollers, focus->universe);
     return !monitor->flush_source && !monitor->replan_due &&
            (!needs_schedulers || pollers_answered(monitor->pollers)) &&
@@ -241,18 +271,13 @@ void monitor_refresh(Monitor *monitor)
 
 void monitor_set_paused(Monitor *monitor, gboolean paused)
 {
-    monitor->paused = paused;
-    monitor_replan(monitor);
+    monitor->context.paused = paused;
+    context_replan(&monitor->context);
 }
 
 void monitor_note_activity(Monitor *monitor)
 {
-    monitor->active_at = model_now(monitor->model);
-}
-
-gboolean monitor_unattended(const Monitor *monitor, double seconds)
-{
-    return model_now(monitor->model) - monitor->active_at > seconds;
+    monitor->context.active_at = model_now(monitor->context.model);
 }
 
 double monitor_nodes_heard_at(const Monitor *monitor)
@@ -263,6 +288,34 @@ double monitor_nodes_heard_at(const Monitor *monitor)
 double monitor_scheduler_heard_at(const Monitor *monitor)
 {
     return monitor->pollers ? pollers_heard_at(monitor->pollers) : 0;
+}
+
+Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError **error)
+{
+    return find_job(&(JobFinder){&monitor->context, monitor->pollers, monitor->launches}, typed, step, error);
+}
+
+GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
+{
+    return find_array(monitor->context.model, typed);
+}
+
+gboolean monitor_widen(Monitor *monitor)
+{
+    if (!monitor->pollers || monitor->context.everyone || !pollers_can_ask_soon(monitor->pollers))
+        return FALSE;
+    monitor->context.everyone = TRUE;
+    return TRUE;
+}
+
+Job *monitor_enclosing_job(const Monitor *monitor)
+{
+    return monitor->pollers ? pollers_enclosing_job(monitor->pollers) : NULL;
+}
+
+gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **error)
+{
+    return context_may_inspect(&monitor->context, job, error);
 }
 
 void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal)
@@ -293,22 +346,45 @@ void monitor_fetch_perf(Monitor *monitor)
     ask_all_agents(monitor, REQUEST_PERF);
 }
 
-void monitor_emit(Monitor *monitor, const Event *event)
+static void on_output_path(Job *job, const char *path, gpointer data)
 {
-    notify(monitor, model_add_event(monitor->model, event));
-    monitor_touch(monitor);
+    Monitor *monitor = data;
+    if (!job->info.output_path)
+        job->info.output_path = g_strdup(path);
+    monitor->output_questions--;
+    context_touch(&monitor->context);
 }
 
-void monitor_job_moved(Monitor *monitor, Job *job, const char *from, JobState to)
+void monitor_fetch_output_path(Monitor *monitor, Job *job)
 {
-    job->info.state = to;
-    if (job_state_ended(to) && !job->info.ended_at)
-        job->info.ended_at = model_wall_time(monitor->model);
-    const gboolean explained = !job_state_has_processes(to);
-    monitor_emit(monitor, &(Event){.kind = EVENT_JOB,
-                                   .job = job->info.id,
-                                   .from = from,
-                                   .to = job_state_name(to),
-                                   .detail = explained ? job->info.reason : NULL});
-    monitor_replan(monitor);
+    const Scheduler *scheduler = monitor->pollers ? pollers_scheduler(monitor->pollers, job->universe) : NULL;
+    if (job->info.output_path || !scheduler || !scheduler->output_path)
+        return;
+    monitor->output_questions++;
+    ask_output_path(&monitor->context, scheduler, job, on_output_path, monitor);
+}
+
+gboolean monitor_fetching_output_paths(const Monitor *monitor)
+{
+    return monitor->output_questions > 0;
+}
+
+void monitor_emit(Monitor *monitor, const Event *event)
+{
+    context_emit(&monitor->context, event);
+}
+
+AgentPool *monitor_agents(const Monitor *monitor)
+{
+    return monitor->agents;
+}
+
+Pollers *monitor_pollers(const Monitor *monitor)
+{
+    return monitor->pollers;
+}
+
+GCancellable *monitor_ending(const Monitor *monitor)
+{
+    return monitor->context.ending;
 }

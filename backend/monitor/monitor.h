@@ -2,25 +2,12 @@
  * The dashboard and the subcommands are both its clients. */
 #pragma once
 
-#include "backend/protocol/request.h"
+#include "backend/monitor/interest.h"
 #include "backend/system/settings.h"
-#include "backend/model/model.h"
+
+#include <gio/gio.h>
 
 typedef struct Monitor Monitor;
-
-/* What the client wants kept fresh. Agents run only where it needs them. */
-typedef struct {
-    Job *job;                 /* the job in focus, or NULL */
-    Depth depth;              /* for that job */
-    gboolean threads;         /* also its threads' stacks */
-    gboolean by_name;         /* the user asked for its stacks; see Watch */
-    Depth others;             /* for the user's other running jobs */
-    gboolean nodes;           /* ask schedulers for their nodes */
-    gboolean steps;           /* ask schedulers for their steps */
-    gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
-    gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
-    gboolean schedulers_only; /* start no agent, not even on this machine */
-} Interest;
 
 /* Either callback may be NULL. */
 typedef struct {
@@ -105,3 +92,19 @@ void monitor_fetch_output_path(Monitor *monitor, Job *job);
 
 /* Adds an event to the model and tells the listeners. */
 void monitor_emit(Monitor *monitor, const Event *event);
+
+/* The rest is for what this folder builds on a monitor: actions, evidence and the watchdog. */
+
+/* Both are NULL in a frozen monitor. */
+struct AgentPool *monitor_agents(const Monitor *monitor);
+struct Pollers *monitor_pollers(const Monitor *monitor);
+
+/* Whether any monitor_fetch_output_path has yet to be answered. */
+gboolean monitor_fetching_output_paths(const Monitor *monitor);
+
+/* Cancelled when the monitor is freed. */
+GCancellable *monitor_ending(const Monitor *monitor);
+
+/* Work under way that must end with the monitor. Finishing it calls `destroy`. */
+void monitor_begin_work(Monitor *monitor, gpointer work, GDestroyNotify destroy);
+void monitor_finish_work(Monitor *monitor, gpointer work);

@@ -1,7 +1,5 @@
 #include "backend/monitor/node_ranks.h"
 
-#include "backend/monitor/rank_changes.h"
-#include "backend/monitor/verdicts.h"
 #include "backend/protocol/protocol.h"
 
 /* A rank whose launch has no step yet is in no step either, and belongs to its slot. */
@@ -12,7 +10,8 @@ typedef struct {
 } Slot;
 
 struct NodeRanks {
-    Monitor *monitor;
+    const MonitorContext *context;
+    const ReportUsers *users;
     Host *host;
     GArray *slots;
     GHashTable *launches; /* launch id -> NodeLaunch */
@@ -29,10 +28,11 @@ static void slot_clear(gpointer data)
     *slot = (Slot){0};
 }
 
-NodeRanks *node_ranks_new(Monitor *monitor, Host *host)
+NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *users, Host *host)
 {
     NodeRanks *node_ranks = g_new0(NodeRanks, 1);
-    node_ranks->monitor = monitor;
+    node_ranks->context = context;
+    node_ranks->users = users;
     node_ranks->host = host;
     node_ranks->slots = g_array_new(FALSE, TRUE, sizeof(Slot));
     g_array_set_clear_func(node_ranks->slots, slot_clear);
@@ -75,7 +75,7 @@ static void set_look(NodeRanks *node_ranks, Rank *rank, const Look *look)
         return;
     }
     if (rank->look.state != look->state)
-        rank_changes_add(node_ranks->monitor->rank_changes, rank, look->state);
+        rank_changes_add(node_ranks->users->rank_changes, rank, look->state);
     rank_set_look(rank, look);
     step_promote_duplicate(rank->step, rank->number);
 }
@@ -116,12 +116,13 @@ static Rank *place_rank(NodeRanks *node_ranks, Step *step, guint number, const P
     rank->pid = process->pid;
     rank->start_time = process->start_time;
     if (rank->step && step_live_ranks(step) == 1)
-        monitor_replan(node_ranks->monitor);
+        context_replan(node_ranks->context);
     return rank;
 }
 
-void node_ranks_move_in(NodeRanks *node_ranks, const NodeLaunch *local)
+static void move_into_step(const NodeLaunch *local, gpointer data)
 {
+    NodeRanks *node_ranks = data;
     for (guint i = 0; i < node_ranks->slots->len; i++) {
         Rank *waiting = rank_in(node_ranks, i);
         if (slot_at(node_ranks, i)->local != local || !waiting || waiting->step)
@@ -172,7 +173,8 @@ static void apply_launches(NodeRanks *node_ranks, const Message *report)
         LaunchRow *row = &g_array_index(report->launches, LaunchRow, i);
         NodeLaunch *local = g_hash_table_lookup(node_ranks->launches, GUINT_TO_POINTER(row->id));
         if (!local) {
-            local = node_launch_new(node_ranks->monitor->launches, node_ranks, node_ranks->host);
+            local =
+                node_launch_new(node_ranks->users->launches, node_ranks->host, move_into_step, node_ranks);
             g_hash_table_insert(node_ranks->launches, GUINT_TO_POINTER(row->id), local);
         }
         node_launch_update(local, g_steal_pointer(&row->launch));
@@ -251,7 +253,7 @@ static void record_look(NodeRanks *node_ranks, guint serial)
             continue;
         if (rank->step != step) {
             step = rank->step;
-            judged = verdicts_count_report(node_ranks->monitor->verdicts, step, serial);
+            judged = verdicts_count_report(node_ranks->users->verdicts, step, serial);
             rank->step->revision++;
         }
         memmove(rank->cpu_history, rank->cpu_history + 1, CPU_HISTORY_LENGTH - 1);
@@ -283,7 +285,7 @@ void node_ranks_take_detail(NodeRanks *node_ranks, Message *message)
         Rank *rank = rank_in(node_ranks, i);
         if (!rank || !rank->step || (guint)rank->pid != message->id)
             continue;
-        const Job *focus = node_ranks->monitor->interest.job;
+        const Job *focus = node_ranks->context->interest.job;
         if (focus && rank->step->job != focus)
             continue;
         rank_detail_free(rank->detail);

@@ -2,9 +2,21 @@
 #pragma once
 
 #include "backend/monitor/launches.h"
+#include "backend/monitor/rank_changes.h"
+#include "backend/monitor/verdicts.h"
 #include "backend/protocol/message.h"
 
-NodeRanks *node_ranks_new(Monitor *monitor, Host *host);
+typedef struct NodeRanks NodeRanks;
+
+/* The parts that a node's reports go to. */
+typedef struct {
+    Launches *launches;
+    RankChanges *rank_changes;
+    const Verdicts *verdicts;
+} ReportUsers;
+
+/* `users` is borrowed. */
+NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *users, Host *host);
 void node_ranks_free(NodeRanks *node_ranks);
 
 /* FALSE if the report contradicts those before it. */
@@ -14,6 +26,3 @@ void node_ranks_take_detail(NodeRanks *node_ranks, Message *message);
 
 /* The agent is gone. Its ranks are unknown until the next one reports; `notable` makes that an event. */
 void node_ranks_lose(NodeRanks *node_ranks, gboolean notable);
-
-/* The launch has found its step: moves its ranks there. */
-void node_ranks_move_in(NodeRanks *node_ranks, const NodeLaunch *local);

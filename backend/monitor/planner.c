@@ -1,8 +1,5 @@
 #include "backend/monitor/planner.h"
 
-#include "backend/monitor/agent_pool.h"
-#include "backend/monitor/launches.h"
-#include "backend/monitor/verdicts.h"
 #include "rmgr/base/hostlist.h"
 
 #include <math.h>
@@ -19,12 +16,42 @@ enum {
 
 static const double URGENT_INTERVAL = 0.25;
 
+struct Planner {
+    const MonitorContext *context;
+    Launches *launches;
+    Verdicts *verdicts;
+    AgentPool *agents;
+    Job *left_job; /* the one that was judged before the focus went, or NULL */
+    double left_at;
+};
+
 typedef struct {
-    Monitor *monitor;
+    const Planner *planner;
     GArray *watches;
     GPtrArray *judged;
     guint background_hosts;
 } Planning;
+
+Planner *planner_new(const MonitorContext *context, Launches *launches, Verdicts *verdicts, AgentPool *agents)
+{
+    const Planner planner = {
+        .context = context, .launches = launches, .verdicts = verdicts, .agents = agents};
+    return g_memdup2(&planner, sizeof planner);
+}
+
+void planner_free(Planner *planner)
+{
+    g_free(planner);
+}
+
+void planner_leave_focus(Planner *planner, const Interest *next)
+{
+    const Interest *interest = &planner->context->interest;
+    if (!interest->job)
+        return;
+    planner->left_job = !next->job && interest->depth == DEPTH_LIFE ? interest->job : NULL;
+    planner->left_at = model_now(planner->context->model);
+}
 
 guint planner_interval_ms(double wanted_seconds, guint hosts, gboolean urgent)
 {
@@ -32,40 +59,41 @@ guint planner_interval_ms(double wanted_seconds, guint hosts, gboolean urgent)
     return (guint)CLAMP(ceil(MAX(wanted_seconds, least) * 1000), 1, G_MAXINT / 2);
 }
 
-static guint interval_ms(const Monitor *monitor)
+static guint interval_ms(const Planner *planner)
 {
-    if (monitor->paused)
+    const MonitorContext *context = planner->context;
+    if (context->paused)
         return 0;
-    double seconds = monitor->settings->interval;
-    if (monitor->interest.urgent)
+    double seconds = context->settings->interval;
+    if (context->interest.urgent)
         seconds = MIN(seconds, URGENT_INTERVAL);
-    else if (monitor_unattended(monitor, UNATTENDED_SECONDS))
+    else if (context_unattended(context, UNATTENDED_SECONDS))
         seconds *= UNATTENDED_FACTOR;
-    else if (!monitor->interest.job)
+    else if (!context->interest.job)
         seconds *= UNFOCUSED_FACTOR;
-    return planner_interval_ms(seconds, agent_pool_wanted_count(monitor->agents), monitor->interest.urgent);
+    return planner_interval_ms(seconds, agent_pool_wanted_count(planner->agents), context->interest.urgent);
 }
 
-static gboolean left_job_is_over(const Monitor *monitor)
+static gboolean left_job_is_over(const Planner *planner)
 {
-    return monitor->left_job && model_now(monitor->model) - monitor->left_at > LEFT_JOB_SECONDS;
+    return planner->left_job && model_now(planner->context->model) - planner->left_at > LEFT_JOB_SECONDS;
 }
 
-gboolean planner_pace_is_stale(const Monitor *monitor)
+gboolean planner_pace_is_stale(const Planner *planner)
 {
-    return interval_ms(monitor) != agent_pool_interval_ms(monitor->agents) || left_job_is_over(monitor);
+    return interval_ms(planner) != agent_pool_interval_ms(planner->agents) || left_job_is_over(planner);
 }
 
 /* The hosts that the scheduler gave `part` become hosts of `job`. */
-static GPtrArray *allotted_hosts(Monitor *monitor, Job *job, const Job *part)
+static GPtrArray *allotted_hosts(const MonitorContext *context, Job *job, const Job *part)
 {
     GPtrArray *hosts = g_ptr_array_new();
     g_autoptr(GPtrArray) names = part->info.nodes ? hostlist_expand(part->info.nodes, NULL) : NULL;
     for (guint i = 0; names && i < names->len; i++)
-        g_ptr_array_add(hosts, monitor_host(monitor, names->pdata[i]));
+        g_ptr_array_add(hosts, context_host(context, names->pdata[i]));
     for (guint i = 0; part->info.placements && i < part->info.placements->len; i++)
         g_ptr_array_add(hosts,
-                        monitor_host(monitor, g_array_index(part->info.placements, Placement, i).host));
+                        context_host(context, g_array_index(part->info.placements, Placement, i).host));
     for (guint i = 0; i < hosts->len; i++) {
         job_add_host(job, hosts->pdata[i]);
         universe_node(job->universe, hosts->pdata[i]);
@@ -73,29 +101,34 @@ static GPtrArray *allotted_hosts(Monitor *monitor, Job *job, const Job *part)
     return hosts;
 }
 
-static void want_hosts(Monitor *monitor, Job *job, const GPtrArray *later_parts)
+static void order_adoption(Host *host, const Adoption *adoption, gpointer agents)
+{
+    agent_pool_adopt(agents, host, adoption);
+}
+
+static void want_hosts(const Planner *planner, Job *job, const GPtrArray *later_parts)
 {
     /* The later parts of a heterogeneous job go first, since each has its own way in. */
     for (guint i = 0; i < later_parts->len; i++) {
         const Job *part = later_parts->pdata[i];
         if (strcmp(part->info.leader, job->info.id) != 0)
             continue;
-        g_autoptr(GPtrArray) hosts = allotted_hosts(monitor, job, part);
-        agent_pool_want(monitor->agents, hosts, part);
+        g_autoptr(GPtrArray) hosts = allotted_hosts(planner->context, job, part);
+        agent_pool_want(planner->agents, hosts, part);
     }
     /* Expanding the list of a large job at each change of view would be felt at the keys. */
     if (job->info.placements || g_strcmp0(job->hosts_from, job->info.nodes) != 0) {
-        g_ptr_array_unref(allotted_hosts(monitor, job, job));
+        g_ptr_array_unref(allotted_hosts(planner->context, job, job));
         g_free(job->hosts_from);
         job->hosts_from = g_strdup(job->info.nodes);
     }
-    agent_pool_want(monitor->agents, job->hosts, job);
-    launches_adopt(monitor->launches, job);
+    agent_pool_want(planner->agents, job->hosts, job);
+    launches_adopt(planner->launches, job, order_adoption, planner->agents);
 }
 
 static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolean focused)
 {
-    const Interest *interest = &planning->monitor->interest;
+    const Interest *interest = &planning->planner->context->interest;
     for (guint i = 0; i < job->steps->len; i++) {
         Step *step = job->steps->pdata[i];
         /* A hang stays under watch after the user looks away, so that its flag in the list stays true. */
@@ -123,12 +156,13 @@ static gboolean has_processes(const Job *job)
 
 static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
 {
-    Monitor *monitor = planning->monitor;
-    const Interest *interest = &monitor->interest;
+    const Planner *planner = planning->planner;
+    const MonitorContext *context = planner->context;
+    const Interest *interest = &context->interest;
     const gboolean focused = job == interest->job;
-    const gboolean just_left = !interest->job && job == monitor->left_job;
+    const gboolean just_left = !interest->job && job == planner->left_job;
     const Depth depth = focused ? interest->depth : just_left ? DEPTH_LIFE : interest->others;
-    if (depth == DEPTH_NONE || !has_processes(job) || !monitor_may_inspect(monitor, job, NULL))
+    if (depth == DEPTH_NONE || !has_processes(job) || !context_may_inspect(context, job, NULL))
         return;
     if (!focused && !just_left && !interest->urgent) {
         if (planning->background_hosts >= BACKGROUND_HOSTS)
@@ -139,7 +173,7 @@ static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
             return;
         planning->background_hosts += count;
     }
-    want_hosts(monitor, job, later_parts);
+    want_hosts(planner, job, later_parts);
     watch_steps(planning, job, depth, focused);
 }
 
@@ -155,23 +189,24 @@ static void plan_universe(Planning *planning, const Universe *universe)
         plan_job(planning, universe->jobs->pdata[i], later_parts);
 }
 
-void planner_apply(Monitor *monitor)
+void planner_apply(Planner *planner)
 {
-    if (monitor->interest.schedulers_only)
+    const MonitorContext *context = planner->context;
+    if (context->interest.schedulers_only)
         return;
     g_autoptr(Request) request = request_new(REQUEST_PLAN, NULL);
     g_autoptr(GPtrArray) judged = g_ptr_array_new();
-    Planning planning = {.monitor = monitor, .watches = request->plan.watches, .judged = judged};
+    Planning planning = {.planner = planner, .watches = request->plan.watches, .judged = judged};
 
-    if (left_job_is_over(monitor))
-        monitor->left_job = NULL;
-    agent_pool_want_none(monitor->agents);
-    for (guint i = 0; i < monitor->model->universes->len; i++)
-        plan_universe(&planning, monitor->model->universes->pdata[i]);
-    g_autoptr(GPtrArray) always = g_ptr_array_copy(monitor->named_hosts, NULL, NULL);
-    g_ptr_array_add(always, monitor->here);
-    agent_pool_want(monitor->agents, always, NULL);
+    if (left_job_is_over(planner))
+        planner->left_job = NULL;
+    agent_pool_want_none(planner->agents);
+    for (guint i = 0; i < context->model->universes->len; i++)
+        plan_universe(&planning, context->model->universes->pdata[i]);
+    g_autoptr(GPtrArray) always = g_ptr_array_copy(context->named_hosts, NULL, NULL);
+    g_ptr_array_add(always, context->here);
+    agent_pool_want(planner->agents, always, NULL);
 
-    request->plan.interval_ms = interval_ms(monitor);
-    verdicts_follow(monitor->verdicts, judged, agent_pool_set_plan(monitor->agents, request));
+    request->plan.interval_ms = interval_ms(planner);
+    verdicts_follow(planner->verdicts, judged, agent_pool_set_plan(planner->agents, request));
 }

@@ -1,6 +1,5 @@
 #include "backend/monitor/pollers.h"
 
-#include "backend/monitor/launches.h"
 #include "backend/monitor/listings.h"
 #include "backend/monitor/questions.h"
 #include "rmgr/base/hostlist.h"
@@ -16,7 +15,8 @@ enum {
 static const double REACTION_SECONDS = 0.5;
 
 typedef struct {
-    Monitor *monitor;
+    const MonitorContext *context;
+    const Pollers *pollers;
     const Scheduler *scheduler;
     Universe *universe;
     char *enclosing;    /* the job that ranktop runs in, or NULL */
@@ -40,14 +40,16 @@ typedef struct {
 } Poller;
 
 struct Pollers {
-    Monitor *monitor;
+    const MonitorContext *context;
+    void (*answered)(gpointer data);
+    gpointer data;
     GPtrArray *all;
     gboolean detected;
 };
 
 static double now(const Poller *poller)
 {
-    return model_now(poller->monitor->model);
+    return model_now(poller->context->model);
 }
 
 static void set_note(Poller *poller, const char *note)
@@ -56,16 +58,16 @@ static void set_note(Poller *poller, const char *note)
         return;
     g_free(poller->universe->note);
     poller->universe->note = g_strdup(note);
-    monitor_replan(poller->monitor);
+    context_replan(poller->context);
 }
 
 static Query wanted_query(const Poller *poller)
 {
-    const Monitor *monitor = poller->monitor;
-    return (Query){.user = monitor->everyone ? NULL : monitor_user(monitor),
-                   .steps = monitor->interest.steps,
-                   .nodes = monitor->interest.nodes,
-                   .held_file = monitor->settings->held_file,
+    const MonitorContext *context = poller->context;
+    return (Query){.user = context->everyone ? NULL : context_user(context),
+                   .steps = context->interest.steps,
+                   .nodes = context->interest.nodes,
+                   .held_file = context->settings->held_file,
                    .name = poller->universe->heard_at == 0};
 }
 
@@ -90,12 +92,12 @@ static void add_enclosing_job(Poller *poller)
     if (!allocation || universe_find_job(poller->universe, poller->enclosing))
         return;
     JobInfo info = {.id = g_strdup(poller->enclosing),
-                    .user = g_strdup(poller->monitor->model->user),
+                    .user = g_strdup(poller->context->model->user),
                     .state = JOB_RUNNING};
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < allocation->len; i++) {
         const NodeInfo *given = &g_array_index(allocation, NodeInfo, i);
-        universe_node(poller->universe, model_host(poller->monitor->model, given->name))->info.slots =
+        universe_node(poller->universe, model_host(poller->context->model, given->name))->info.slots =
             given->slots;
         g_ptr_array_add(names, given->name);
         info.size += given->slots;
@@ -108,15 +110,15 @@ static void show_problem(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     const Poller *poller = data;
     const Universe *universe = poller->universe;
-    const Interest *interest = &poller->monitor->interest;
+    const Interest *interest = &poller->context->interest;
     const gboolean matters = !interest->job_only || !interest->job || interest->job->universe == universe;
-    model_set_problem(poller->monitor->model, poller->scheduler->name,
+    model_set_problem(poller->context->model, poller->scheduler->name,
                       matters && universe->state == UNIVERSE_DOWN ? universe->note : NULL);
 }
 
 static void conclude(Poller *poller, const Query *query, const char *problem)
 {
-    Monitor *monitor = poller->monitor;
+    const MonitorContext *context = poller->context;
     poller->answered_as_of = poller->asked_at;
     poller->steps_as_of = query->steps ? poller->asked_at : poller->steps_as_of;
     poller->nodes_as_of = query->nodes ? poller->asked_at : poller->nodes_as_of;
@@ -127,8 +129,8 @@ static void conclude(Poller *poller, const Query *query, const char *problem)
         set_note(poller, problem);
     poller->universe->state = problem ? UNIVERSE_DOWN : UNIVERSE_UP;
     show_problem(poller, NULL);
-    launches_retry(monitor->launches);
-    monitor_replan(monitor);
+    poller->pollers->answered(poller->pollers->data);
+    context_replan(context);
 }
 
 static void on_listed(const ListAnswer *answer, gpointer data)
@@ -137,7 +139,7 @@ static void on_listed(const ListAnswer *answer, gpointer data)
     poller->asking = FALSE;
     gboolean changed = TRUE;
     if (answer->listing) {
-        changed = listing_merge(poller->monitor, poller->universe, answer->listing, poller->logged);
+        changed = listing_merge(poller->context, poller->universe, answer->listing, poller->logged);
         poller->universe->heard_at = now(poller);
     }
     poller->interval = changed ? BRISK_SECONDS : MIN(2 * poller->interval, EASY_SECONDS);
@@ -154,7 +156,7 @@ static void on_followed(const FollowAnswer *answer, gpointer data)
         poller->cursor.path = g_strdup(answer->cursor->path);
     }
     for (guint i = 0; answer->records && i < answer->records->len; i++) {
-        Job *job = log_record_merge(poller->monitor, poller->universe,
+        Job *job = log_record_merge(poller->context, poller->universe,
                                     &g_array_index(answer->records, LogRecord, i));
         if (job)
             g_hash_table_add(poller->logged, job);
@@ -170,10 +172,10 @@ static gboolean is_due(const Poller *poller)
     const double since = now(poller) - poller->asked_at;
     if (poller->asked_at == 0)
         return TRUE;
-    if (since < poller->monitor->settings->poll_floor)
+    if (since < poller->context->settings->poll_floor)
         return FALSE;
     const double interval =
-        monitor_unattended(poller->monitor, EASY_SECONDS) ? poller->interval : BRISK_SECONDS;
+        context_unattended(poller->context, EASY_SECONDS) ? poller->interval : BRISK_SECONDS;
     const double debt = poller->paid_at - now(poller);
     return (since >= interval && debt <= 0) || !covers_interest(poller) ||
            (poller->change_at > 0 && now(poller) >= poller->change_at && debt <= MOST_DEBT_SECONDS) ||
@@ -202,28 +204,28 @@ static void ask(Poller *poller, Query query)
                                : MAX(poller->paid_at, now(poller)) + BRISK_SECONDS;
     poller->hurry_at = poller->change_at = 0;
     g_hash_table_remove_all(poller->logged);
-    ask_listing(poller->monitor, poller->scheduler, &query, on_listed, poller);
+    ask_listing(poller->context, poller->scheduler, &query, on_listed, poller);
 }
 
 static void poller_tick(gpointer data, G_GNUC_UNUSED gpointer unused)
 {
     Poller *poller = data;
-    Monitor *monitor = poller->monitor;
+    const MonitorContext *context = poller->context;
     const Query query = wanted_query(poller);
-    if (monitor->paused)
+    if (context->paused)
         return;
     if (!poller->asking && is_due(poller)) {
         ask(poller, query);
     } else if (poller->asking && poller->answered_as_of < poller->asked_at &&
-               now(poller) - poller->asked_at > monitor->settings->timeout) {
+               now(poller) - poller->asked_at > context->settings->timeout) {
         /* Clients stop waiting, but a slow scheduler's answer is still taken when it comes. */
         g_autofree char *problem = g_strdup_printf(
-            "no answer within %g s: is its server up? --timeout waits longer", monitor->settings->timeout);
+            "no answer within %g s: is its server up? --timeout waits longer", context->settings->timeout);
         conclude(poller, &query, problem);
     }
     if (poller->scheduler->follow && !poller->following) {
         poller->following = TRUE;
-        ask_log(monitor, poller->scheduler, &poller->cursor, on_followed, poller);
+        ask_log(context, poller->scheduler, &poller->cursor, on_followed, poller);
     }
 }
 
@@ -243,41 +245,41 @@ static void on_allocation(GArray *nodes, gpointer data)
     poller->allocation = nodes ? g_array_ref(nodes) : NULL;
     if (poller->universe->state == UNIVERSE_DOWN)
         add_enclosing_job(poller);
-    monitor_replan(poller->monitor);
+    context_replan(poller->context);
 }
 
 static void on_detected(const GPtrArray *present, gpointer data)
 {
     Pollers *pollers = data;
-    Monitor *monitor = pollers->monitor;
+    const MonitorContext *context = pollers->context;
     for (guint i = 0; present && i < present->len; i++) {
         Poller *poller = g_new0(Poller, 1);
-        poller->monitor = monitor;
+        poller->context = context;
+        poller->pollers = pollers;
         poller->scheduler = present->pdata[i];
         poller->universe =
-            model_add_universe(monitor->model, poller->scheduler->name, poller->scheduler->name);
+            model_add_universe(context->model, poller->scheduler->name, poller->scheduler->name);
         poller->enclosing = enclosing_job_id(poller->scheduler);
         poller->logged = g_hash_table_new(NULL, NULL);
         poller->interval = BRISK_SECONDS;
         g_ptr_array_add(pollers->all, poller);
         if (poller->enclosing && poller->scheduler->allocation)
-            ask_allocation(monitor, poller->scheduler, on_allocation, poller);
+            ask_allocation(context, poller->scheduler, on_allocation, poller);
     }
     if (!present)
-        model_set_problem(monitor->model, "PATH",
+        model_set_problem(context->model, "PATH",
                           "a folder in it does not answer, so no scheduler was found");
     pollers->detected = TRUE;
     pollers_tick(pollers);
-    launches_retry(monitor->launches);
-    monitor_replan(monitor);
+    pollers->answered(pollers->data);
+    context_replan(context);
 }
 
-Pollers *pollers_new(Monitor *monitor)
+Pollers *pollers_new(const MonitorContext *context, void (*answered)(gpointer data), gpointer data)
 {
     Pollers *pollers = g_new0(Pollers, 1);
-    pollers->monitor = monitor;
+    *pollers = (Pollers){.context = context, .answered = answered, .data = data};
     pollers->all = g_ptr_array_new_with_free_func(poller_free);
-    ask_presence(monitor, on_detected, pollers);
     return pollers;
 }
 
@@ -285,6 +287,11 @@ void pollers_free(Pollers *pollers)
 {
     g_ptr_array_unref(pollers->all);
     g_free(pollers);
+}
+
+void pollers_start(Pollers *pollers)
+{
+    ask_presence(pollers->context, on_detected, pollers);
 }
 
 void pollers_tick(Pollers *pollers)
@@ -326,6 +333,16 @@ gboolean pollers_answered(const Pollers *pollers)
     for (guint i = 0; answered && i < pollers->all->len; i++)
         answered = covers_interest(pollers->all->pdata[i]);
     return answered;
+}
+
+gboolean pollers_can_ask_soon(const Pollers *pollers)
+{
+    if (pollers->context->settings->poll_floor > LONGEST_WAIT_FOR_FLOOR)
+        return FALSE;
+    for (guint i = 0; i < pollers->all->len; i++)
+        if (((const Poller *)pollers->all->pdata[i])->universe->state == UNIVERSE_UP)
+            return TRUE;
+    return FALSE;
 }
 
 guint pollers_count(const Pollers *pollers)
@@ -391,12 +408,14 @@ Job *pollers_enclosing_job(const Pollers *pollers)
     return NULL;
 }
 
-gboolean monitor_widen(Monitor *monitor)
+void pollers_act(const Pollers *pollers, const Job *job, JobAction action,
+                 void (*done)(const GError *error, gpointer data), gpointer data)
 {
-    if (!monitor->pollers || monitor->everyone || monitor->settings->poll_floor > LONGEST_WAIT_FOR_FLOOR)
-        return FALSE;
-    for (guint i = 0; i < monitor->pollers->all->len; i++)
-        monitor->everyone |=
-            ((const Poller *)monitor->pollers->all->pdata[i])->universe->state == UNIVERSE_UP;
-    return monitor->everyone;
+    ask_action(pollers->context, pollers_scheduler(pollers, job->universe), job, action, done, data);
+}
+
+void pollers_ask_permission(const Pollers *pollers, const Job *job, JobAction action,
+                            void (*done)(const GError *error, gpointer data), gpointer data)
+{
+    ask_permission(pollers->context, pollers_scheduler(pollers, job->universe), job, action, done, data);
 }

@@ -1,6 +1,5 @@
 #include "backend/monitor/questions.h"
 
-#include "backend/monitor/pollers.h"
 #include "backend/system/background.h"
 #include "backend/system/system_io.h"
 #include "rmgr/base/error.h"
@@ -15,8 +14,7 @@ typedef struct {
     const Scheduler *scheduler;
     GCallback done;
     gpointer data;
-    Monitor *monitor; /* only for the main loop, like `job` */
-    Job *job;
+    Job *job; /* only for the main loop */
 
     char *subject; /* the rmgr setting, the user, or the job's id */
     Query query;
@@ -46,13 +44,13 @@ static void question_free(gpointer data)
     g_free(question);
 }
 
-static void ask(Monitor *monitor, const BackgroundSteps *steps, const Question *shape, double patience)
+static void ask(const MonitorContext *context, const BackgroundSteps *steps, const Question *shape,
+                double patience)
 {
     Question *question = g_memdup2(shape, sizeof *shape);
-    const double timeout = monitor->settings->timeout * patience;
+    const double timeout = context->settings->timeout * patience;
     question->io = system_io_new(timeout);
-    question->monitor = monitor;
-    background_run(steps, question, timeout + 1, monitor->ending);
+    background_run(steps, question, timeout + 1, context->ending);
 }
 
 static GError *lateness(const Question *question)
@@ -87,11 +85,12 @@ static void tell_present(gpointer data, gboolean late)
     ((void (*)(const GPtrArray *, gpointer))question->done)(late ? NULL : question->present, question->data);
 }
 
-void ask_presence(Monitor *monitor, void (*done)(const GPtrArray *present, gpointer data), gpointer data)
+void ask_presence(const MonitorContext *context, void (*done)(const GPtrArray *present, gpointer data),
+                  gpointer data)
 {
     static const BackgroundSteps steps = {find_present, tell_present, question_free};
-    ask(monitor, &steps,
-        &(Question){.subject = g_strdup(monitor->settings->rmgr), .done = G_CALLBACK(done), .data = data}, 1);
+    ask(context, &steps,
+        &(Question){.subject = g_strdup(context->settings->rmgr), .done = G_CALLBACK(done), .data = data}, 1);
 }
 
 static void list(gpointer data)
@@ -113,11 +112,11 @@ static void tell_listing(gpointer data, gboolean late)
     ((void (*)(const ListAnswer *, gpointer))question->done)(&answer, question->data);
 }
 
-void ask_listing(Monitor *monitor, const Scheduler *scheduler, const Query *query,
+void ask_listing(const MonitorContext *context, const Scheduler *scheduler, const Query *query,
                  void (*done)(const ListAnswer *answer, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {list, tell_listing, question_free};
-    ask(monitor, &steps,
+    ask(context, &steps,
         &(Question){.scheduler = scheduler,
                     .query = *query,
                     .subject = g_strdup(query->user),
@@ -140,11 +139,11 @@ static void tell_allocation(gpointer data, gboolean late)
     ((void (*)(GArray *, gpointer))question->done)(late ? NULL : question->records, question->data);
 }
 
-void ask_allocation(Monitor *monitor, const Scheduler *scheduler, void (*done)(GArray *nodes, gpointer data),
-                    gpointer data)
+void ask_allocation(const MonitorContext *context, const Scheduler *scheduler,
+                    void (*done)(GArray *nodes, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {read_allocation, tell_allocation, question_free};
-    ask(monitor, &steps, &(Question){.scheduler = scheduler, .done = G_CALLBACK(done), .data = data}, 1);
+    ask(context, &steps, &(Question){.scheduler = scheduler, .done = G_CALLBACK(done), .data = data}, 1);
 }
 
 static void follow(gpointer data)
@@ -163,13 +162,13 @@ static void tell_log(gpointer data, gboolean late)
     ((void (*)(const FollowAnswer *, gpointer))question->done)(&answer, question->data);
 }
 
-void ask_log(Monitor *monitor, const Scheduler *scheduler, const LogCursor *cursor,
+void ask_log(const MonitorContext *context, const Scheduler *scheduler, const LogCursor *cursor,
              void (*done)(const FollowAnswer *answer, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {follow, tell_log, question_free};
     Question question = {.scheduler = scheduler, .cursor = *cursor, .done = G_CALLBACK(done), .data = data};
     question.cursor.path = g_strdup(cursor->path);
-    ask(monitor, &steps, &question, LISTING_PATIENCE);
+    ask(context, &steps, &question, LISTING_PATIENCE);
 }
 
 static void act(gpointer data)
@@ -182,13 +181,14 @@ static void tell_action(gpointer data, gboolean late)
 {
     const Question *question = data;
     g_autoptr(GError) timeout = late ? lateness(question) : NULL;
-    ((ActionDone)question->done)(late ? timeout : question->error, question->data);
+    ((void (*)(const GError *, gpointer))question->done)(late ? timeout : question->error, question->data);
 }
 
-static void ask_about_action(Monitor *monitor, const BackgroundSteps *steps, const Scheduler *scheduler,
-                             const Job *job, JobAction action, ActionDone done, gpointer data)
+static void ask_about_action(const MonitorContext *context, const BackgroundSteps *steps,
+                             const Scheduler *scheduler, const Job *job, JobAction action,
+                             void (*done)(const GError *error, gpointer data), gpointer data)
 {
-    ask(monitor, steps,
+    ask(context, steps,
         &(Question){.scheduler = scheduler,
                     .subject = g_strdup(job->info.id),
                     .action = action,
@@ -197,11 +197,11 @@ static void ask_about_action(Monitor *monitor, const BackgroundSteps *steps, con
         1);
 }
 
-void ask_action(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
-                ActionDone done, gpointer data)
+void ask_action(const MonitorContext *context, const Scheduler *scheduler, const Job *job, JobAction action,
+                void (*done)(const GError *error, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {act, tell_action, question_free};
-    ask_about_action(monitor, &steps, scheduler, job, action, done, data);
+    ask_about_action(context, &steps, scheduler, job, action, done, data);
 }
 
 static void find_permission(gpointer data)
@@ -211,11 +211,11 @@ static void find_permission(gpointer data)
                                  &question->error);
 }
 
-void ask_permission(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
-                    ActionDone done, gpointer data)
+void ask_permission(const MonitorContext *context, const Scheduler *scheduler, const Job *job,
+                    JobAction action, void (*done)(const GError *error, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {find_permission, tell_action, question_free};
-    ask_about_action(monitor, &steps, scheduler, job, action, done, data);
+    ask_about_action(context, &steps, scheduler, job, action, done, data);
 }
 
 static void find_output(gpointer data)
@@ -226,20 +226,20 @@ static void find_output(gpointer data)
 
 static void tell_output(gpointer data, gboolean late)
 {
-    Question *question = data;
-    if (!late && !question->job->info.output_path)
-        question->job->info.output_path = g_steal_pointer(&question->path);
-    question->monitor->output_questions--;
-    monitor_touch(question->monitor);
+    const Question *question = data;
+    ((void (*)(Job *, const char *, gpointer))question->done)(question->job, late ? NULL : question->path,
+                                                              question->data);
 }
 
-void monitor_fetch_output_path(Monitor *monitor, Job *job)
+void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job,
+                     void (*done)(Job *job, const char *path, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {find_output, tell_output, question_free};
-    const Scheduler *scheduler = monitor->pollers ? pollers_scheduler(monitor->pollers, job->universe) : NULL;
-    if (job->info.output_path || !scheduler || !scheduler->output_path)
-        return;
-    monitor->output_questions++;
-    ask(monitor, &steps, &(Question){.scheduler = scheduler, .job = job, .subject = g_strdup(job->info.id)},
+    ask(context, &steps,
+        &(Question){.scheduler = scheduler,
+                    .job = job,
+                    .subject = g_strdup(job->info.id),
+                    .done = G_CALLBACK(done),
+                    .data = data},
         1);
 }

@@ -2,8 +2,8 @@
  * An answer is valid only during its callback, which never runs after the monitor is freed. */
 #pragma once
 
-#include "backend/monitor/actions.h"
-#include "backend/monitor/parts.h"
+#include "backend/monitor/context.h"
+#include "rmgr/schedulers/scheduler.h"
 
 typedef struct {
     Listing *listing; /* NULL on failure */
@@ -17,23 +17,28 @@ typedef struct {
 } FollowAnswer;
 
 /* `present` holds the Schedulers to use; it is NULL if looking for them never returned. */
-void ask_presence(Monitor *monitor, void (*done)(const GPtrArray *present, gpointer data), gpointer data);
+void ask_presence(const MonitorContext *context, void (*done)(const GPtrArray *present, gpointer data),
+                  gpointer data);
 
-void ask_listing(Monitor *monitor, const Scheduler *scheduler, const Query *query,
+void ask_listing(const MonitorContext *context, const Scheduler *scheduler, const Query *query,
                  void (*done)(const ListAnswer *answer, gpointer data), gpointer data);
 
 /* `nodes` holds the NodeInfo of the enclosing allocation, or is NULL. */
-void ask_allocation(Monitor *monitor, const Scheduler *scheduler, void (*done)(GArray *nodes, gpointer data),
-                    gpointer data);
+void ask_allocation(const MonitorContext *context, const Scheduler *scheduler,
+                    void (*done)(GArray *nodes, gpointer data), gpointer data);
 
-void ask_log(Monitor *monitor, const Scheduler *scheduler, const LogCursor *cursor,
+void ask_log(const MonitorContext *context, const Scheduler *scheduler, const LogCursor *cursor,
              void (*done)(const FollowAnswer *answer, gpointer data), gpointer data);
 
-void ask_action(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
-                ActionDone done, gpointer data);
+void ask_action(const MonitorContext *context, const Scheduler *scheduler, const Job *job, JobAction action,
+                void (*done)(const GError *error, gpointer data), gpointer data);
 
-void ask_permission(Monitor *monitor, const Scheduler *scheduler, const Job *job, JobAction action,
-                    ActionDone done, gpointer data);
+void ask_permission(const MonitorContext *context, const Scheduler *scheduler, const Job *job,
+                    JobAction action, void (*done)(const GError *error, gpointer data), gpointer data);
+
+/* `path` is NULL if it could not be learnt. */
+void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job,
+                     void (*done)(Job *job, const char *path, gpointer data), gpointer data);
 
 /* The job that ranktop's own variables name to that scheduler, or NULL. The caller frees. */
 char *enclosing_job_id(const Scheduler *scheduler);

@@ -1,8 +1,5 @@
 #include "backend/monitor/rank_changes.h"
 
-#include "backend/monitor/agent_pool.h"
-#include "backend/monitor/pollers.h"
-
 enum {
     /* Each node's report would otherwise make an event of its own. */
     MANY_HOSTS = 64,
@@ -17,7 +14,8 @@ typedef struct {
 } Change;
 
 struct RankChanges {
-    Monitor *monitor;
+    const MonitorContext *context;
+    Pollers *pollers;
     GArray *changes;
     double emitted_at;
 };
@@ -27,10 +25,11 @@ static void change_clear(gpointer change)
     g_array_unref(((Change *)change)->numbers);
 }
 
-RankChanges *rank_changes_new(Monitor *monitor)
+RankChanges *rank_changes_new(const MonitorContext *context, Pollers *pollers)
 {
     RankChanges *changes = g_new0(RankChanges, 1);
-    changes->monitor = monitor;
+    changes->context = context;
+    changes->pollers = pollers;
     changes->changes = g_array_new(FALSE, FALSE, sizeof(Change));
     g_array_set_clear_func(changes->changes, change_clear);
     return changes;
@@ -62,15 +61,16 @@ static gint rising(gconstpointer a, gconstpointer b)
     return (gint)(*(const guint32 *)a - *(const guint32 *)b);
 }
 
-static void emit(Monitor *monitor, const Change *change)
+static void emit(const RankChanges *changes, const Change *change)
 {
+    const MonitorContext *context = changes->context;
     g_autoptr(RankSet) set = rankset_new();
     g_array_sort(change->numbers, rising);
     for (guint i = 0; i < change->numbers->len; i++)
         rankset_add(set, g_array_index(change->numbers, guint32, i));
     g_autofree char *ranks = rankset_format(set);
     const Step *step = change->step;
-    monitor_emit(monitor, &(Event){.kind = EVENT_RANK,
+    context_emit(context, &(Event){.kind = EVENT_RANK,
                                    .job = step->job->info.id,
                                    .step = step->id,
                                    .ranks = ranks,
@@ -78,9 +78,9 @@ static void emit(Monitor *monitor, const Change *change)
                                    .to = rank_state_name(change->to)});
     if (!rank_state_ended(change->to) || step_live_ranks(step) > 0)
         return;
-    monitor_replan(monitor);
-    if (step->job == monitor->interest.job)
-        pollers_expect_change(monitor->pollers, step->job->universe);
+    context_replan(context);
+    if (step->job == context->interest.job)
+        pollers_expect_change(changes->pollers, step->job->universe);
 }
 
 gboolean rank_changes_waiting(const RankChanges *changes)
@@ -88,14 +88,13 @@ gboolean rank_changes_waiting(const RankChanges *changes)
     return changes->changes->len > 0;
 }
 
-void rank_changes_emit(RankChanges *changes)
+void rank_changes_emit(RankChanges *changes, guint hosts)
 {
-    const double now = model_now(changes->monitor->model);
-    if (!rank_changes_waiting(changes) || (agent_pool_wanted_count(changes->monitor->agents) > MANY_HOSTS &&
-                                           now - changes->emitted_at < GATHER_SECONDS))
+    const double now = model_now(changes->context->model);
+    if (!rank_changes_waiting(changes) || (hosts > MANY_HOSTS && now - changes->emitted_at < GATHER_SECONDS))
         return;
     changes->emitted_at = now;
     for (guint i = 0; i < changes->changes->len; i++)
-        emit(changes->monitor, &g_array_index(changes->changes, Change, i));
+        emit(changes, &g_array_index(changes->changes, Change, i));
     g_array_set_size(changes->changes, 0);
 }

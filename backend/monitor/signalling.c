@@ -22,9 +22,9 @@ typedef struct {
 
 gboolean actions_allowed(const Monitor *monitor, GError **error)
 {
-    if (!monitor->agents)
+    if (!monitor_agents(monitor))
         return fail(error, RANKTOP_ERROR_DENIED, "this is a snapshot, so nothing can be sent");
-    return !monitor->settings->read_only ||
+    return !monitor_settings(monitor)->read_only ||
            fail(error, RANKTOP_ERROR_DENIED,
                 "nothing was sent: ranktop is read-only, by --read-only or a setting");
 }
@@ -45,7 +45,7 @@ static void stop_awaiting(G_GNUC_UNUSED gpointer host, gpointer batch, gpointer 
 static void signalling_free(gpointer data)
 {
     Signalling *signalling = data;
-    g_hash_table_foreach(signalling->unanswered, stop_awaiting, signalling->monitor->agents);
+    g_hash_table_foreach(signalling->unanswered, stop_awaiting, monitor_agents(signalling->monitor));
     g_hash_table_unref(signalling->unanswered);
     g_array_unref(signalling->targets);
     g_clear_handle_id(&signalling->timer, g_source_remove);
@@ -77,7 +77,7 @@ static gboolean finish(gpointer data)
     Signalling *signalling = data;
     signalling->timer = 0;
     emit_events(signalling);
-    agent_pool_ask_again(signalling->monitor->agents);
+    agent_pool_ask_again(monitor_agents(signalling->monitor));
     if (signalling->done)
         signalling->done(signalling->targets, signalling->data);
     monitor_finish_work(signalling->monitor, signalling);
@@ -87,7 +87,7 @@ static gboolean finish(gpointer data)
 static void set_timer(Signalling *signalling)
 {
     const double seconds =
-        g_hash_table_size(signalling->unanswered) ? signalling->monitor->settings->timeout : 0;
+        g_hash_table_size(signalling->unanswered) ? monitor_settings(signalling->monitor)->timeout : 0;
     g_clear_handle_id(&signalling->timer, g_source_remove);
     signalling->timer = g_timeout_add((guint)MIN(seconds * 1000, G_MAXINT), finish, signalling);
 }
@@ -104,7 +104,7 @@ static void on_answer(const Host *host, const Message *message, gpointer data)
         if (target)
             target->delivery = row->delivery;
     }
-    agent_pool_stop_awaiting(signalling->monitor->agents, message->id);
+    agent_pool_stop_awaiting(monitor_agents(signalling->monitor), message->id);
     g_hash_table_remove(signalling->unanswered, host);
     if (g_hash_table_size(signalling->unanswered) == 0)
         set_timer(signalling);
@@ -128,9 +128,9 @@ static gboolean cannot_send(gpointer host, gpointer batch, gpointer data)
 {
     Signalling *signalling = data;
     Request *request = ((Batch *)batch)->request;
-    if (!agent_pool_send(signalling->monitor->agents, host, request))
+    if (!agent_pool_send(monitor_agents(signalling->monitor), host, request))
         return TRUE;
-    agent_pool_await(signalling->monitor->agents, request->id, on_answer, signalling);
+    agent_pool_await(monitor_agents(signalling->monitor), request->id, on_answer, signalling);
     return FALSE;
 }
 

@@ -1,6 +1,5 @@
 /* TERM, a grace period, KILL, and a look at what really ended. */
 #include "backend/monitor/actions.h"
-#include "backend/monitor/parts.h"
 
 #include <signal.h>
 
@@ -51,14 +50,14 @@ static gboolean check(gpointer data)
 {
     Terminating *terminating = data;
     Monitor *monitor = terminating->monitor;
-    const double now = model_now(monitor->model);
+    const double now = model_now(monitor_model(monitor));
     g_autoptr(GArray) survivors = survivors_of(terminating->targets, FALSE);
     if (survivors->len && now < terminating->deadline)
         return G_SOURCE_CONTINUE;
     if (survivors->len && !terminating->killed) {
         actions_signal(monitor, survivors, SIGKILL, NULL, NULL, NULL);
         terminating->killed = TRUE;
-        terminating->deadline = now + monitor->settings->timeout;
+        terminating->deadline = now + monitor_settings(monitor)->timeout;
         return G_SOURCE_CONTINUE;
     }
     terminating->timer = 0;
@@ -75,7 +74,7 @@ static void on_term_sent(const GArray *targets, gpointer data)
     g_autoptr(GArray) stopped = survivors_of(targets, TRUE);
     if (stopped->len)
         actions_signal(monitor, stopped, SIGCONT, NULL, NULL, NULL);
-    terminating->deadline = model_now(monitor->model) + monitor->settings->grace;
+    terminating->deadline = model_now(monitor_model(monitor)) + monitor_settings(monitor)->grace;
     terminating->timer = g_timeout_add(CHECK_MS, check, terminating);
 }
 

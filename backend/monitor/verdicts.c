@@ -1,7 +1,6 @@
 #include "backend/monitor/verdicts.h"
 
 #include "backend/judge/judge.h"
-#include "backend/monitor/agent_pool.h"
 
 enum {
     /* Judging may take one part in so many of the time. */
@@ -22,7 +21,9 @@ typedef struct {
 } Followed;
 
 struct Verdicts {
-    Monitor *monitor;
+    const MonitorContext *context;
+    LossInDoubt in_doubt;
+    gpointer data;
     GHashTable *followed; /* Step -> Followed */
     double due_at;
     double cost; /* seconds, last time */
@@ -34,10 +35,10 @@ static void followed_free(gpointer followed)
     g_free(followed);
 }
 
-Verdicts *verdicts_new(Monitor *monitor)
+Verdicts *verdicts_new(const MonitorContext *context, LossInDoubt in_doubt, gpointer data)
 {
     Verdicts *verdicts = g_new0(Verdicts, 1);
-    verdicts->monitor = monitor;
+    *verdicts = (Verdicts){.context = context, .in_doubt = in_doubt, .data = data};
     verdicts->followed = g_hash_table_new_full(NULL, NULL, NULL, followed_free);
     return verdicts;
 }
@@ -85,16 +86,17 @@ gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint
     return followed && serial >= followed->serial;
 }
 
-static void judge(gpointer data, gpointer state, gpointer monitor_data)
+static void judge(gpointer data, gpointer state, gpointer verdicts_data)
 {
-    Monitor *monitor = monitor_data;
+    const Verdicts *verdicts = verdicts_data;
+    const MonitorContext *context = verdicts->context;
     Step *step = data;
     Followed *followed = state;
-    Verdict *verdict = judge_step(step, model_now(monitor->model), monitor->settings->window);
+    Verdict *verdict = judge_step(step, model_now(context->model), context->settings->window);
     if (!step->verdict || step->verdict->kind != verdict->kind ||
         step->verdict->settled != verdict->settled) {
-        monitor->model->revision++;
-        monitor_touch(monitor);
+        context->model->revision++;
+        context_touch(context);
     }
     verdict_free(step->verdict);
     step->verdict = verdict;
@@ -103,7 +105,7 @@ static void judge(gpointer data, gpointer state, gpointer monitor_data)
     const gboolean told = followed->told == name && (verdict->kind == VERDICT_PROGRESSING ||
                                                      strcmp(followed->told_cause, verdict->cause) == 0);
     if (!verdict->settled || told ||
-        (verdict->kind == VERDICT_UNKNOWN && agent_pool_doubts_a_loss(monitor->agents, step->job)))
+        (verdict->kind == VERDICT_UNKNOWN && verdicts->in_doubt(step->job, verdicts->data)))
         return;
     g_autofree char *suspects = rankset_format(verdict->suspects);
     const Event event = {.kind = EVENT_VERDICT,
@@ -116,19 +118,19 @@ static void judge(gpointer data, gpointer state, gpointer monitor_data)
     followed->told = name;
     g_free(followed->told_cause);
     followed->told_cause = g_strdup(verdict->cause);
-    monitor_emit(monitor, &event);
+    context_emit(context, &event);
 }
 
 void verdicts_judge(Verdicts *verdicts)
 {
-    Monitor *monitor = verdicts->monitor;
-    const double start = model_now(monitor->model);
-    const gboolean felt = verdicts->cost > FELT_COST && !monitor->interest.urgent &&
-                          !monitor_unattended(monitor, KEYS_QUIET_SECONDS);
-    if (monitor->paused || start < verdicts->due_at + (felt ? PUT_OFF_SECONDS : 0))
+    const MonitorContext *context = verdicts->context;
+    const double start = model_now(context->model);
+    const gboolean felt = verdicts->cost > FELT_COST && !context->interest.urgent &&
+                          !context_unattended(context, KEYS_QUIET_SECONDS);
+    if (context->paused || start < verdicts->due_at + (felt ? PUT_OFF_SECONDS : 0))
         return;
-    g_hash_table_foreach(verdicts->followed, judge, monitor);
-    const double cost = verdicts->cost = model_now(monitor->model) - start;
+    g_hash_table_foreach(verdicts->followed, judge, verdicts);
+    const double cost = verdicts->cost = model_now(context->model) - start;
     verdicts->due_at =
-        start + MAX(LEAST_PAUSE, cost * (monitor->interest.urgent ? URGENT_SHARE : USUAL_SHARE));
+        start + MAX(LEAST_PAUSE, cost * (context->interest.urgent ? URGENT_SHARE : USUAL_SHARE));
 }

@@ -2,9 +2,14 @@
  */
 #pragma once
 
-#include "backend/monitor/parts.h"
+#include "backend/monitor/context.h"
 
-Verdicts *verdicts_new(Monitor *monitor);
+typedef struct Verdicts Verdicts;
+
+/* Whether a lost host of the job may only mean that the job has ended. "Unknown" is not told meanwhile. */
+typedef gboolean (*LossInDoubt)(const Job *job, gpointer data);
+
+Verdicts *verdicts_new(const MonitorContext *context, LossInDoubt in_doubt, gpointer data);
 void verdicts_free(Verdicts *verdicts);
 
 /* Judges these steps (Step *) and no others. `serial` is that of the plan that asks for them. */

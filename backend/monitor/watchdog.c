@@ -105,12 +105,12 @@ static void run_command(Watchdog *watchdog, const char *report, const char *snap
         watchdog->command_watch = g_child_watch_add(pid, on_command_ended, watchdog);
     else
         tell(watchdog, "exec", error->message);
-    watchdog->command_started_at = model_now(watchdog->monitor->model);
+    watchdog->command_started_at = model_now(monitor_model(watchdog->monitor));
 }
 
 static double now(const Watchdog *watchdog)
 {
-    return model_now(watchdog->monitor->model);
+    return model_now(monitor_model(watchdog->monitor));
 }
 
 static void try_again_later(Watchdog *watchdog)
@@ -215,7 +215,7 @@ static void report(Watchdog *watchdog)
 static gboolean is_old_hang(const Watchdog *watchdog, const Step *step)
 {
     return hang_kill_advisable(step, TRUE, NULL) &&
-           step->verdict->held_for >= watchdog->monitor->settings->hung_for;
+           step->verdict->held_for >= monitor_settings(watchdog->monitor)->hung_for;
 }
 
 static gboolean is_meant(const Watchdog *watchdog, const Step *step)
@@ -226,8 +226,8 @@ static gboolean is_meant(const Watchdog *watchdog, const Step *step)
 /* What keeps the job as a whole from counting as hung, or NULL. The caller frees. */
 static char *sign_of_life(const Watchdog *watchdog)
 {
-    const double since =
-        now(watchdog) - MAX(watchdog->monitor->settings->hung_for, watchdog->monitor->settings->window);
+    const double since = now(watchdog) - MAX(monitor_settings(watchdog->monitor)->hung_for,
+                                             monitor_settings(watchdog->monitor)->window);
     for (guint i = 0; i < watchdog->job->steps->len; i++) {
         const Step *step = watchdog->job->steps->pdata[i];
         if (step_live_ranks(step) && !is_old_hang(watchdog, step))
@@ -242,7 +242,7 @@ static char *sign_of_life(const Watchdog *watchdog)
 /* A step that was idle long before the others stopped is likely a server that waits for them. */
 static Step *likeliest_cause(const Watchdog *watchdog)
 {
-    const double margin = watchdog->monitor->settings->window;
+    const double margin = monitor_settings(watchdog->monitor)->window;
     Step *best = NULL;
     for (guint i = 0; i < watchdog->job->steps->len; i++) {
         Step *step = watchdog->job->steps->pdata[i];
@@ -306,7 +306,7 @@ static gboolean tick(gpointer data)
 
 Watchdog *watchdog_new(Monitor *monitor, Job *job, const WatchdogOrders *orders, GError **error)
 {
-    const Scheduler *scheduler = pollers_scheduler(monitor->pollers, job->universe);
+    const Scheduler *scheduler = pollers_scheduler(monitor_pollers(monitor), job->universe);
     if (orders->response != RESPONSE_REPORT && !actions_allowed(monitor, error))
         return NULL;
     if (orders->response == RESPONSE_REQUEUE && !(scheduler && scheduler->actions & (1U << ACTION_REQUEUE))) {
@@ -346,6 +346,6 @@ gboolean watchdog_busy(const Watchdog *watchdog)
 {
     const Monitor *monitor = watchdog->monitor;
     return watchdog->busy ||
-           (watchdog->command_watch &&
-            model_now(monitor->model) - watchdog->command_started_at < monitor->settings->timeout);
+           (watchdog->command_watch && model_now(monitor_model(monitor)) - watchdog->command_started_at <
+                                           monitor_settings(monitor)->timeout);
 }

@@ -1,0 +1,18 @@
+/* What a monitor's client wants kept fresh. Agents run only where it needs them. */
+#pragma once
+
+#include "backend/model/model.h"
+#include "backend/protocol/request.h"
+
+typedef struct {
+    Job *job;                 /* the job in focus, or NULL */
+    Depth depth;              /* for that job */
+    gboolean threads;         /* also its threads' stacks */
+    gboolean by_name;         /* the user asked for its stacks; see Watch */
+    Depth others;             /* for the user's other running jobs */
+    gboolean nodes;           /* ask schedulers for their nodes */
+    gboolean steps;           /* ask schedulers for their steps */
+    gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
+    gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
+    gboolean schedulers_only; /* start no agent, not even on this machine */
+} Interest;
