@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/transport/io/loop.h"
-#include "backend/transport/transport.h"
+#include "backend/transport/route.h"
 
 typedef struct Link Link;
 

@@ -1,10 +1,13 @@
 #include "backend/transport/peer.h"
 
 #include "backend/transport/bootstrap.h"
+#include "backend/transport/parcel.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 enum {
+    FILES_FOR_THE_REST = 64, /* descriptors left to the rest of ranktop */
     NUDGE_MICROSECONDS = 250000,
     RETRY_MICROSECONDS = 30000,
     RETRY_DOUBLINGS = 4,
@@ -54,12 +57,28 @@ struct Peer {
     GString *spared; /* then, the inbox that holds the event's line */
 };
 
+static gboolean fits(guint files, rlim_t limit)
+{
+    return files + MIN(FILES_FOR_THE_REST, limit / 2) <= limit;
+}
+
+/* Whether the limit on open files has room for `count` more. The soft limit is raised only when needed, since
+ * the programs that ranktop starts inherit it. */
+static gboolean has_files(const Transport *transport, guint count)
+{
+    struct rlimit limit;
+    if (count == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || fits(transport->files + count, limit.rlim_cur))
+        return TRUE;
+    limit.rlim_cur = limit.rlim_max;
+    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && fits(transport->files + count, limit.rlim_cur);
+}
+
 static void open_link(Peer *peer, Try *try, gint64 now)
 {
     Transport *transport = peer->transport;
     const Way *way = try->link.way;
     link_reset(&try->link);
-    if (!transport_has_files(transport, way->files)) {
+    if (!has_files(transport, way->files)) {
         link_fail(&try->link, FAULT_OTHER, "too many open files: raise `ulimit -n`");
         return;
     }
@@ -113,11 +132,25 @@ static void end_tries_but(Peer *peer, const Try *kept)
             end_try(peer, peer->tries[way]);
 }
 
+static void reconsider(Peer *peer)
+{
+    stop_waiting(peer);
+    task_wake(&peer->task);
+}
+
+/* Makes hosts that wait for a way choose again. */
+static void reconsider_waiting(Transport *transport)
+{
+    for (WayId way = 0; way < WAY_COUNT; way++)
+        for (Peer *peer; (peer = g_queue_peek_head(&transport->gates[way].waiting));)
+            reconsider(peer);
+}
+
 static void note_fault(Peer *peer, WayId way, Fault fault, const char *reason, gint64 now)
 {
     WayHistory *history = &peer->transport->history;
     if (way_history_note_fault(history, way, fault, reason, now))
-        transport_reconsider(peer->transport);
+        reconsider_waiting(peer->transport);
     way_history_narrow(history, &peer->prospects, way, fault);
     if (peer->awaited != WAY_NONE && !(peer->prospects.left & WAY_BIT(peer->awaited)))
         stop_waiting(peer);
@@ -161,7 +194,9 @@ static void handle_fault(Peer *peer, Try *try, gint64 now)
 static void send_agent(Peer *peer, Try *try)
 {
     g_autoptr(GError) error = NULL;
-    GBytes *parcel = transport_parcel(peer->transport, &error);
+    if (!peer->transport->parcel)
+        peer->transport->parcel = parcel_start(&peer->transport->admission);
+    GBytes *parcel = parcel_bytes(peer->transport->parcel, &error);
     try->due_at = G_MAXINT64;
     if (error)
         link_fail(&try->link, FAULT_HOPELESS, "there is no agent to send: %s", error->message);
@@ -208,7 +243,7 @@ static guint ways_beside(const Try *starting)
 static void advance_try(Peer *peer, Try *try, gint64 now)
 {
     if (try->link.address && way_history_note_success(&peer->transport->history, try->way, now))
-        transport_reconsider(peer->transport);
+        reconsider_waiting(peer->transport);
     if (try->link.address && !try->link.held) {
         peer->winner = try;
         return;
@@ -465,12 +500,6 @@ void peer_admit(Peer *peer)
     gate->starting++;
     gate->admitted_at = now;
     open_link(peer, try, now);
-    task_wake(&peer->task);
-}
-
-void peer_reconsider(Peer *peer)
-{
-    stop_waiting(peer);
     task_wake(&peer->task);
 }
 

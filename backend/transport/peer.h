@@ -2,6 +2,7 @@
  * agent's lines. A way that is slow is not given up: the next one starts beside it, and the first wins. */
 #pragma once
 
+#include "backend/transport/events.h"
 #include "backend/transport/io/errand.h"
 #include "backend/transport/way_history.h"
 
@@ -17,7 +18,8 @@ typedef struct {
     gint64 admitted_at;
 } Gate;
 
-struct Transport {
+/* What all peers share. */
+typedef struct Transport {
     TransportEvents events;
     gpointer data;
     Loop *loop;
@@ -32,17 +34,8 @@ struct Transport {
     GHashTable *hung;       /* host -> Peer that was lost, and whose start still hangs */
     GHashTable *large_jobs; /* JobInfo whose launcher goes first */
     guint files;            /* descriptors that links hold */
-    Errand *parcel;         /* reads the agent that travels */
-};
-
-/* Makes hosts that wait for a way choose again. */
-void transport_reconsider(Transport *transport);
-
-/* Whether the limit on open files has room for `count` more, once raised if need be. */
-gboolean transport_has_files(const Transport *transport, guint count);
-
-/* The agent that travels. NULL without an error means not yet: all peers are woken when it is read. */
-GBytes *transport_parcel(Transport *transport, GError **error);
+    Errand *parcel;         /* reads the agent that travels; all peers are woken when it has */
+} Transport;
 
 Peer *peer_new(Transport *transport, const char *host, const Route *route, Prospects prospects);
 
@@ -54,9 +47,6 @@ void peer_wake(Peer *peer);
 
 /* Its turn has come on the way that it waits for. */
 void peer_admit(Peer *peer);
-
-/* Takes it out of the queue in which it waits, to choose again. */
-void peer_reconsider(Peer *peer);
 
 /* The link whose agent has greeted, or NULL. */
 Link *peer_link(const Peer *peer);

@@ -1,12 +1,11 @@
 #include "backend/transport/transport.h"
 
 #include "backend/system/install.h"
-#include "backend/transport/bootstrap.h"
+#include "backend/transport/parcel.h"
 #include "backend/transport/peer.h"
 #include "rmgr/base/hostlist.h"
 
 #include <string.h>
-#include <sys/resource.h>
 
 enum {
     LAUNCHER_FIRST_NODES = 128,
@@ -14,7 +13,6 @@ enum {
     MOST_CORES = 8, /* of a login node that ranktop counts as its share */
     MOST_PATIENCE_MICROSECONDS = 2000000,
     SCOUT_MICROSECONDS = 500000, /* after which another node joins a scout that may be dead */
-    FILES_FOR_THE_REST = 64,     /* descriptors left to the rest of ranktop */
 };
 
 static const Way *const ways[WAY_COUNT] = {
@@ -24,74 +22,14 @@ static const Way *const ways[WAY_COUNT] = {
     [WAY_LAUNCHER] = &way_launcher,
 };
 
-typedef struct {
-    char *path;
-    GBytes *bytes;
-    GError *error;
-    gboolean announced;
-} Parcel;
-
-static void read_parcel(gpointer data)
-{
-    Parcel *parcel = data;
-    parcel->bytes = bootstrap_parcel(parcel->path, &parcel->error);
-}
-
-static void parcel_free(gpointer data)
-{
-    Parcel *parcel = data;
-    g_free(parcel->path);
-    g_bytes_unref(parcel->bytes);
-    g_clear_error(&parcel->error);
-    g_free(parcel);
-}
-
-GBytes *transport_parcel(Transport *transport, GError **error)
-{
-    if (!transport->parcel) {
-        Parcel *parcel = g_new0(Parcel, 1);
-        parcel->path = install_agent_path();
-        transport->parcel =
-            errand_start(LANE_PROGRAMS, &transport->admission, read_parcel, parcel, parcel_free);
-    }
-    const Parcel *parcel = errand_result(transport->parcel);
-    if (parcel && parcel->error)
-        g_propagate_error(error, g_error_copy(parcel->error));
-    return parcel ? parcel->bytes : NULL;
-}
-
 static void announce_parcel(Transport *transport)
 {
-    Parcel *parcel = transport->parcel ? errand_result(transport->parcel) : NULL;
-    if (!parcel || parcel->announced)
+    if (!transport->parcel || !parcel_just_read(transport->parcel))
         return;
-    parcel->announced = TRUE;
     GHashTableIter peers;
     g_hash_table_iter_init(&peers, transport->peers);
     for (gpointer peer; g_hash_table_iter_next(&peers, NULL, &peer);)
         peer_wake(peer);
-}
-
-static gboolean fits(guint files, rlim_t limit)
-{
-    return files + MIN(FILES_FOR_THE_REST, limit / 2) <= limit;
-}
-
-/* The soft limit is raised only when needed, since the programs that ranktop starts inherit it. */
-gboolean transport_has_files(const Transport *transport, guint count)
-{
-    struct rlimit limit;
-    if (count == 0 || getrlimit(RLIMIT_NOFILE, &limit) != 0 || fits(transport->files + count, limit.rlim_cur))
-        return TRUE;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(RLIMIT_NOFILE, &limit) == 0 && fits(transport->files + count, limit.rlim_cur);
-}
-
-void transport_reconsider(Transport *transport)
-{
-    for (WayId way = 0; way < WAY_COUNT; way++)
-        for (Peer *peer; (peer = g_queue_peek_head(&transport->gates[way].waiting));)
-            peer_reconsider(peer);
 }
 
 static gboolean gate_is_open(Transport *transport, WayId way)

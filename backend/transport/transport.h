@@ -2,29 +2,10 @@
 #pragma once
 
 #include "backend/system/settings.h"
-#include "rmgr/schedulers/scheduler.h"
+#include "backend/transport/events.h"
+#include "backend/transport/route.h"
 
 typedef struct Transport Transport;
-
-/* Called from the main loop, never from inside a transport_* call. They may call back in.
- * `host` is spelt as it was given to transport_open. */
-typedef struct {
-    /* An agent of this version has greeted. `address` names it in requests; `way` is static. */
-    void (*ready)(const char *host, const char *address, const char *way, gpointer data);
-    /* A whole line after the greeting, NUL-terminated, at most PROTOCOL_LINE_LIMIT bytes. */
-    void (*line)(const char *host, const char *line, gsize length, gpointer data);
-    /* Every way failed or missed the deadline, or the link broke. The host is closed, and may be reopened;
-     * while a start of ours hangs there, it is then lost again at once. */
-    void (*lost)(const char *host, const char *reason, gpointer data);
-    /* Something that the user must learn even if another way works, such as a changed host key. */
-    void (*warning)(const char *host, const char *message, gpointer data);
-} TransportEvents;
-
-/* The job through whose scheduler the hosts can be reached. */
-typedef struct {
-    const Scheduler *scheduler;
-    const JobInfo *job; /* stays valid as long as the transport */
-} Route;
 
 /* Uses `transport`, `agent` and `timeout` from `settings`, which must outlive it. */
 Transport *transport_new(const Settings *settings, const TransportEvents *events, gpointer data);

@@ -2,6 +2,7 @@
  * cluster tests. */
 #include "backend/protocol/protocol.h"
 #include "backend/transport/bootstrap.h"
+#include "backend/transport/transport.h"
 #include "backend/transport/way_history.h"
 #include "backend/transport/ways/launcher/labels.h"
 #include "tests/unit/scratch.h"

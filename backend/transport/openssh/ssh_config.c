@@ -1,7 +1,5 @@
 #include "backend/transport/openssh/ssh_config.h"
 
-#include "backend/transport/openssh/directives.h"
-
 #include <string.h>
 #include <sys/socket.h>
 

@@ -2,20 +2,7 @@
  * what decides where and how to log in is kept. Safe from any thread once read. */
 #pragma once
 
-#include <glib.h>
-
-typedef struct SshConfig SshConfig;
-
-/* Who logs in, and from where. */
-typedef struct {
-    const char *user;
-    const char *home;
-    const char *host;
-    guint uid;
-} SshAccount;
-
-/* The texts of the files that a glob pattern names, in order; NULL if they cannot be trusted. */
-typedef GStrv (*SshConfigReader)(const char *pattern);
+#include "backend/transport/openssh/directives.h"
 
 /* The settings for one host. Paths are expanded. */
 typedef struct {
@@ -33,14 +20,6 @@ typedef struct {
     gboolean identities_only;
     char *agent_socket; /* NULL for none */
 } SshHost;
-
-/* `account` is borrowed. */
-SshConfig *ssh_config_new(const SshAccount *account, SshConfigReader reader);
-void ssh_config_free(SshConfig *config);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SshConfig, ssh_config_free)
-
-/* Adds the file at `path`, which yields to those added before. Its includes are relative to its folder. */
-void ssh_config_add(SshConfig *config, const char *path);
 
 SshHost *ssh_config_resolve(const SshConfig *config, const char *host);
 void ssh_host_free(SshHost *host);
