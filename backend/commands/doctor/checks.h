@@ -1,7 +1,24 @@
 /* The doctor's checks that need only the model. Each appends to an array of Check. */
 #pragma once
 
-#include "backend/commands/doctor/doctor.h"
+#include "backend/model/model.h"
+
+typedef enum {
+    HEALTH_FINE,
+    HEALTH_SKIPPED,
+    HEALTH_WARNING, /* ranktop works all the same */
+    HEALTH_PARTIAL, /* on some nodes only */
+    HEALTH_FAILED,
+} Health;
+
+typedef struct {
+    char *name;
+    Health health;
+    char *message; /* raw */
+} Check;
+
+/* "fine", "warning" */
+const char *health_name(Health health);
 
 GArray *checks_new(void);
 void checks_add(GArray *checks, const char *name, Health health, const char *format, ...) G_GNUC_PRINTF(4, 5);

@@ -1,6 +1,5 @@
 #include "backend/commands/doctor/doctor.h"
 
-#include "backend/commands/doctor/checks.h"
 #include "backend/commands/doctor/probe.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/text.h"

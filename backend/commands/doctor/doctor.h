@@ -1,22 +1,8 @@
 /* What works on this site, what does not, and the cure. Nothing that it reports is a secret. */
 #pragma once
 
+#include "backend/commands/doctor/checks.h"
 #include "backend/system/settings.h"
-#include "backend/model/model.h"
-
-typedef enum {
-    HEALTH_FINE,
-    HEALTH_SKIPPED,
-    HEALTH_WARNING, /* ranktop works all the same */
-    HEALTH_PARTIAL, /* on some nodes only */
-    HEALTH_FAILED,
-} Health;
-
-typedef struct {
-    char *name;
-    Health health;
-    char *message; /* raw */
-} Check;
 
 typedef struct Doctor Doctor;
 
@@ -33,6 +19,3 @@ gboolean doctor_done(const Doctor *doctor);
 
 /* An array that owns its Check. Call once it is done and the model has the job's stacks. */
 GArray *doctor_checks(const Doctor *doctor);
-
-/* "fine", "warning" */
-const char *health_name(Health health);
