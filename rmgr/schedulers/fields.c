@@ -80,18 +80,6 @@ char *field_text(const char *field)
                                                                                       : g_strdup(field);
 }
 
-guint field_count(const char *field)
-{
-    const gint64 number = field_time(field);
-    return (guint)MIN(number, G_MAXINT);
-}
-
-gint64 field_time(const char *field)
-{
-    const gint64 number = field ? g_ascii_strtoll(field, NULL, 10) : 0;
-    return CLAMP(number, 0, G_GINT64_CONSTANT(1) << 37);
-}
-
 /* 1 to 12, or 0. The schedulers write English whatever the locale. */
 static int month_of(const char *name)
 {
@@ -162,15 +150,6 @@ void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts)
             g_ptr_array_add(distinct, hosts->pdata[i]);
     g_free(job->nodes);
     job->nodes = distinct->len ? hostlist_fold(distinct) : NULL;
-}
-
-char *config_value(const char *text, const char *key)
-{
-    g_autofree char *pattern = g_strdup_printf("^[ \t]*%s(?:\\[0\\])?[ \t]*=[ \t]*\"?([^\\s\"#(]+)", key);
-    g_autoptr(GRegex) regex =
-        g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    return text && g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
 }
 
 gboolean query_wants(const Query *query, const char *user)

@@ -1,10 +1,8 @@
 /* What the schedulers' readers share: cutting output into fields, and giving the fields a meaning. */
 #pragma once
 
+#include "rmgr/base/words.h"
 #include "rmgr/schedulers/scheduler.h"
-
-/* A NULL-terminated list of strings, valid to the end of the block. */
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 enum {
     ALL_ACTIONS = (1 << ACTION_COUNT) - 1,
@@ -42,10 +40,6 @@ GStrv split_words(const char *text, const char *separators);
 /* A copy, or NULL for NULL, "" and the schedulers' ways to write nothing: "-", "(null)", "None". */
 char *field_text(const char *field);
 
-/* The number that starts `field`; 0 if there is none. */
-guint field_count(const char *field);
-gint64 field_time(const char *field);
-
 /* Seconds since the epoch, from a local time as in "Dec 25 17:39:12 2026" or "Jan  7 09:59 L". Without a
  * year it is the latest that is not in the future. 0 if it is no time. */
 gint64 field_local_time(const char *field);
@@ -66,9 +60,6 @@ void job_info_alias(JobInfo *job, const char *alias);
 
 /* Sets a job's nodes from `hosts` (char *), each once and in order. */
 void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts);
-
-/* The value of "key = value" in a file of such lines, in any letter case; NULL if it is not there. */
-char *config_value(const char *text, const char *key);
 
 /* Does the query ask for the jobs of `user`? */
 gboolean query_wants(const Query *query, const char *user);

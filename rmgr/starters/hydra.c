@@ -1,5 +1,5 @@
 /* mpiexec.hydra, with a line of its host file for each rank. */
-#include "rmgr/schedulers/fields.h"
+#include "rmgr/base/words.h"
 #include "rmgr/starters/starter.h"
 
 static gboolean present(Io *io)

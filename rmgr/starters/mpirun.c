@@ -1,5 +1,5 @@
 /* Open MPI's mpirun, with its sequential mapper. */
-#include "rmgr/schedulers/fields.h"
+#include "rmgr/base/words.h"
 #include "rmgr/starters/starter.h"
 
 /* The command that is Open MPI's, since plain "mpirun" may be another MPI's; NULL if there is none. */

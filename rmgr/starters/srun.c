@@ -1,5 +1,5 @@
 /* srun, with a host for each task. */
-#include "rmgr/schedulers/fields.h"
+#include "rmgr/base/words.h"
 #include "rmgr/starters/starter.h"
 
 static gboolean present(Io *io)
