@@ -1,4 +1,5 @@
 /* padb's command line, a word to a line, and its files of options. */
+#include "tui/cli/padb/arguments.h"
 #include "tui/cli/padb/config.h"
 
 #include <stdint.h>

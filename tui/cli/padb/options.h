@@ -1,4 +1,4 @@
-/* padb's command line, environment and files, read into ranktop's terms. */
+/* What padb was asked for, in ranktop's terms. */
 #pragma once
 
 #include "backend/system/settings.h"
@@ -53,10 +53,5 @@ typedef struct {
     Settings *settings;
 } PadbOptions;
 
-/* `words` are those after the program's name. */
-PadbOptions *padb_options_read(char **words, GError **error);
 void padb_options_free(PadbOptions *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PadbOptions, padb_options_free)
-
-/* Appends a line for each flag. */
-void padb_describe_flags(GString *out);

@@ -1,12 +1,13 @@
 /* `ranktop padb`: padb's modes, each a use of the session that ranktop's own commands run on. */
+#include "backend/inspect/core/postmortem.h"
 #include "backend/judge/classes.h"
 #include "backend/monitor/actions.h"
 #include "backend/system/system_io.h"
-#include "backend/inspect/core/postmortem.h"
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
+#include "rmgr/launchers/launcher.h"
 #include "tui/cli/output.h"
+#include "tui/cli/padb/arguments.h"
 #include "tui/cli/padb/shapes.h"
 #include "tui/cli/session.h"
 
