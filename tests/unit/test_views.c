@@ -3,7 +3,7 @@
 #include "tui/views/engine/layout.h"
 #include "tui/views/engine/order.h"
 #include "tui/views/engine/scope.h"
-#include "tui/views/parts/census.h"
+#include "tui/views/parts/grouping.h"
 #include "tui/views/parts/map_layout.h"
 #include "tui/views/parts/text_file.h"
 
@@ -91,16 +91,16 @@ static void test_an_odd_rank_survives_grouping(void)
     Step *step = add_step(model, 1000, 10);
     Dashboard dashboard = {.model = model};
     Style style = TONE_PLAIN;
-    const Census *census = census_of(&dashboard, step);
-    g_assert_cmpint(census_letter(census, census_oddest(census, 0, ODD_RANK), &style), ==, 'a');
-    g_assert_cmpint(census_letter(census, census_oddest(census, 0, 1000), &style), ==, 'b');
-    g_clear_pointer(&dashboard.censuses, g_hash_table_unref);
+    const Grouping *grouping = grouping_of(&dashboard, step);
+    g_assert_cmpint(grouping_letter(grouping, grouping_oddest(grouping, 0, ODD_RANK), &style), ==, 'a');
+    g_assert_cmpint(grouping_letter(grouping, grouping_oddest(grouping, 0, 1000), &style), ==, 'b');
+    g_clear_pointer(&dashboard.groupings, g_hash_table_unref);
 
     step->verdict = verdict_new(VERDICT_HUNG, "stuck", "");
     rankset_add(step->verdict->suspects, ODD_RANK);
-    census = census_of(&dashboard, step);
-    g_assert_cmpint(census_letter(census, census_oddest(census, 0, 1000), &style), ==, 'B');
-    g_clear_pointer(&dashboard.censuses, g_hash_table_unref);
+    grouping = grouping_of(&dashboard, step);
+    g_assert_cmpint(grouping_letter(grouping, grouping_oddest(grouping, 0, 1000), &style), ==, 'B');
+    g_clear_pointer(&dashboard.groupings, g_hash_table_unref);
 }
 
 static void check_map(const MapOrder *order, int width, int height)
@@ -225,7 +225,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/views/sort", test_every_column_sorts_stably_both_ways);
     g_test_add_func("/views/filter", test_filters);
-    g_test_add_func("/views/census", test_an_odd_rank_survives_grouping);
+    g_test_add_func("/views/grouping", test_an_odd_rank_survives_grouping);
     g_test_add_func("/views/map", test_the_map_shows_every_rank_once_by_node);
     g_test_add_func("/views/layout", test_columns_fit_and_keep_what_matters);
     g_test_add_func("/views/origins", test_only_few_keys_are_deliberate);

@@ -2,10 +2,11 @@
 
 #include "tui/views/engine/frame.h"
 #include "tui/views/engine/key_bar.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/panel.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/terminal.h"
-#include "tui/views/parts/census.h"
+#include "tui/views/parts/grouping.h"
 #include "tui/views/prompts/prompts.h"
 
 enum {
@@ -16,7 +17,7 @@ enum {
 typedef struct {
     Dashboard dashboard; /* first, so that either pointer gives the other */
     Interest interest;
-    const Job *last_job; /* whose census is kept, in case the user comes back */
+    const Job *last_job; /* whose grouping is kept, in case the user comes back */
     Area screen;
     guint timer;
     gboolean paint_soon;
@@ -66,7 +67,7 @@ static void declare_interest(Run *run)
         step && step->verdict && (!step->verdict->settled || (dashboard->panel && dashboard->panel->urgent));
     const Interest *old = &run->interest;
     if (interest.job && interest.job != run->last_job)
-        census_forget_others(dashboard, run->last_job = interest.job);
+        grouping_forget_others(dashboard, run->last_job = interest.job);
     if (interest.job != old->job || interest.depth != old->depth || interest.threads != old->threads ||
         interest.others != old->others || interest.nodes != old->nodes || interest.steps != old->steps ||
         interest.urgent != old->urgent) {
@@ -262,7 +263,7 @@ gboolean dashboard_run(Monitor *monitor, const char *job, GError **error)
     monitor_remove_listener(monitor, &listener);
     g_ptr_array_unref(dashboard->views);
     g_clear_handle_id(&run.timer, g_source_remove);
-    g_clear_pointer(&dashboard->censuses, g_hash_table_unref);
+    g_clear_pointer(&dashboard->groupings, g_hash_table_unref);
     g_free(dashboard->notice);
     if (run.error)
         g_propagate_error(error, run.error);

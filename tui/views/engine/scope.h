@@ -1,7 +1,16 @@
 /* The steps and ranks that a scope stands for. */
 #pragma once
 
-#include "tui/views/engine/view.h"
+#include "backend/model/model.h"
+
+/* What a view is about. Each member narrows those before it, and may be NULL. */
+typedef struct {
+    Universe *universe;
+    Job *job;
+    const char *step; /* its id, interned */
+    RankSet *only;    /* a view keeps its own copy */
+    Rank *rank;
+} Scope;
 
 Scope scope_of_job(Job *job);
 void scope_set_step(Scope *scope, const Step *step);

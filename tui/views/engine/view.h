@@ -4,21 +4,13 @@
 #include "backend/monitor/monitor.h"
 #include "tui/views/engine/pace.h"
 #include "tui/views/engine/page.h"
+#include "tui/views/engine/scope.h"
 
 typedef struct Dashboard Dashboard;
 typedef struct View View;
 typedef struct Table Table;
 typedef struct TableType TableType;
 typedef struct Panel Panel;
-
-/* What a view is about. Each member narrows those before it, and may be NULL. */
-typedef struct {
-    Universe *universe;
-    Job *job;
-    const char *step; /* its id, interned */
-    RankSet *only;    /* a view keeps its own copy */
-    Rank *rank;
-} Scope;
 
 /* Something that `x` can be aimed at: ranks or whole jobs. Owns its members. */
 typedef struct {
@@ -70,11 +62,11 @@ struct Dashboard {
     Monitor *monitor;
     Model *model;
     GPtrArray *views;
-    Panel *panel;         /* the menu, prompt or outcome below the view; or NULL */
-    GHashTable *censuses; /* see census.h */
-    const char *sought;   /* the JOB that was typed, until the list of jobs is known */
-    char *notice;         /* shown until the next key */
-    gboolean typing;      /* keys go into the top view's filter */
+    Panel *panel;          /* the menu, prompt or outcome below the view; or NULL */
+    GHashTable *groupings; /* see grouping.h */
+    const char *sought;    /* the JOB that was typed, until the list of jobs is known */
+    char *notice;          /* shown until the next key */
+    gboolean typing;       /* keys go into the top view's filter */
     gboolean paused;
     struct {
         Pace pace;
@@ -98,16 +90,6 @@ void jobs_view_point_at(View *view, const Job *job);
 void ranks_view_select(Dashboard *dashboard, const Step *step, const RankSet *ranks, gboolean marked);
 
 View *view_top(const Dashboard *dashboard);
-View *view_push(Dashboard *dashboard, const ViewType *type, const Scope *scope);
-void view_free(gpointer data);
-
-/* Goes to that view of what is selected, or says why it cannot. */
-void view_show(Dashboard *dashboard, const ViewType *type);
-
-/* Applies a verb to the view, its table or its scroll, else goes back for VERB_BACK. May free the view. */
-void view_act(View *view, Verb verb);
-void view_click(View *view, int x, int y);
-void view_filter_changed(View *view);
 
 Scope view_selection(View *view);
 Interest view_interest(const Dashboard *dashboard);

@@ -2,7 +2,7 @@
 
 #include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
-#include "tui/views/parts/census.h"
+#include "tui/views/parts/grouping.h"
 
 enum {
     VERDICT_LINES = 3,
@@ -71,19 +71,19 @@ void banner_paint_strip(View *view, const Step *step, gboolean named, Area *area
 {
     if (area->height < 2 * SHARE_OF_HEIGHT)
         return;
-    const Census *census = census_of(view->dashboard, step);
+    const Grouping *grouping = grouping_of(view->dashboard, step);
     Pen pen = pen_at(area_take(area, 1), 0);
     pen.x++;
     if (named)
         pen_print(&pen, TONE_FAINT, "step %s  ", step->id);
     const guint room = (guint)MAX(pen.end - pen.x - 1, 1);
-    const gboolean gaps = fits_with_gaps(step, census->size, room);
+    const gboolean gaps = fits_with_gaps(step, grouping->size, room);
     const guint cells = MAX(room, SCALE_WIDTH + 1) - SCALE_WIDTH;
-    const guint share = census->size <= room ? 1 : (census->size + cells - 1) / cells;
-    for (guint number = 0; number < census->size; number += share) {
+    const guint share = grouping->size <= room ? 1 : (grouping->size + cells - 1) / cells;
+    for (guint number = 0; number < grouping->size; number += share) {
         Style style = TONE_PLAIN;
-        const char letter[] = {census_letter(census, census_oddest(census, number, number + share), &style),
-                               '\0'};
+        const char letter[] = {
+            grouping_letter(grouping, grouping_oddest(grouping, number, number + share), &style), '\0'};
         pen.x += gaps && begins_node(step, number);
         pen_put(&pen, style, letter);
     }
@@ -93,7 +93,7 @@ void banner_paint_strip(View *view, const Step *step, gboolean named, Area *area
 
 void banner_paint_absent(View *view, const Step *step, Area *area)
 {
-    const GPtrArray *all = census_of(view->dashboard, step)->missing;
+    const GPtrArray *all = grouping_of(view->dashboard, step)->missing;
     const int most = MIN(ABSENT_LINES, area->height / SHARE_OF_HEIGHT);
     int shown = 0;
     for (guint i = 0; i < all->len && shown < most; i++) {

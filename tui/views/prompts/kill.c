@@ -1,6 +1,7 @@
 #include "backend/monitor/hang_kill.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/prompts/prompts.h"
 

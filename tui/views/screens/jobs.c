@@ -1,5 +1,6 @@
 /* The jobs of one universe or of all: running first, then waiting, then ended. An array is one row. */
 #include "rmgr/base/text.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/table.h"
 #include "tui/views/parts/banner.h"

@@ -1,5 +1,6 @@
 /* Every rank of a step at once. A cell that stands for several shows the oddest of them. */
 #include "rmgr/base/text.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
 #include "tui/views/parts/legend.h"
@@ -103,22 +104,22 @@ static Face face_by_level(const guint32 *numbers, guint count, const guint8 *lev
     return face;
 }
 
-static Face face_by_class(const guint32 *numbers, guint count, const Census *census)
+static Face face_by_class(const guint32 *numbers, guint count, const Grouping *grouping)
 {
     Face face = {numbers[0]};
     Oddity oddest = 0;
     for (guint i = 0; i < count; i++) {
-        if (numbers[i] < census->size && census->oddities[numbers[i]] > oddest) {
-            oddest = census->oddities[numbers[i]];
+        if (numbers[i] < grouping->size && grouping->oddities[numbers[i]] > oddest) {
+            oddest = grouping->oddities[numbers[i]];
             face.number = numbers[i];
         }
     }
-    face.letter = census_letter(census, oddest, &face.style);
-    face.odd = census_is_odd(census, face.number);
+    face.letter = grouping_letter(grouping, oddest, &face.style);
+    face.odd = grouping_is_odd(grouping, face.number);
     return face;
 }
 
-static void make_faces(State *state, const Census *census)
+static void make_faces(State *state, const Grouping *grouping)
 {
     guint usual = 0;
     g_autofree guint8 *levels = state->by == BY_CLASS ? NULL : measure_levels(state, &usual);
@@ -127,7 +128,7 @@ static void make_faces(State *state, const Census *census)
         const MapCell *cell = cell_at(state, i);
         const guint32 *numbers = state->order.numbers + cell->first;
         state->faces[i] = levels ? face_by_level(numbers, cell->count, levels, usual)
-                                 : face_by_class(numbers, cell->count, census);
+                                 : face_by_class(numbers, cell->count, grouping);
     }
 }
 
@@ -147,7 +148,7 @@ static int label_width_of(const State *state)
     return MIN(width, LABEL_WIDTH_MOST) + 2;
 }
 
-static void update(State *state, const Census *census, Area area)
+static void update(State *state, const Grouping *grouping, Area area)
 {
     const gboolean reordered =
         pace_due(&state->order_pace, ((guint64)state->step->size << 32) + step_seen(state->step));
@@ -160,8 +161,8 @@ static void update(State *state, const Census *census, Area area)
         pace_force(&state->face_pace);
     }
     state->area = area;
-    if (pace_due(&state->face_pace, census->generation)) {
-        make_faces(state, census);
+    if (pace_due(&state->face_pace, grouping->generation)) {
+        make_faces(state, grouping);
         pace_done(&state->face_pace);
     }
 }
@@ -199,7 +200,7 @@ static void add_scale(Page *page, const State *state)
     page_line(page, TONE_FAINT, "    ? ended or not seen");
 }
 
-static void paint_legend(const View *view, const Census *census, Area area)
+static void paint_legend(const View *view, const Grouping *grouping, Area area)
 {
     static const char *const names[BY_COUNT] = {"class", "CPU", "memory"};
     const State *state = view->state;
@@ -217,7 +218,7 @@ static void paint_legend(const View *view, const Census *census, Area area)
     pen_rule(&pen, TONE_STRONG, title->str);
     g_autoptr(Page) page = page_new();
     if (state->by == BY_CLASS)
-        legend_add_groups(page, census, (guint)MAX(area.height, 1));
+        legend_add_groups(page, grouping, (guint)MAX(area.height, 1));
     else
         add_scale(page, state);
     page_paint(page, NULL, area);
@@ -234,16 +235,16 @@ static void paint(View *view, Area area)
     if (step != state->step)
         pace_force(&state->order_pace);
     state->step = step;
-    const Census *census = census_of(view->dashboard, step);
+    const Grouping *grouping = grouping_of(view->dashboard, step);
     const int legend_lines = MIN(area.height / 3, LEGEND_LINES_MOST);
     banner_paint_verdict(view, step, &area);
     area_take(&area, area.height > LEGEND_LINES_MOST);
     Area cells = area;
     area_take_bottom(&cells, legend_lines);
-    update(state, census, cells);
+    update(state, grouping, cells);
     paint_cells(state);
     area_take(&area, MIN(state->layout.height + 1, cells.height));
-    paint_legend(view, census, area);
+    paint_legend(view, grouping, area);
 }
 
 /* Puts the cursor on the cell of line `y` that is nearest to `x`, if that line has one. */

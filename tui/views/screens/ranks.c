@@ -1,6 +1,7 @@
 /* A job's ranks, under its verdict and the strip of their classes. */
 #include "backend/judge/tree.h"
 #include "rmgr/base/text.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/table.h"
 #include "tui/views/parts/banner.h"
@@ -71,7 +72,7 @@ static void paint_side(View *view, const Rank *rank, Area area)
 {
     g_autoptr(Page) page = page_new();
     page_heading(page, "Where the ranks are");
-    legend_add_groups(page, census_of(view->dashboard, rank->step), GROUPS_SHOWN);
+    legend_add_groups(page, grouping_of(view->dashboard, rank->step), GROUPS_SHOWN);
     if (rank->look.stack)
         add_stack(page, rank);
     page_paint(page, NULL, area);
@@ -98,14 +99,14 @@ static void go_to_odd(View *view, int direction)
 {
     const GPtrArray *rows = table_rows(view->table);
     const Step *step = NULL;
-    const Census *census = NULL;
+    const Grouping *grouping = NULL;
     for (guint distance = 1; distance <= rows->len; distance++) {
         const guint row =
             (view->scroll.cursor + (direction > 0 ? distance : rows->len - distance)) % rows->len;
         const Rank *rank = rows->pdata[row];
-        census = rank->step == step ? census : census_of(view->dashboard, rank->step);
+        grouping = rank->step == step ? grouping : grouping_of(view->dashboard, rank->step);
         step = rank->step;
-        if (census_is_odd(census, rank->number)) {
+        if (grouping_is_odd(grouping, rank->number)) {
             view->scroll.cursor = row;
             view->scroll.top = row - MIN(row, (guint)view->scroll.area.height / 2);
             return;

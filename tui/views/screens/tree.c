@@ -4,8 +4,8 @@
 #include "tui/views/engine/filter.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
-#include "tui/views/parts/census.h"
 #include "tui/views/parts/frames.h"
+#include "tui/views/parts/grouping.h"
 
 enum {
     RANGES_SHOWN = 12,
@@ -90,12 +90,12 @@ static gboolean stack_matches(const Stack *stack, const Filter *filter)
     return filter_accepts(filter, found);
 }
 
-static void grow_tree(View *view, const Census *census)
+static void grow_tree(View *view, const Grouping *grouping)
 {
     State *state = view->state;
     const ClassOptions options = {.threads = state->threads, .full = state->unfolded};
     g_autoptr(GPtrArray) classes = options.threads || options.full ? classes_of(state->step, &options)
-                                                                   : g_ptr_array_ref(census->classes);
+                                                                   : g_ptr_array_ref(grouping->classes);
     g_autoptr(Filter) filter = filter_new(view->filter->str);
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
     for (guint i = 0; i < classes->len; i++)
@@ -186,20 +186,20 @@ static void paint(View *view, Area area)
     if (step != state->step)
         regrow(view);
     state->step = step;
-    const Census *census = census_of(view->dashboard, step);
-    if (pace_due(&state->pace, census->generation)) {
-        grow_tree(view, census);
+    const Grouping *grouping = grouping_of(view->dashboard, step);
+    if (pace_due(&state->pace, grouping->generation)) {
+        grow_tree(view, grouping);
         pace_done(&state->pace);
     }
     banner_paint_verdict(view, step, &area);
     banner_paint_absent(view, step, &area);
     if (state->rows->len)
         paint_rows(view, area);
-    else if (census->classes->len)
+    else if (grouping->classes->len)
         paint_message(area, TONE_STRONG, "No stack matches the filter.", "Esc clears it.");
     else
         paint_message(area, TONE_STRONG, "There is no stack to show.",
-                      census->missing->len ? ((const Missing *)census->missing->pdata[0])->reason : NULL);
+                      grouping->missing->len ? ((const Missing *)grouping->missing->pdata[0])->reason : NULL);
 }
 
 static void set_closed(View *view, const Row *row, gboolean closed)

@@ -1,4 +1,5 @@
 /* The resource managers that are running. */
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/table.h"
 #include "tui/views/parts/banner.h"
 

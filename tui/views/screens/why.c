@@ -2,7 +2,7 @@
 #include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
-#include "tui/views/parts/census.h"
+#include "tui/views/parts/grouping.h"
 #include "tui/views/parts/legend.h"
 
 enum {
@@ -45,7 +45,7 @@ static void add_step(Page *page, View *view, const Step *step)
     if (step->verdict && step_live_ranks(step))
         add_verdict(page, view, step->verdict);
     page_heading(page, "Where the ranks are");
-    legend_add_groups(page, census_of(view->dashboard, step), GROUPS_SHOWN);
+    legend_add_groups(page, grouping_of(view->dashboard, step), GROUPS_SHOWN);
 }
 
 static void paint(View *view, Area area)

@@ -25,16 +25,16 @@ typedef struct {
     Oddity *oddities; /* by rank number */
     guint size;
     guint generation; /* rises each time that it is redone */
-} Census;
+} Grouping;
 
-const Census *census_of(Dashboard *dashboard, const Step *step);
-void census_forget_others(Dashboard *dashboard, const Job *job);
+const Grouping *grouping_of(Dashboard *dashboard, const Step *step);
+void grouping_forget_others(Dashboard *dashboard, const Job *job);
 
 /* The oddest of the ranks from `first` up to but not including `end`. */
-Oddity census_oddest(const Census *census, guint first, guint end);
+Oddity grouping_oddest(const Grouping *grouping, guint first, guint end);
 
 /* The letter that stands for it, in upper case and highlighted for a suspect. */
-char census_letter(const Census *census, Oddity oddity, Style *style);
+char grouping_letter(const Grouping *grouping, Oddity oddity, Style *style);
 
 /* Whether `n` stops at this rank: at a suspect or, if there is none, at any outside the largest group. */
-gboolean census_is_odd(const Census *census, guint number);
+gboolean grouping_is_odd(const Grouping *grouping, guint number);
