@@ -29,7 +29,7 @@ Errand *parcel_start(Task *waiter)
 {
     Parcel *parcel = g_new0(Parcel, 1);
     parcel->path = install_agent_path();
-    return errand_start(LANE_PROGRAMS, waiter, read_parcel, parcel, parcel_free);
+    return errand_start(LANE_PROGRAMS, task_waiter(waiter), read_parcel, parcel, parcel_free);
 }
 
 GBytes *parcel_bytes(const Errand *reading, GError **error)

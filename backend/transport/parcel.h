@@ -1,7 +1,7 @@
 /* The agent that travels to nodes, read from its file off the main loop. */
 #pragma once
 
-#include "backend/transport/io/errand.h"
+#include "backend/transport/io/loop.h"
 
 /* `waiter` is woken when it has been read. Free it with errand_free. */
 Errand *parcel_start(Task *waiter);

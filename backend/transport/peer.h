@@ -2,8 +2,8 @@
  * agent's lines. A way that is slow is not given up: the next one starts beside it, and the first wins. */
 #pragma once
 
+#include "backend/system/errand.h"
 #include "backend/transport/events.h"
-#include "backend/transport/io/errand.h"
 #include "backend/transport/way_history.h"
 
 typedef struct Peer Peer;

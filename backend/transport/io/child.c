@@ -1,7 +1,7 @@
 #include "backend/transport/io/child.h"
 
+#include "backend/system/errand.h"
 #include "backend/system/thread_limit.h"
-#include "backend/transport/io/errand.h"
 #include "backend/transport/io/outbox.h"
 
 #include <errno.h>
@@ -202,7 +202,7 @@ Child *child_start(Loop *loop, const char *const *argv, GStrv environment, const
     Child *child = g_new(Child, 1);
     *child = (Child){.kind = kind, .data = data, .complaints = g_string_new(NULL)};
     task_init(&child->task, loop, run, child);
-    child->start = errand_start(LANE_PROGRAMS, &child->task, spawn, process, process_free);
+    child->start = errand_start(LANE_PROGRAMS, task_waiter(&child->task), spawn, process, process_free);
     return child;
 }
 

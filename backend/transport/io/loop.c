@@ -118,6 +118,16 @@ void task_wake(Task *task)
     g_queue_push_tail_link(&task->loop->woken, &task->in_queue);
 }
 
+static void wake_waiter(gpointer task)
+{
+    task_wake(task);
+}
+
+ErrandWaiter task_waiter(Task *task)
+{
+    return (ErrandWaiter){wake_waiter, task};
+}
+
 void task_resume(Task *task)
 {
     dequeue(task);

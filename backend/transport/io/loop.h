@@ -3,7 +3,7 @@
  * consumer of its bytes before it wakes itself therefore never runs ahead of it. */
 #pragma once
 
-#include <glib.h>
+#include "backend/system/errand.h"
 
 typedef struct Loop Loop;
 typedef void (*TaskRun)(gpointer data);
@@ -30,6 +30,9 @@ void task_init(Task *task, Loop *loop, TaskRun run, gpointer data);
 void task_clear(Task *task);
 
 void task_wake(Task *task);
+
+/* Has an errand wake it. */
+ErrandWaiter task_waiter(Task *task);
 
 /* Runs it before all others: for a task that the end of a turn interrupted. */
 void task_resume(Task *task);

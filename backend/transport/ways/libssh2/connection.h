@@ -4,7 +4,7 @@
  * on until EAGAIN, and the last one also looks at the queues before it waits for the socket. */
 #pragma once
 
-#include "backend/transport/io/errand.h"
+#include "backend/system/errand.h"
 #include "backend/transport/io/outbox.h"
 #include "backend/transport/ways/libssh2/destination.h"
 

@@ -68,7 +68,8 @@ static void stage_check_key(Connection *connection)
         return;
     NewKey *new_key = g_new(NewKey, 1);
     *new_key = (NewKey){destination_ref(connection->destination), g_steal_pointer(&key)};
-    connection->errand = errand_start(LANE_LOOKUPS, &connection->task, record_key, new_key, new_key_free);
+    connection->errand =
+        errand_start(LANE_LOOKUPS, task_waiter(&connection->task), record_key, new_key, new_key_free);
     connection->stage = stage_record_key;
 }
 
@@ -190,7 +191,7 @@ void stage_look_up(Connection *connection)
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     connection->link->awaiting = "the name service or ~/.ssh";
     connection->errand =
-        errand_start(LANE_LOOKUPS, &connection->task, look_up, destination_ref(connection->destination),
-                     (GDestroyNotify)destination_unref);
+        errand_start(LANE_LOOKUPS, task_waiter(&connection->task), look_up,
+                     destination_ref(connection->destination), (GDestroyNotify)destination_unref);
     connection->stage = stage_await_lookup;
 }

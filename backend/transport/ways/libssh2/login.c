@@ -87,7 +87,8 @@ static int sign_for_libssh2(G_GNUC_UNUSED LIBSSH2_SESSION *session, unsigned cha
         Identity *identity = connection->identities->pdata[connection->offered];
         Signing *signing = g_new(Signing, 1);
         *signing = (Signing){identity_ref(identity), g_bytes_new(message, message_length)};
-        connection->errand = errand_start(LANE_KEYS, &connection->task, sign, signing, signing_free);
+        connection->errand =
+            errand_start(LANE_KEYS, task_waiter(&connection->task), sign, signing, signing_free);
         connection->link->awaiting = identity->agent_socket ? "ssh-agent" : "its SSH server";
         favour(connection, identity);
     }
@@ -159,7 +160,8 @@ static void ask_agent(Connection *connection)
 {
     AgentQuery *query = g_new(AgentQuery, 1);
     *query = (AgentQuery){destination_ref(connection->destination)};
-    connection->errand = errand_start(LANE_KEYS, &connection->task, query_agent, query, agent_query_free);
+    connection->errand =
+        errand_start(LANE_KEYS, task_waiter(&connection->task), query_agent, query, agent_query_free);
     connection->asked_agent = TRUE;
     connection->link->awaiting = "ssh-agent";
     connection->stage = stage_await_agent;

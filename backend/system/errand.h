@@ -1,8 +1,8 @@
 /* Work that may block for ever, such as a name lookup or a read from a stalled home. It runs on a thread
- * that can be abandoned. */
+ * that can be abandoned, and comes back on the main loop. background.h adds a deadline. */
 #pragma once
 
-#include "backend/transport/io/loop.h"
+#include <glib.h>
 
 typedef struct Errand Errand;
 
@@ -11,13 +11,20 @@ typedef enum {
     LANE_PROGRAMS,
     LANE_LOOKUPS,
     LANE_KEYS,
-    LANE_COUNT,
+    LANE_OWN_THREAD, /* waits behind no other errand */
 } Lane;
 
 typedef void (*ErrandWork)(gpointer data);
 
+/* `wake` runs on the main loop, unless the errand was freed first. It may free the errand. */
+typedef struct {
+    void (*wake)(gpointer data);
+    gpointer data;
+} ErrandWaiter;
+
 /* Takes `data`, which `work` alone may touch until it is done. Then `waiter` is woken. */
-Errand *errand_start(Lane lane, Task *waiter, ErrandWork work, gpointer data, GDestroyNotify free_data);
+Errand *errand_start(Lane lane, ErrandWaiter waiter, ErrandWork work, gpointer data,
+                     GDestroyNotify free_data);
 
 /* Its data once the work is done, and NULL before. */
 gpointer errand_result(const Errand *errand);
