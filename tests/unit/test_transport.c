@@ -305,7 +305,8 @@ static void test_shunning_ends(void)
     for (; way_history_choose(&history, &only_ssh, 1, &last_resort) == WAY_SSH_CLIENT && asked < 100; asked++)
         way_history_note_fault(&history, WAY_SSH_CLIENT, FAULT_REFUSED, "denied", 1);
     g_assert_cmpint(asked, ==, 8);
-    g_assert_cmpint(way_history_choose(&history, &only_ssh, G_TIME_SPAN_MINUTE, &last_resort), ==, WAY_SSH_CLIENT);
+    g_assert_cmpint(way_history_choose(&history, &only_ssh, G_TIME_SPAN_MINUTE, &last_resort), ==,
+                    WAY_SSH_CLIENT);
     way_history_clear(&history);
 }
 
