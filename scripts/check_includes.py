@@ -21,6 +21,7 @@ ROWS = (
     "backend/transport",
     "backend/agent",
     "backend/agent/sensors",
+    "backend/agent/capture",
     "backend/inspect",
     "backend/protocol",
     "backend/judge",

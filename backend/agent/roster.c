@@ -1,7 +1,7 @@
 #include "backend/agent/roster.h"
 
-#include "backend/agent/capture_obstacle.h"
-#include "backend/agent/mapped_files.h"
+#include "backend/agent/capture/capture_obstacle.h"
+#include "backend/agent/capture/mapped_files.h"
 #include "rmgr/launchers/census.h"
 #include "rmgr/launchers/program.h"
 

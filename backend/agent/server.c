@@ -1,6 +1,6 @@
 #include "backend/agent/server.h"
 
-#include "backend/agent/capture_perf.h"
+#include "backend/agent/capture/capture_perf.h"
 #include "backend/agent/cores.h"
 #include "backend/agent/pidfd.h"
 #include "backend/agent/sampler.h"

@@ -1,6 +1,6 @@
 #include "backend/agent/subject.h"
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 #include "backend/agent/pidfd.h"
 #include "backend/protocol/protocol.h"
 
@@ -174,7 +174,8 @@ GArray *subject_take_threads(Subject *subject, Capturer *capturer)
 
 static void judge_observation(Subject *subject, Observation *observation)
 {
-    (subject->depth == DEPTH_LIFE ? process_history_compare : process_history_see)(subject->history, observation, &subject->look);
+    (subject->depth == DEPTH_LIFE ? process_history_compare
+                                  : process_history_see)(subject->history, observation, &subject->look);
 }
 
 static void keep_observation(Subject *subject, Observation *observation)

@@ -57,7 +57,7 @@ static Verdict *blame_launch(const Tally *tally)
                     "start-up is stuck: {who} {is|are each} claimed by more than one process");
     if (step->disagreements->len && (starting || !under_way))
         return hung(tally, "stuck-startup", NULL,
-                    "start-up is stuck, and the nodes disagree on where to meet; no single rank is to blame");
+                    "start-up is stuck, and the nodes disagree on where to meet{guess}");
     return NULL;
 }
 
@@ -84,7 +84,9 @@ static Verdict *blame_missing(const Tally *tally)
                     "start-up is stuck: {who} {is|are} missing{others}");
     if (most_have_left(tally))
         return NULL;
-    return hung(tally, "missing-rank", standing(tally, IN_ABSENT), "{who} {is|are} gone{others}");
+    return hung(tally, "missing-rank", standing(tally, IN_ABSENT),
+                tally->step->counts[RANK_ABORTED] == absent ? "{who} {is|are} gone{others}"
+                                                            : "{who} {is|are} gone{others}{guess}");
 }
 
 /* A rank whose wait ends at another rank passes the blame on. It keeps a share if it waits for a lock whose
@@ -153,11 +155,10 @@ static Verdict *blame_nobody_outside(const Tally *tally, const char *cause)
     const gboolean alike = rankset_count(tally_largest(tally, (Filter){.standings = IN_STILL})->ranks) == all;
     if (tally->counts[STANDING_LOOPING] == all)
         return hung(tally, "polling", NULL,
-                    alike ? "{who} poll{where}, and nothing changes; no single rank is to blame"
-                          : "{who} poll, and nothing changes; no single rank is to blame");
+                    alike ? "{who} poll{where}, and nothing changes{guess}"
+                          : "{who} poll, and nothing changes{guess}");
     return hung(tally, cause ? cause : "all-waiting", NULL,
-                alike ? "{who} are stuck{where}{for}; no single rank is to blame"
-                      : "{who} are stuck, in different places; no single rank is to blame");
+                alike ? "{who} are stuck{where}{for}{guess}" : "{who} are stuck, in different places{guess}");
 }
 
 static Verdict *blame_lock_cycle(const Tally *tally, RankSet *suspects)
@@ -168,12 +169,30 @@ static Verdict *blame_lock_cycle(const Tally *tally, RankSet *suspects)
             continue;
         g_autofree char *pattern =
             rankset_contains(suspects, hold->waiter->number)
-                ? g_strdup_printf("rank %u is stuck{where}{for}, which is rank %u{others}",
+                ? g_strdup_printf("rank %u is stuck{where}{for}, which is rank %u{others}{guess}",
                                   hold->waiter->number, hold->holder->number)
                 : g_strdup("{who} {holds|hold} a file lock and {is|are} stuck{where}{others}");
         return hung(tally, "file-lock", suspects, pattern);
     }
     return NULL;
+}
+
+/* Whether another rank could be behind these suspects' waits, without that showing. */
+static gboolean may_be_victims(const Tally *tally, const RankSet *suspects)
+{
+    guint kinds = 0;
+    gboolean open = FALSE;
+    for (guint i = 0; i < tally->groups->len; i++) {
+        const Group *group = tally->groups->pdata[i];
+        if (!group_passes(group, (Filter){.standings = IN_OUTSIDE}) || group->held)
+            continue;
+        const Look *look = &group->first->look;
+        kinds++;
+        open |= group->standing == STANDING_PEER || (group->wait == WAIT_FILE_LOCK && !look->holder_pid) ||
+                (group->wait == WAIT_SLEEP && look->wait_detail) ||
+                !rankset_contains(suspects, group->first->number);
+    }
+    return tally_count(tally, IN_VISIBLE) > 1 && (kinds != 1 || open);
 }
 
 static Verdict *blame_outside(const Tally *tally)
@@ -190,9 +209,38 @@ static Verdict *blame_outside(const Tally *tally)
     Verdict *verdict = blame_lock_cycle(tally, suspects);
     if (verdict)
         return verdict;
-    return hung(tally, cause ? cause : "stuck-rank", suspects,
-                count == 1 ? "{who} is stuck{where}{for}{others}"
-                           : "{who} are stuck outside communication, one of them{where}{for}{others}");
+    g_autofree char *pattern =
+        g_strconcat(count == 1 ? "{who} is stuck" : "{who} are stuck outside communication, one of them",
+                    "{where}{for}{others}", may_be_victims(tally, suspects) ? "{guess}" : "", NULL);
+    return hung(tally, cause ? cause : "stuck-rank", suspects, pattern);
+}
+
+static gboolean some_rank_is_stuck_inside(const Tally *tally)
+{
+    return tally_count_where(tally, (Filter){.standings = IN_BLOCKED | IN_LOOPING, .without = MARK_OUTSIDE}) >
+           0;
+}
+
+/* The far end of a connection may be a rank on another node, so that counts only while no rank is stuck. */
+RankSet *blame_outside_waiters(const Tally *tally)
+{
+    const Filter waiting = {.standings =
+                                some_rank_is_stuck_inside(tally) ? IN_BLOCKED | IN_LOOPING : IN_OUTSIDE,
+                            .marks = MARK_OUTSIDE};
+    if (!tally_count_where(tally, waiting) || tally->step->launcher_gone ||
+        tally->step->counts[RANK_ABORTED] || tally_count_where(tally, (Filter){.marks = MARK_ORPHAN}))
+        return NULL;
+    return tally_ranks(tally, waiting);
+}
+
+static Verdict *blame_vain_wait(const Tally *tally)
+{
+    g_autoptr(RankSet) waiting = some_rank_is_stuck_inside(tally) ? NULL : blame_outside_waiters(tally);
+    if (!waiting)
+        return NULL;
+    const gboolean all = rankset_count(waiting) > 1 && rankset_count(waiting) == tally_count(tally, IN_STILL);
+    return hung(tally, CAUSE_WAITING_OUTSIDE, all ? NULL : g_steal_pointer(&waiting),
+                "{who} {has|have} been idle for longer than hung-for{where}{for}{others}{guess}");
 }
 
 static Verdict *blame_startup(const Tally *tally)
@@ -201,9 +249,8 @@ static Verdict *blame_startup(const Tally *tally)
         return NULL;
     if (tally_count_where(tally, calling(~(1U << CALL_INIT))))
         return hung(tally, "stuck-startup", tally_ranks(tally, calling(1 << CALL_INIT)),
-                    "{who} {is|are} stuck in start-up{where}{others}");
-    return hung(tally, "stuck-startup", NULL,
-                "{who} {is|are} stuck in start-up{where}; no single rank is to blame");
+                    "{who} {is|are} stuck in start-up{where}{others}{guess}");
+    return hung(tally, "stuck-startup", NULL, "{who} {is|are} stuck in start-up{where}{guess}");
 }
 
 static Verdict *blame_finalize(const Tally *tally)
@@ -214,10 +261,11 @@ static Verdict *blame_finalize(const Tally *tally)
         return NULL;
     if (leaving <= staying && !most_have_left(tally))
         return hung(tally, "early-finalize", tally_ranks(tally, calling(1 << CALL_FINALIZE)),
-                    "{who} left early and {is|are}{where}{others}");
+                    "{who} {is|are} already{where}{others}{guess}");
     const gboolean collective = tally_count_where(tally, calling(CALLS_TOGETHER)) == staying;
     return hung(tally, collective ? "mismatched-collectives" : "unmatched-message",
-                tally_ranks(tally, calling(CALLS_BUT_FINALIZE)), "{who} {is|are} left alone{where}{others}");
+                tally_ranks(tally, calling(CALLS_BUT_FINALIZE)),
+                "{who} {is|are} left alone{where}{others}{guess}");
 }
 
 static Verdict *blame_network(const Tally *tally)
@@ -236,13 +284,12 @@ static Verdict *blame_absentees(const Tally *tally)
     const guint in_pairs = tally_count_where(tally, calling(CALLS_IN_PAIRS));
     if (together && in_pairs && in_pairs <= together)
         return hung(tally, "unmatched-message", tally_ranks(tally, calling(CALLS_IN_PAIRS)),
-                    "{who} {is|are} stuck{where}{others}");
+                    "{who} {is|are} stuck{where}{others}{guess}");
     if (together == 1 && in_pairs && !tally_count_where(tally, calling(1 << CALL_SEND)))
         return hung(tally, "mismatched-collectives", tally_ranks(tally, calling(CALLS_TOGETHER)),
-                    "{who} is alone{where}{others}");
+                    "{who} is alone{where}{others}{guess}");
     if (in_pairs > 1)
-        return hung(tally, "deadlock", NULL,
-                    "{who} wait for each other, most{where}; no single rank is to blame");
+        return hung(tally, "deadlock", NULL, "{who} wait for messages, most{where}{guess}");
     return NULL;
 }
 
@@ -291,16 +338,15 @@ static Verdict *blame_mismatch(const Tally *tally)
     if (!odd)
         return NULL;
     return hung(tally, "mismatched-collectives", odd,
-                rankset_count(odd)
-                    ? "the calls differ: {who} {is|are}{where}{others}"
-                    : "the ranks are split between different collective calls; no single rank is to blame");
+                rankset_count(odd) ? "the calls differ: {who} {is|are}{where}{others}{guess}"
+                                   : "the ranks are split between different collective calls{guess}");
 }
 
 Verdict *blame_hang(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        blame_orphans, blame_launch,   blame_missing,   blame_outside,  blame_network,
-        blame_startup, blame_finalize, blame_absentees, blame_mismatch,
+        blame_orphans, blame_launch,  blame_missing,  blame_vain_wait, blame_outside,
+        blame_network, blame_startup, blame_finalize, blame_absentees, blame_mismatch,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);
@@ -309,5 +355,5 @@ Verdict *blame_hang(const Tally *tally)
     }
     if (tally_count(tally, IN_STILL) == 1)
         return hung(tally, "stuck-rank", standing(tally, IN_STILL), "{who} is stuck{where}");
-    return hung(tally, "all-waiting", NULL, "{who} wait{where}; no single rank is to blame");
+    return hung(tally, "all-waiting", NULL, "{who} wait{where}{guess}");
 }

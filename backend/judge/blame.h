@@ -8,3 +8,6 @@ Verdict *blame_halted(const Tally *tally);
 
 /* For a step that is known to hang. Never NULL. */
 Verdict *blame_hang(const Tally *tally);
+
+/* The ranks that hold up a still step by waiting for something outside the job, or NULL. The caller frees. */
+RankSet *blame_outside_waiters(const Tally *tally);

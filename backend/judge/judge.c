@@ -61,10 +61,12 @@ static Verdict *judge_movers(const Tally *tally)
         return keep_watching(tally);
     if (!working)
         return say(tally, VERDICT_PROGRESSING, "transferring", 0, "messages are moving between the ranks");
-    if (tally_count(tally, IN_STILL | IN_CARRYING) >= working)
-        return say(tally, VERDICT_SLOW, "straggler", IN_WORKING,
-                   working == 1 ? "{who} is still working{where}{others}"
-                                : "{who} are still working{others}");
+    /* One that has moved and now waits in a call holds nobody up. */
+    const Filter busy = {.standings = IN_WORKING, .without = MARK_IN_CALL};
+    if (tally_count(tally, IN_STILL | IN_CARRYING) >= working && tally_count_where(tally, busy))
+        return wording_verdict(tally, VERDICT_SLOW, "straggler", tally_ranks(tally, busy),
+                               tally_count_where(tally, busy) == 1 ? "{who} is still working{where}{others}"
+                                                                   : "{who} are still working{others}");
     return say(tally, VERDICT_PROGRESSING, "moving", 0,
                working == tally_count(tally, IN_VISIBLE) ? "{who} {is|are} making progress"
                                                          : "the job is making progress");
@@ -103,6 +105,15 @@ static Verdict *judge_sleepers(const Tally *tally)
                    "{who} {waits|wait} for input from a terminal{where}{others}");
     return say(tally, VERDICT_SLOW, "sleeping", IN_SLEEPING,
                "{who} {is|are} in a timed sleep{where}{for}{others}");
+}
+
+static Verdict *judge_outside_waits(const Tally *tally)
+{
+    RankSet *waiting = tally->still_for < tally->hung_for ? blame_outside_waiters(tally) : NULL;
+    if (!waiting)
+        return NULL;
+    return wording_verdict(tally, VERDICT_SLOW, CAUSE_WAITING_OUTSIDE, waiting,
+                           "{who} {is|are} idle{where}{for}{others}");
 }
 
 /* A thread that ticks in the waiting ranks too is a heartbeat. A count of tries in a polling loop is taken
@@ -185,9 +196,9 @@ static Verdict *judge_gpu(const Tally *tally)
 static Verdict *decide(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        judge_nothing_runs, judge_core_dumps, judge_movers, judge_too_early,
-        judge_recent_end,   blame_halted,     judge_pause,  judge_sleepers,
-        judge_faint_signs,  judge_hidden,     judge_gpu,
+        judge_nothing_runs,  judge_core_dumps,  judge_movers, judge_too_early,
+        judge_recent_end,    blame_halted,      judge_pause,  judge_sleepers,
+        judge_outside_waits, judge_faint_signs, judge_hidden, judge_gpu,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);
@@ -197,10 +208,27 @@ static Verdict *decide(const Tally *tally)
     return blame_hang(tally);
 }
 
-Verdict *judge_step(const Step *step, double now, double window)
+/* An endless retry, or a solver that never converges, looks like any other work. */
+static gboolean has_held_up_too_long(const Tally *tally, const Verdict *verdict, double slow_for)
 {
-    g_autoptr(Tally) tally = tally_take(step, now, window);
+    const guint held = tally_count(tally, IN_STILL);
+    return slow_for > 0 && verdict->kind == VERDICT_SLOW && !tally->counts[STANDING_DUMPING] && held &&
+           tally->held_up_for >= slow_for && !tally_count(tally, IN_UNSEEN | IN_BLIND) &&
+           held + rankset_count(verdict->suspects) == tally_count(tally, IN_VISIBLE);
+}
+
+Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
+{
+    const double window = limits->window;
+    g_autoptr(Tally) tally = tally_take(step, now, limits);
     Verdict *verdict = decide(tally);
+    if (has_held_up_too_long(tally, verdict, limits->slow_for)) {
+        g_autoptr(Verdict) slow = verdict;
+        verdict = wording_verdict(
+            tally, VERDICT_HUNG, CAUSE_HELD_UP, g_steal_pointer(&slow->suspects),
+            "{who} {has|have} held up the job for longer than --slow-for, now{where}{others}{guess}");
+        tally->still_for = tally->held_up_for;
+    }
     const gboolean rests_on_stillness = verdict->kind != VERDICT_PROGRESSING && tally->still_for > 0;
     verdict->window = MIN(tally->watched, window);
     verdict->held_for = rests_on_stillness ? tally->still_for : verdict->window;

@@ -1,8 +1,8 @@
-/* The verdict on a step, from its ranks' looks alone. docs/verdict.md gives the method. */
+/* The verdict on a step: a pure function of its ranks' looks. */
 #pragma once
 
+#include "backend/judge/limits.h"
 #include "backend/model/job.h"
 
-/* `now` is on the model's clock. Nothing is called hung before it has been still for `window` seconds.
- * Costs O(ranks). */
-Verdict *judge_step(const Step *step, double now, double window);
+/* `now` is on the model's clock. Never NULL; the caller frees. */
+Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits);

@@ -51,7 +51,9 @@ static void place_outside_calls(Position *position, const Stack *stack, int user
     const gboolean dozing = find_habit(stack, user + 1, HABIT_SLEEP) >= 0;
     if (blocked || dozing || last == HABIT_YIELD || last == HABIT_TEAM) {
         position->kind = POSITION_BLOCKED;
-        position->habit = find_habit(stack, user + 1, HABIT_TEAM) >= 0 ? HABIT_TEAM : dozing ? HABIT_SLEEP : last;
+        position->habit = find_habit(stack, user + 1, HABIT_TEAM) >= 0 ? HABIT_TEAM
+                          : dozing                                     ? HABIT_SLEEP
+                                                                       : last;
         position->anchor = user >= 0 ? user : innermost_interpreter(stack);
     } else {
         position->kind = find_habit(stack, user + 1, HABIT_CLOCK) >= 0 ? POSITION_CLOCK : POSITION_RUNNING;
@@ -83,7 +85,8 @@ Position position_of(const Stack *stack, gboolean blocked)
         position.anchor = call - 1;
     } else {
         position.callback = callback >= 0;
-        place_outside_calls(&position, stack, position.callback ? callback : index_of(stack, stack->user), blocked);
+        place_outside_calls(&position, stack, position.callback ? callback : index_of(stack, stack->user),
+                            blocked);
     }
     position.python = position.anchor >= 0 && stack->frames[position.anchor].flags & FRAME_PYTHON;
     return position;

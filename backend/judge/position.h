@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/calls.h"
+#include "backend/model/stack.h"
 
 typedef enum {
     POSITION_UNREAD,

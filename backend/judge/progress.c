@@ -82,7 +82,8 @@ static gboolean is_busy(Effort *effort, Effort now)
     const Effort before = *effort;
     *effort = now;
     return before.time && before.id == now.id &&
-           (now.cpu_ms - before.cpu_ms > MAX(CLOCK_TICK_MS, (now.time - before.time) / 1000 * BUSY_PERCENT / 100) ||
+           (now.cpu_ms - before.cpu_ms >
+                MAX(CLOCK_TICK_MS, (now.time - before.time) / 1000 * BUSY_PERCENT / 100) ||
             now.bytes - before.bytes >= BUSY_BYTES);
 }
 
@@ -122,7 +123,8 @@ static void look_closely(const ProcessHistory *parent, ChildHistory *child, Obse
     child->words = wait_words_of_child(seen, &child->look);
 }
 
-/* Children that its wait cannot end at count by their processor time alone. Returns whether it was thorough. */
+/* Children that its wait cannot end at count by their processor time alone. Returns whether it was thorough.
+ */
 static gboolean weigh_children(ProcessHistory *history, gboolean may_be_awaited, Look *look)
 {
     Observation *process = history->table->process;
@@ -130,18 +132,21 @@ static gboolean weigh_children(ProcessHistory *history, gboolean may_be_awaited,
     gboolean thorough = TRUE;
     for (guint i = 0; i < process->children->len && !moved; i++) {
         Observation *seen = process->children->pdata[i];
-        ChildHistory *child = g_hash_table_lookup(history->children, GINT_TO_POINTER(observation_number(seen, FACT_ID)));
+        ChildHistory *child =
+            g_hash_table_lookup(history->children, GINT_TO_POINTER(observation_number(seen, FACT_ID)));
         if (!child)
             continue;
         if (!may_be_awaited || i >= CLOSE_CHILDREN || history->generation >= CLOSE_GENERATIONS) {
             moved = is_busy(&child->effort, (Effort){0, observation_number(seen, FACT_FAMILY_CPU),
-                                                     observation_number(seen, FACT_FAMILY_BYTES), observation_number(seen, FACT_TIME)});
+                                                     observation_number(seen, FACT_FAMILY_BYTES),
+                                                     observation_number(seen, FACT_TIME)});
             continue;
         }
         look_closely(history, child, seen);
         moved = child->look.moved != 0;
         thorough &= (child->look.marks & MARK_THOROUGH) != 0;
-        look->marks |= child->look.state == RANK_STOPPED ? 0 : child->look.marks & (MARK_LONG_SLEEP | MARK_FAINT);
+        look->marks |=
+            child->look.state == RANK_STOPPED ? 0 : child->look.marks & (MARK_LONG_SLEEP | MARK_FAINT);
     }
     look->moved |= moved << SIGN_CHILDREN;
     return thorough;
@@ -152,12 +157,14 @@ static gboolean weigh_relatives(ProcessHistory *history, Look *look)
     const ThreadHistory *lead = history->table->lead;
     const Wait *wait = &lead->wait;
     const gboolean independent = position_is_in_call(&lead->position) || wait->kind == WAIT_DISK ||
-                                 wait->kind == WAIT_FILE_LOCK || (wait->kind == WAIT_FUTEX && wait->target && !wait->shared);
+                                 wait->kind == WAIT_FILE_LOCK ||
+                                 (wait->kind == WAIT_FUTEX && wait->target && !wait->shared);
     const gboolean thorough = weigh_children(history, !independent, look);
     if (!look->holder_pid || (!independent && observation_number(lead->seen, FACT_HOLDER_BELOW)))
         return thorough;
     const Effort effort = {look->holder_pid, observation_number(lead->seen, FACT_HOLDER_CPU),
-                           observation_number(lead->seen, FACT_HOLDER_BYTES), observation_number(history->table->process, FACT_TIME)};
+                           observation_number(lead->seen, FACT_HOLDER_BYTES),
+                           observation_number(history->table->process, FACT_TIME)};
     look->moved |= is_busy(&history->holder, effort) << SIGN_HOLDER;
     return thorough;
 }
@@ -172,7 +179,9 @@ static int likelihood(const ChildHistory *child, gboolean wanted)
         return 5;
     if (child->look.marks & MARK_OUTSIDE)
         return 2;
-    return wait == WAIT_PIPE || wait == WAIT_POLL || wait == WAIT_SOCKET ? 1 : child->look.marks & MARK_SHARED ? 3 : 4;
+    return wait == WAIT_PIPE || wait == WAIT_POLL || wait == WAIT_SOCKET ? 1
+           : child->look.marks & MARK_SHARED                             ? 3
+                                                                         : 4;
 }
 
 /* The child that the lead's wait most likely ends at, or NULL. */
@@ -180,9 +189,10 @@ static const ChildHistory *awaited_child(const ProcessHistory *history, const Lo
 {
     const ThreadHistory *lead = history->table->lead;
     const Wait *wait = &lead->wait;
-    const gboolean may_be_child = wait->kind == WAIT_CHILD || wait->kind == WAIT_POLL || look->marks & MARK_LONG_SLEEP ||
-                                  (wait->kind == WAIT_FUTEX && !wait->target) ||
-                                  ((wait->kind == WAIT_PIPE || wait->kind == WAIT_SOCKET) && look->holder_pid);
+    const gboolean may_be_child =
+        wait->kind == WAIT_CHILD || wait->kind == WAIT_POLL || look->marks & MARK_LONG_SLEEP ||
+        (wait->kind == WAIT_FUTEX && !wait->target) ||
+        ((wait->kind == WAIT_PIPE || wait->kind == WAIT_SOCKET) && look->holder_pid);
     if (!history->children || !may_be_child || wait->kind == WAIT_SLEEP ||
         (look->holder_pid && !observation_number(lead->seen, FACT_HOLDER_BELOW)))
         return NULL;
@@ -192,7 +202,8 @@ static const ChildHistory *awaited_child(const ProcessHistory *history, const Lo
     gpointer pid = NULL;
     gpointer child = NULL;
     for (g_hash_table_iter_init(&all, history->children); g_hash_table_iter_next(&all, &pid, &child);) {
-        const int likely = likelihood(child, wait->kind == WAIT_CHILD && GPOINTER_TO_INT(pid) == wait->target);
+        const int likely =
+            likelihood(child, wait->kind == WAIT_CHILD && GPOINTER_TO_INT(pid) == wait->target);
         best = likely > most ? child : best;
         most = MAX(most, likely);
     }
@@ -203,7 +214,8 @@ static const ChildHistory *awaited_child(const ProcessHistory *history, const Lo
 static gboolean wait_matters(const ThreadHistory *lead)
 {
     const WaitKind kind = lead->wait.kind;
-    return !position_is_in_call(&lead->position) || kind == WAIT_DISK || kind == WAIT_FILE_LOCK || kind == WAIT_GPU;
+    return !position_is_in_call(&lead->position) || kind == WAIT_DISK || kind == WAIT_FILE_LOCK ||
+           kind == WAIT_GPU;
 }
 
 /* The launcher, at the other end of the standard streams, only passes things on. */
@@ -211,16 +223,19 @@ static gint32 holder_of(const ThreadTable *table)
 {
     const gint64 holder = observation_number(table->lead->seen, FACT_HOLDER);
     const gboolean own = holder == observation_number(table->process, FACT_ID);
-    return own || observation_number(table->lead->seen, FACT_HOLDER_ABOVE) ? 0 : (gint32)CLAMP(holder, 0, G_MAXINT32);
+    return own || observation_number(table->lead->seen, FACT_HOLDER_ABOVE)
+               ? 0
+               : (gint32)CLAMP(holder, 0, G_MAXINT32);
 }
 
-/* Whether another program is at the other end is known only where that is on the node. Where it is a rank, the
- * verdict finds out. */
+/* Whether another program is at the other end is known only where that is on the node. Where it is a rank,
+ * the verdict finds out. */
 static gboolean waits_on_foreign_socket(const ThreadHistory *lead, const Look *look)
 {
     if (look->wait != WAIT_SOCKET || observation_number(lead->seen, FACT_HOLDER_BELOW))
         return FALSE;
-    return look->holder_pid || (observation_has(lead->seen, FACT_SOCKET_LOCAL) && !observation_has(lead->seen, FACT_HOLDER));
+    return look->holder_pid ||
+           (observation_has(lead->seen, FACT_SOCKET_LOCAL) && !observation_has(lead->seen, FACT_HOLDER));
 }
 
 /* What the lead itself waits for, or NULL. Marks the look if that lies outside the job. */
@@ -236,7 +251,8 @@ static char *follow_lead(const ProcessHistory *history, Look *look)
     /* A child, such as ssh, that listens to a connection of its own. */
     if (!words && history->stillness && history->generation && lead->wait.kind == WAIT_POLL &&
         observation_has(history->table->process, FACT_TCP_OWN_REMOTE))
-        words = g_strconcat("its connection to ", observation_text(history->table->process, FACT_TCP_OWN_REMOTE), NULL);
+        words = g_strconcat("its connection to ",
+                            observation_text(history->table->process, FACT_TCP_OWN_REMOTE), NULL);
     look->marks |= (words && !is_lock) || waits_on_foreign_socket(lead, look) ? MARK_OUTSIDE : 0;
     return words ? words : wait_words_of_object(lead);
 }
@@ -260,10 +276,13 @@ static guint16 marks_of_threads(const ThreadTable *table)
     const gboolean runs = first->position.kind != POSITION_UNREAD && first->state == 'R';
     guint16 marks = !runs && observation_number(table->process, FACT_DUMPING_CORE) ? MARK_DUMPING_CORE : 0;
     for (guint i = 0; i < table->threads->len; i++)
-        marks |= observation_number(((ThreadHistory *)table->threads->pdata[i])->seen, FACT_FATAL_SIGNAL) ? MARK_CRASHED : 0;
+        marks |= observation_number(((ThreadHistory *)table->threads->pdata[i])->seen, FACT_FATAL_SIGNAL)
+                     ? MARK_CRASHED
+                     : 0;
     return marks | (lead != first && position_is_in_call(&lead->position) ? MARK_DELEGATED : 0) |
-           (wait_matters(lead) ? 0 : MARK_IN_CALL) | (first->position.callback ? MARK_CALLBACK : 0) |
-           (lead->wait.shared ? MARK_SHARED : 0) | (observation_number(first->seen, FACT_FROZEN) ? MARK_FROZEN : 0);
+           (wait_matters(lead) || lead->position.kind == POSITION_POLL ? 0 : MARK_IN_CALL) |
+           (first->position.callback ? MARK_CALLBACK : 0) | (lead->wait.shared ? MARK_SHARED : 0) |
+           (observation_number(first->seen, FACT_FROZEN) ? MARK_FROZEN : 0);
 }
 
 static RankState state_in(const Stack *stack)
@@ -278,7 +297,8 @@ static gboolean take_in(ProcessHistory *history, Observation *observation, Look 
     const ThreadTable *table = history->table;
     if (observation_number(observation, FACT_MEMORY_LOCKED)) {
         look->wait = g_strcmp0(observation_text(observation, FACT_STATE), "D") == 0 ? WAIT_DISK : WAIT_OTHER;
-        look->marks |= look->wait == WAIT_DISK && !observation_number(observation, FACT_CPU_PERCENT) ? MARK_THOROUGH : 0;
+        look->marks |=
+            look->wait == WAIT_DISK && !observation_number(observation, FACT_CPU_PERCENT) ? MARK_THOROUGH : 0;
     }
     if (!thread_table_see(history->table, observation))
         return FALSE;
@@ -300,7 +320,8 @@ static void want_registers(ProcessHistory *history)
     for (guint i = 0; i < table->threads->len; i++) {
         const ThreadHistory *thread = table->threads->pdata[i];
         if (thread->wants_registers &&
-            (thread == table->lead || (thread->position.own && (open || thread->position.kind == POSITION_RUNNING))))
+            (thread == table->lead ||
+             (thread->position.own && (open || thread->position.kind == POSITION_RUNNING))))
             g_array_append_val(history->wants.whole, thread->tid);
     }
 }

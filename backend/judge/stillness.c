@@ -59,7 +59,7 @@ struct Stillness {
     gboolean woke_unread;
     gboolean lead_cleared; /* it has run while no other thread did, and changed nothing */
     gboolean followed_loop;
-    gint64 doubted_at;     /* when data last changed that may be its own or another thread's */
+    gint64 doubted_at; /* when data last changed that may be its own or another thread's */
     gint64 counted_at;
     gint64 ticked_at;
     guint tickers;
@@ -145,9 +145,11 @@ static void weigh_side_thread(Evidence *evidence, ThreadHistory *thread)
     const gboolean spins = thread->motion == MOTION_COUNTING && thread->polling;
     const gboolean communicates = thread->position.kind == POSITION_CALL && thread->motion == MOTION_MOVED;
     note(evidence, SIGN_THREADS,
-         (moved && !spins && is_heavy(evidence, thread)) || communicates || thread_works_between_waits(thread));
-    evidence->thorough &= (thread->motion != MOTION_UNSURE || (thread->lacks_registers && !thread->position.own)) &&
-                       !thread->starved;
+         (moved && !spins && is_heavy(evidence, thread)) || communicates ||
+             thread_works_between_waits(thread));
+    evidence->thorough &=
+        (thread->motion != MOTION_UNSURE || (thread->lacks_registers && !thread->position.own)) &&
+        !thread->starved;
     evidence->timer |= is_timer(evidence, thread);
     if (!thread->position.own)
         return;
@@ -168,14 +170,14 @@ static void weigh_threads(Evidence *evidence)
             weigh_side_thread(evidence, table->threads->pdata[i]);
     note(evidence, SIGN_THREADS, table->changed || lead->motion == MOTION_MOVED);
     note(evidence, SIGN_STACK, thread_works_between_waits(lead));
-    evidence->thorough &=
-        lead->motion != MOTION_UNSURE && !lead->starved && !lead->lacks_registers &&
-        table->threads->len >= MIN(observation_number(table->process, FACT_THREAD_COUNT), table->whole ? 1 : 2);
+    evidence->thorough &= lead->motion != MOTION_UNSURE && !lead->starved && !lead->lacks_registers &&
+                          table->threads->len >= MIN(observation_number(table->process, FACT_THREAD_COUNT),
+                                                     table->whole ? 1 : 2);
     if (lead->position.kind != POSITION_UNREAD || lead->state == 'T')
         return;
     evidence->past->woke_unread |= lead->ran && evidence->past->looks > 1;
     evidence->thorough &= !evidence->past->woke_unread && lead->wait.kind != WAIT_NONE &&
-                       (!lead->wait.timed || lead->wait.kind == WAIT_SLEEP);
+                          (!lead->wait.timed || lead->wait.kind == WAIT_SLEEP);
 }
 
 /* Faults alone prove nothing: the kernel causes them to learn where memory is used. */
@@ -198,7 +200,8 @@ static void weigh_growth(Evidence *evidence)
 static gint64 count_changes(Evidence *evidence, Fact changed, Fact digest)
 {
     Observation *process = evidence->table->process;
-    const gboolean novel = recent_add(digests_of(evidence, digest), (guint64)observation_number(process, digest));
+    const gboolean novel =
+        recent_add(digests_of(evidence, digest), (guint64)observation_number(process, digest));
     evidence->thorough &= observation_has(process, changed);
     return novel ? observation_number(process, changed) : 0;
 }
@@ -221,7 +224,8 @@ static void attribute(Evidence *evidence, gboolean changed, gboolean others_ran)
 static void weigh_polling_loop(Evidence *evidence)
 {
     const ThreadHistory *lead = evidence->lead;
-    const gboolean changed = !lead->position.python && count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST);
+    const gboolean changed =
+        !lead->position.python && count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST);
     const gint64 own_step = changed ? observation_number(evidence->table->process, FACT_OWN_STEP) : 0;
     const gboolean spins = lead->polling && step_is_spin(own_step, lead->cpu);
     const gboolean counts = thread_dozes(lead) && own_step > 0;
@@ -287,7 +291,8 @@ static void weigh_loop(Evidence *evidence)
 static void weigh_endless_wait(Evidence *evidence, gboolean first)
 {
     const gboolean woken = evidence->lead->woken;
-    const gboolean others_may_work = evidence->idling && !evidence->stirring && thread_table_wait_is_open(evidence->table);
+    const gboolean others_may_work =
+        evidence->idling && !evidence->stirring && thread_table_wait_is_open(evidence->table);
     if (!first && !woken && !others_may_work)
         return;
     const gboolean own = count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST) > 0;
@@ -306,7 +311,8 @@ static void weigh_memory(Evidence *evidence)
     const gboolean loops = position->kind != POSITION_CALL && position->habit != HABIT_TEAM &&
                            (lead->wait.timed || lead->wait.kind == WAIT_NONE);
     const gboolean first = !evidence->past->memory_read;
-    if ((position->kind == POSITION_UNREAD && !observation_number(lead->seen, FACT_SPARED)) || lead->state == 'D' || lead->state == 'T')
+    if ((position->kind == POSITION_UNREAD && !observation_number(lead->seen, FACT_SPARED)) ||
+        lead->state == 'D' || lead->state == 'T')
         return;
     if (!first && !lead->ran && !evidence->others_ran && !evidence->in_call)
         return;
@@ -339,7 +345,8 @@ static gboolean is_in_long_sleep(Evidence *evidence)
     if (wait->kind == WAIT_PIPE)
         return past->calendar == CALENDAR_DEADLINE;
     past->longest_sleep = MAX(past->longest_sleep, wait->seconds);
-    if ((wait->kind == WAIT_SLEEP && !observation_has(evidence->lead->seen, FACT_WAIT_TIME)) || past->calendar == CALENDAR_DEADLINE)
+    if ((wait->kind == WAIT_SLEEP && !observation_has(evidence->lead->seen, FACT_WAIT_TIME)) ||
+        past->calendar == CALENDAR_DEADLINE)
         return TRUE;
     return seconds_since(evidence, past->asleep_since) < past->longest_sleep + sleep_slack;
 }
@@ -352,14 +359,16 @@ static gboolean may_await_timer(const Evidence *evidence)
            wait->kind != WAIT_FILE_LOCK && wait->kind != WAIT_CHILD;
 }
 
-/* A loop that has come round with nothing changed may be looking for something. Following it is the last resort,
- * since that stops it at each system call for one turn. */
+/* A loop that has come round with nothing changed may be looking for something. Following it is the last
+ * resort, since that stops it at each system call for one turn. */
 static void follow_loop(Evidence *evidence)
 {
     const ThreadHistory *lead = evidence->lead;
     Stillness *past = evidence->past;
-    const gboolean sleeps = lead->position.kind == POSITION_BLOCKED && lead->wait.kind == WAIT_SLEEP && !past->polls;
-    const gboolean vain = evidence->thorough && !evidence->look->moved && !(evidence->look->marks & MARK_LONG_SLEEP);
+    const gboolean sleeps =
+        lead->position.kind == POSITION_BLOCKED && lead->wait.kind == WAIT_SLEEP && !past->polls;
+    const gboolean vain =
+        evidence->thorough && !evidence->look->moved && !(evidence->look->marks & MARK_LONG_SLEEP);
     evidence->follows_loop = sleeps && (vain || past->followed_loop);
     past->followed_loop |= evidence->follows_loop;
     if (evidence->follows_loop && observation_number(lead->seen, FACT_TURN_PENDING))
@@ -389,8 +398,13 @@ static guint16 marks_of(Evidence *evidence)
 void stillness_weigh_counters(Stillness *stillness, const ThreadTable *table, Look *look)
 {
     Evidence *evidence = &stillness->latest;
-    *evidence = (Evidence){stillness, table, table->lead, look, observation_number(table->process, FACT_TIME),
-                     position_is_in_call(&table->lead->position), .thorough = stillness->looks > 0};
+    *evidence = (Evidence){stillness,
+                           table,
+                           table->lead,
+                           look,
+                           observation_number(table->process, FACT_TIME),
+                           position_is_in_call(&table->lead->position),
+                           .thorough = stillness->looks > 0};
     weigh_growth(evidence);
     weigh_threads(evidence);
     look->moved |= transfers_compare(&stillness->transfers, table, evidence->others_ran);

@@ -5,7 +5,7 @@ enum {
     STALE_SECONDS = 5,
     PATIENCE_WINDOWS = 10, /* the longest that a rank's past is held in its favour */
     GROUP_MARKS = MARK_ORPHAN | MARK_POLLING | MARK_DELEGATED | MARK_OPEN_WAIT | MARK_UNANSWERED |
-                  MARK_CALLBACK | MARK_FROZEN | MARK_TICKING | MARK_FAINT,
+                  MARK_CALLBACK | MARK_FROZEN | MARK_TICKING | MARK_FAINT | MARK_OUTSIDE,
 };
 
 typedef struct {
@@ -129,7 +129,9 @@ static void place_live(Taker *taker, const Rank *rank, gboolean holder_counts, G
     } else {
         key->standing = STANDING_PENDING;
     }
-    key->marks = rank->look.marks & (still ? GROUP_MARKS : MARK_ORPHAN);
+    key->marks = rank->look.marks & (still ? GROUP_MARKS : MARK_ORPHAN) & (key->held ? ~MARK_OUTSIDE : ~0);
+    if (key->standing == STANDING_WORKING && !(key->signs & 1 << SIGN_IO))
+        key->marks |= rank->look.marks & MARK_IN_CALL;
 }
 
 static void note_times(Tally *tally, const Rank *rank, Standing standing)
@@ -144,6 +146,8 @@ static void note_times(Tally *tally, const Rank *rank, Standing standing)
         tally->still_for = MIN(tally->still_for, life->still_until - life->still_since);
         tally->pause = MIN(tally->pause, life->pause);
     }
+    if (1 << standing & IN_STILL)
+        tally->held_up_for = MIN(tally->held_up_for, life->still_until - life->still_since);
     tally->steady_movers += standing == STANDING_WORKING && life->moves > 1;
 }
 
@@ -229,11 +233,16 @@ static void count_step(Taker *taker, const Step *step)
             count_rank(taker, step->duplicates->pdata[i], NULL);
 }
 
-Tally *tally_take(const Step *step, double now, double window)
+Tally *tally_take(const Step *step, double now, const JudgeLimits *limits)
 {
     Tally *tally = g_new0(Tally, 1);
-    *tally =
-        (Tally){.step = step, .now = now, .window = window, .still_for = G_MAXFLOAT, .pause = G_MAXFLOAT};
+    *tally = (Tally){.step = step,
+                     .now = now,
+                     .window = limits->window,
+                     .hung_for = limits->hung_for,
+                     .still_for = G_MAXFLOAT,
+                     .held_up_for = G_MAXFLOAT,
+                     .pause = G_MAXFLOAT};
     tally->groups = g_ptr_array_new_with_free_func(group_free);
     tally->holds = g_array_new(FALSE, FALSE, sizeof(Hold));
     g_autoptr(GHashTable) groups = g_hash_table_new(group_hash, group_equal);
@@ -242,7 +251,7 @@ Tally *tally_take(const Step *step, double now, double window)
     g_ptr_array_sort(tally->groups, group_compare);
     if (!tally_count(tally, IN_STILL | IN_SLEEPING))
         tally->still_for = tally->pause = 0;
-    tally->pause = MIN(tally->pause, PATIENCE_WINDOWS * window / 2);
+    tally->pause = MIN(tally->pause, PATIENCE_WINDOWS * limits->window / 2);
     return tally;
 }
 
@@ -257,7 +266,8 @@ gboolean group_passes(const Group *group, Filter filter)
 {
     return (!filter.standings || filter.standings & 1U << group->standing) &&
            (!filter.calls || filter.calls & 1U << group->call) &&
-           (!filter.marks || (filter.marks & group->marks) == filter.marks);
+           (!filter.marks || (filter.marks & group->marks) == filter.marks) &&
+           !(filter.without & group->marks);
 }
 
 guint tally_count(const Tally *tally, guint standings)

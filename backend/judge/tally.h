@@ -1,6 +1,7 @@
 /* One pass over a step's ranks that sorts them into a few groups, from which the verdict is drawn. */
 #pragma once
 
+#include "backend/judge/limits.h"
 #include "backend/model/calls.h"
 #include "backend/model/job.h"
 
@@ -71,25 +72,28 @@ typedef struct {
     const Step *step;
     double now;
     double window;
+    double hung_for;
     GPtrArray *groups; /* Group, by standing and then the smallest first */
     GArray *holds;     /* Hold */
     guint counts[STANDING_COUNT];
     double watched;      /* seconds since the first look at any rank */
     double still_for;    /* the least of the ranks that are still or asleep */
+    double held_up_for;  /* the least of those that are still, if any are */
     double pause;        /* the least Life.pause of the live ranks: the whole step has paused no longer */
     double last_end;     /* when the rank that ended last was last seen; 0 if none was */
     guint steady_movers; /* working ranks that have moved more than once */
 } Tally;
 
-Tally *tally_take(const Step *step, double now, double window);
+Tally *tally_take(const Step *step, double now, const JudgeLimits *limits);
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
 
 /* Which groups to take: those that pass every test that is not 0. */
 typedef struct {
     guint standings;
-    guint calls; /* a bit per CallKind */
-    guint marks; /* all of them */
+    guint calls;   /* a bit per CallKind */
+    guint marks;   /* all of them */
+    guint without; /* none of these marks */
 } Filter;
 
 gboolean group_passes(const Group *group, Filter filter);

@@ -69,9 +69,10 @@ void thread_history_see(ThreadHistory *thread, Observation *seen)
     thread->stopped = observation_has(seen, FACT_VECTORS);
     thread->was_blocked = thread->position.kind == POSITION_BLOCKED;
     thread->position = position_of(seen->stack, number(thread, FACT_BLOCKED) != 0);
-    thread->wait = (Wait){wait_named(observation_text(seen, FACT_WAIT)), (gint32)number(thread, FACT_WAIT_TARGET),
-                          number(thread, FACT_WAIT_TIMED) != 0, (double)number(thread, FACT_WAIT_TIME) / G_USEC_PER_SEC,
-                          number(thread, FACT_WAIT_SHARED) != 0};
+    thread->wait =
+        (Wait){wait_named(observation_text(seen, FACT_WAIT)), (gint32)number(thread, FACT_WAIT_TARGET),
+               number(thread, FACT_WAIT_TIMED) != 0, (double)number(thread, FACT_WAIT_TIME) / G_USEC_PER_SEC,
+               number(thread, FACT_WAIT_SHARED) != 0};
 }
 
 static void compare_schedule(ThreadHistory *thread)
@@ -90,7 +91,8 @@ static void compare_schedule(ThreadHistory *thread)
 
 static gboolean prints_agree(const Fingerprint *a, const Fingerprint *b)
 {
-    return a->site == b->site && a->frames == b->frames && (a->known != b->known || a->registers == b->registers);
+    return a->site == b->site && a->frames == b->frames &&
+           (a->known != b->known || a->registers == b->registers);
 }
 
 /* Returns whether the print was new. */
@@ -124,7 +126,8 @@ static gboolean is_copying(ThreadHistory *thread)
 
 static gboolean is_polling(const Position *position)
 {
-    return position->kind == POSITION_POLL || (position->kind == POSITION_BLOCKED && position->habit == HABIT_YIELD);
+    return position->kind == POSITION_POLL ||
+           (position->kind == POSITION_BLOCKED && position->habit == HABIT_YIELD);
 }
 
 gboolean thread_dozes(const ThreadHistory *thread)
@@ -137,8 +140,8 @@ gboolean thread_dozes(const ThreadHistory *thread)
 static gboolean may_doze(const ThreadHistory *thread)
 {
     const Position *position = &thread->position;
-    return thread_dozes(thread) ||
-           (position->kind == POSITION_BLOCKED && position->habit == HABIT_SLEEP && !number(thread, FACT_BLOCKED));
+    return thread_dozes(thread) || (position->kind == POSITION_BLOCKED && position->habit == HABIT_SLEEP &&
+                                    !number(thread, FACT_BLOCKED));
 }
 
 gboolean step_is_spin(gint64 step, guint64 cpu_nanoseconds)
@@ -152,16 +155,19 @@ static Motion compare_count(ThreadHistory *thread)
 {
     const gint64 step = thread->step = number(thread, FACT_STEP);
     const gint64 turns = number(thread, FACT_STEP_TURNS);
-    const gboolean counts = is_polling(&thread->position) ? step_is_spin(step, (guint64)number(thread, FACT_STEP_CPU))
-                                                          : step > 0 && step <= turns && 2 * step + 4 >= turns;
-    return !observation_has(thread->seen, FACT_STEP) ? MOTION_UNSURE : counts ? MOTION_COUNTING : MOTION_MOVED;
+    const gboolean counts = is_polling(&thread->position)
+                                ? step_is_spin(step, (guint64)number(thread, FACT_STEP_CPU))
+                                : step > 0 && step <= turns && 2 * step + 4 >= turns;
+    return !observation_has(thread->seen, FACT_STEP) ? MOTION_UNSURE
+           : counts                                  ? MOTION_COUNTING
+                                                     : MOTION_MOVED;
 }
 
 static Motion compare_waiting(ThreadHistory *thread)
 {
     ThreadPast *past = thread->past;
-    const Fingerprint print = {number(thread, FACT_SITE), number(thread, FACT_FRAMES), number(thread, FACT_REGISTERS),
-                               number(thread, FACT_REGISTERS_KNOWN)};
+    const Fingerprint print = {number(thread, FACT_SITE), number(thread, FACT_FRAMES),
+                               number(thread, FACT_REGISTERS), number(thread, FACT_REGISTERS_KNOWN)};
     const gboolean first = thread->looks == 0 || past->kind == POSITION_UNREAD;
     const gboolean novel = remember(past, &print);
     const gboolean returned = past->kind == POSITION_CALL && !prints_agree(&past->last, &print);
@@ -170,7 +176,8 @@ static Motion compare_waiting(ThreadHistory *thread)
     thread->lacks_registers = thread->wants_registers && number(thread, FACT_SPARED);
     const gboolean frames_differ = print.frames != past->last.frames;
     past->last = print;
-    const Motion if_novel = is_polling(&thread->position) || may_doze(thread) ? compare_count(thread) : MOTION_MOVED;
+    const Motion if_novel =
+        is_polling(&thread->position) || may_doze(thread) ? compare_count(thread) : MOTION_MOVED;
     if (first)
         return MOTION_UNSURE;
     if (!thread->ran)
@@ -188,7 +195,8 @@ static Motion compare_running(ThreadHistory *thread)
     /* A loop may keep its whole state in floating-point registers, which only a stop shows. One that is
      * spared makes system calls, and so has to keep it in memory. */
     thread->wants_registers = !novel || (thread->stopped && past->streak + 1 < NOVEL_STREAK);
-    const gboolean novel_vectors = thread->stopped && recent_add(&past->vectors, (guint64)number(thread, FACT_VECTORS));
+    const gboolean novel_vectors =
+        thread->stopped && recent_add(&past->vectors, (guint64)number(thread, FACT_VECTORS));
     thread->lacks_registers = !novel && !thread->stopped && !number(thread, FACT_SPARED);
     return novel || novel_vectors || thread->lacks_registers ? MOTION_UNSURE : MOTION_STILL;
 }
@@ -230,8 +238,10 @@ static void compare_wakings(ThreadHistory *thread, gint64 now)
     if (endless && (thread->woken || !past->endless))
         past->sleeps = number(thread, FACT_SLEEPS);
     const gint64 sleeps = past->sleeps - before;
-    const gint64 most_by_looks = TURNS_OF_A_LOOK * (2 + (now - past->looked_at) * LOOKS_A_SECOND / G_USEC_PER_SEC);
-    if (thread->woken && (thread->wait.kind == WAIT_DISK || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
+    const gint64 most_by_looks =
+        TURNS_OF_A_LOOK * (2 + (now - past->looked_at) * LOOKS_A_SECOND / G_USEC_PER_SEC);
+    if (thread->woken &&
+        (thread->wait.kind == WAIT_DISK || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
         thread->motion = MOTION_MOVED;
     past->endless = endless;
     past->looked_at = now;
@@ -253,7 +263,8 @@ void thread_history_compare(ThreadHistory *thread, gint64 now)
     compare_variables(thread);
     compare_wakings(thread, now);
     if (!thread->starved && telling)
-        past->streak = thread->motion == MOTION_STILL || thread->motion == MOTION_COUNTING ? 0 : past->streak + 1;
+        past->streak =
+            thread->motion == MOTION_STILL || thread->motion == MOTION_COUNTING ? 0 : past->streak + 1;
     past->kind = kind == POSITION_UNREAD ? past->kind : kind;
     thread->looks++;
 }
@@ -271,5 +282,6 @@ gboolean thread_works_between_waits(const ThreadHistory *thread)
     if (thread->woken && thread->cpu < COSTLIEST_LOOK * thread->turns)
         return FALSE;
     return thread->wait.kind != WAIT_NONE && thread->position.kind == POSITION_BLOCKED &&
-           thread->position.habit != HABIT_TEAM && thread->cpu >= WORK_PER_TURN * MAX(thread->turns, 3) / 3 * 2;
+           thread->position.habit != HABIT_TEAM &&
+           thread->cpu >= WORK_PER_TURN * MAX(thread->turns, 3) / 3 * 2;
 }

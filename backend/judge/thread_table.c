@@ -37,9 +37,10 @@ static ThreadHistory *awaited_by(const ThreadTable *table, const ThreadHistory *
     const gboolean names_thread = wait->target && (wait->kind == WAIT_THREAD || wait->kind == WAIT_FUTEX);
     for (guint i = 0; waiter->position.kind == POSITION_BLOCKED && i < table->threads->len; i++) {
         ThreadHistory *other = table->threads->pdata[i];
-        if (names_thread                           ? other->tid == wait->target
-            : waiter->position.habit == HABIT_TEAM ? other->position.habit != HABIT_TEAM && is_in_team(other)
-                                                   : wait->kind == WAIT_FUTEX && other->position.habit == HABIT_GPU)
+        if (names_thread ? other->tid == wait->target
+            : waiter->position.habit == HABIT_TEAM
+                ? other->position.habit != HABIT_TEAM && is_in_team(other)
+                : wait->kind == WAIT_FUTEX && other->position.habit == HABIT_GPU)
             return other;
     }
     return NULL;

@@ -13,11 +13,12 @@ enum {
 static IoCounts update_counts(IoCounts *counts, Observation *seen)
 {
     const IoCounts before = *counts;
-    *counts = (IoCounts){observation_number(seen, FACT_BYTES_READ), observation_number(seen, FACT_BYTES_WRITTEN),
-                         observation_number(seen, FACT_READS), observation_number(seen, FACT_WRITES),
-                         observation_number(seen, FACT_DISK_BYTES)};
-    return (IoCounts){counts->read - before.read, counts->written - before.written, counts->reads - before.reads,
-                      counts->writes - before.writes, counts->disk - before.disk};
+    *counts = (IoCounts){observation_number(seen, FACT_BYTES_READ),
+                         observation_number(seen, FACT_BYTES_WRITTEN), observation_number(seen, FACT_READS),
+                         observation_number(seen, FACT_WRITES), observation_number(seen, FACT_DISK_BYTES)};
+    return (IoCounts){counts->read - before.read, counts->written - before.written,
+                      counts->reads - before.reads, counts->writes - before.writes,
+                      counts->disk - before.disk};
 }
 
 static gboolean exceeds(gint64 bytes, gint64 calls, gint64 each)
@@ -50,8 +51,8 @@ guint16 transfers_compare(Transfers *transfers, const ThreadTable *table, gboole
     transfers->side_output = comparable && all.written > own.written;
     if (!comparable)
         return 0;
-    const gboolean bulk =
-        all.read + all.written - own.read - own.written >= BULK_BYTES || all.disk - own.disk >= BULK_DISK_BYTES;
+    const gboolean bulk = all.read + all.written - own.read - own.written >= BULK_BYTES ||
+                          all.disk - own.disk >= BULK_DISK_BYTES;
     return signs_of_lead(table->lead, own) | bulk << SIGN_IO |
            (traffic > (others_ran ? HEARTBEAT_BYTES : 0)) << SIGN_TRAFFIC;
 }

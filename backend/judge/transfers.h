@@ -20,5 +20,6 @@ typedef struct {
     gboolean side_output; /* at the latest look, another thread than the lead had written a little */
 } Transfers;
 
-/* The signs since the call before. `others_ran` tells that small traffic may be another thread's heartbeat. */
+/* The signs since the call before. `others_ran` tells that small traffic may be another thread's heartbeat.
+ */
 guint16 transfers_compare(Transfers *transfers, const ThreadTable *table, gboolean others_ran);

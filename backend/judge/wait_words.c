@@ -13,11 +13,13 @@ static void append_place(GString *text, const Stack *stack)
         return;
     g_autofree char *place = frame_place(stack->user);
     g_string_append_printf(text, ", which is in %s%s%s%s%s", stack->call ? stack->call->function : "",
-                           stack->call ? ", called from " : "", stack->user->function, *place ? ", " : "", place);
+                           stack->call ? ", called from " : "", stack->user->function, *place ? ", " : "",
+                           place);
 }
 
 /* `next` is that thread, if it was captured. */
-static void append_awaited(GString *text, const ThreadTable *table, const ThreadHistory *waiter, const ThreadHistory *next)
+static void append_awaited(GString *text, const ThreadTable *table, const ThreadHistory *waiter,
+                           const ThreadHistory *next)
 {
     const gint32 tid = next ? next->tid : waiter->wait.target;
     if (tid == observation_number(table->process, FACT_ID))
@@ -59,7 +61,8 @@ static char *describe_socket(Observation *seen, const char *other_end)
         return NULL;
     if (remote)
         return g_strconcat("its connection to ", remote, other_end, NULL);
-    return local ? g_strconcat("a connection to its port ", local, NULL) : g_strconcat("a local socket", other_end, NULL);
+    return local ? g_strconcat("a connection to its port ", local, NULL)
+                 : g_strconcat("a local socket", other_end, NULL);
 }
 
 static char *describe_pipe(gint64 fd, const char *object, const char *other_end)
@@ -67,7 +70,8 @@ static char *describe_pipe(gint64 fd, const char *object, const char *other_end)
     static const char *const streams[] = {"its standard input", "its standard output", "its standard error"};
     if (fd >= 0 && fd < (int)G_N_ELEMENTS(streams))
         return g_strconcat(streams[fd], other_end, NULL);
-    return object[0] == '/' ? g_strconcat("the pipe ", object, other_end, NULL) : g_strconcat("a pipe", other_end, NULL);
+    return object[0] == '/' ? g_strconcat("the pipe ", object, other_end, NULL)
+                            : g_strconcat("a pipe", other_end, NULL);
 }
 
 char *wait_words_of_object(const ThreadHistory *thread)
@@ -111,8 +115,12 @@ char *wait_words_of_turn(const ThreadHistory *thread, gboolean *is_lock)
     if (!path)
         return NULL;
     g_autofree char *name = g_ascii_strdown(strrchr(path, '/') ? strrchr(path, '/') : path, -1);
-    *is_lock = error == EEXIST || (error == 0 && (g_str_has_suffix(name, "lock") || g_str_has_suffix(name, ".lck")));
-    return g_strdup_printf(*is_lock ? "the lock file %s to go" : error == ENOENT ? "the file %s to appear" : "a change in %s", path);
+    *is_lock =
+        error == EEXIST || (error == 0 && (g_str_has_suffix(name, "lock") || g_str_has_suffix(name, ".lck")));
+    return g_strdup_printf(*is_lock          ? "the lock file %s to go"
+                           : error == ENOENT ? "the file %s to appear"
+                                             : "a change in %s",
+                           path);
 }
 
 char *wait_words_of_prompt(const ThreadHistory *thread)
@@ -129,7 +137,8 @@ char *wait_words_of_prompt(const ThreadHistory *thread)
 
 char *wait_words_of_child(Observation *child, const Look *look)
 {
-    g_autofree char *label = process_label(observation_number(child, FACT_ID), observation_text(child, FACT_NAME));
+    g_autofree char *label =
+        process_label(observation_number(child, FACT_ID), observation_text(child, FACT_NAME));
     GString *text = g_string_new(NULL);
     g_string_printf(text, "its child, %s", label);
     if (look->state == RANK_STOPPED)

@@ -1,4 +1,5 @@
-/* A process's wait, followed to its end and put into words that follow "waiting for". The caller frees each. */
+/* A process's wait, followed to its end and put into words that follow "waiting for". The caller frees each.
+ */
 #pragma once
 
 #include "backend/judge/thread_table.h"
@@ -7,7 +8,8 @@
  * nothing to tell. */
 char *wait_words_of_chain(const ThreadTable *table);
 
-/* The file, pipe, socket or child that a thread waits for; NULL if there is nothing to add to the wait's kind. */
+/* The file, pipe, socket or child that a thread waits for; NULL if there is nothing to add to the wait's
+ * kind. */
 char *wait_words_of_object(const ThreadHistory *thread);
 
 /* What a sleeping loop looks for between its sleeps, or NULL. Sets `is_lock` if that is a lock file. */

@@ -73,6 +73,18 @@ static const char *call_name(const Group *group)
     return group->class && group->class->call ? group->class->call->function : NULL;
 }
 
+/* The other ranks whose waits were seen to end at these. */
+static guint count_held_by(const Tally *tally, const RankSet *holders)
+{
+    guint count = 0;
+    for (guint i = 0; i < tally->holds->len; i++) {
+        const Hold *hold = &g_array_index(tally->holds, Hold, i);
+        count += hold->holder && rankset_contains(holders, hold->holder->number) &&
+                 !rankset_contains(holders, hold->waiter->number);
+    }
+    return count;
+}
+
 static void append_others(GString *text, const Subject *subject)
 {
     const Tally *tally = subject->tally;
@@ -91,14 +103,17 @@ static void append_others(GString *text, const Subject *subject)
         if (!more_names)
             names[names[0] != NULL] = name;
     }
-    if (!count)
+    if (!count || !rankset_count(subject->suspects))
         return;
     const gboolean all = count + subject->count >= tally->step->size;
     if (count == 1)
         g_string_append(text, all ? "; the other waits" : "; one other waits");
     else
         g_string_append_printf(text, all ? "; the other %u wait" : "; %u others wait", count);
-    g_string_append(text, subject->count == 1 ? " for it" : " for them");
+    if (count_held_by(tally, subject->suspects) == count)
+        g_string_append(text, subject->count == 1 ? " for it" : " for them");
+    else if (!names[0])
+        g_string_append(text, " too");
     if (names[0])
         g_string_append_printf(text, " in %s", names[0]);
     if (names[1])
@@ -119,6 +134,11 @@ static void append_word(GString *text, const char *word, const Subject *subject)
         append_where(text, look->stack);
     else if (g_str_equal(word, "others"))
         append_others(text, subject);
+    else if (g_str_equal(word, "guess") && !rankset_count(subject->suspects))
+        g_string_append(text, "; probably no single rank is to blame");
+    else if (g_str_equal(word, "guess"))
+        g_string_append(text,
+                        subject->count == 1 ? "; it is probably to blame" : "; they are probably to blame");
     else if (g_str_equal(word, "for") && look->wait_detail)
         g_string_append_printf(text, ", waiting for %s", look->wait_detail);
 }
@@ -157,6 +177,10 @@ Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause
     rankset_free(verdict->suspects);
     verdict->suspects = suspects;
     verdict->settled = TRUE;
+    if (strstr(pattern, "{guess}")) {
+        g_free(verdict->basis);
+        verdict->basis = g_strdup("inferred");
+    }
     return verdict;
 }
 
@@ -193,6 +217,7 @@ static void append_remarks(GString *text, const Group *group)
         {{.marks = MARK_UNANSWERED}, "what it sends over TCP gets no answer"},
         {{.marks = MARK_ORPHAN}, "its launcher is gone"},
         {{.marks = MARK_TICKING}, "another of its threads wakes now and then"},
+        {{.marks = MARK_OUTSIDE}, "something outside the job could end that wait"},
         {{.marks = MARK_FAINT}, "something small still changes"},
     };
     for (guint i = 0; i < G_N_ELEMENTS(remarks); i++)
@@ -334,7 +359,7 @@ void wording_add_evidence(const Tally *tally, Verdict *verdict)
     add_launch_faults(tally->step, verdict->evidence);
     if (g_str_equal(verdict->cause, "orphans"))
         add_orphans(tally, verdict);
-    if (verdict->kind != VERDICT_HUNG)
+    if (verdict->kind != VERDICT_HUNG || g_str_equal(verdict->cause, CAUSE_HELD_UP))
         return;
     g_autofree char *time = text_duration(tally->still_for);
     g_ptr_array_add(

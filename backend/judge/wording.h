@@ -8,7 +8,8 @@
  *   {a|b}     a if {who} is one rank, else b
  *   {where}   " in await_halo, heat.c:88" or " in MPI_Recv, called from swap, heat.c:61", if known
  *   {for}     ", waiting for the lock on /x", if known
- *   {others}  "; the other 63 wait for it in MPI_Allreduce", if any do
+ *   {others}  "; the other 63 wait in MPI_Allreduce", if any do; "wait for it" only if that was seen
+ *   {guess}   "; it is probably to blame", or that probably nobody is. It makes the basis "inferred"
  * It takes `suspects`, which may be NULL. */
 Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause, RankSet *suspects,
                          const char *pattern);

@@ -1,7 +1,7 @@
 /* What function and library names mean: the one table of communication calls, and what is not user code. */
 #pragma once
 
-#include "backend/model/stack.h"
+#include "backend/model/frame.h"
 
 typedef enum {
     CALL_NONE,

@@ -2,9 +2,9 @@
  * All text is raw: pass it through text_printable on its way to a terminal. */
 #pragma once
 
-#include "rmgr/base/listing.h"
 #include "backend/model/look.h"
 #include "backend/model/verdict.h"
+#include "rmgr/base/listing.h"
 
 enum {
     CPU_HISTORY_LENGTH = 8,

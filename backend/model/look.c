@@ -46,8 +46,6 @@ void life_record(Life *life, const Look *look, double now)
         life->first_look = life->last_look = life->still_since = life->still_until = time;
     life->gap = time - life->last_look;
     life->last_look = time;
-    life->in_call = (guint8)(life->in_call << 1 | ((look->marks & MARK_IN_CALL) != 0));
-    life->starting_since = look->state != RANK_INIT ? 0 : life->starting_since > 0 ? life->starting_since : time;
     for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
         if (look->moved & (1U << sign))
             life->moved_at[sign] = time;

@@ -81,9 +81,7 @@ typedef struct {
     float still_until; /* the last thorough look since then */
     float pause;       /* seconds: the longest stillness from which it has moved on */
     float gap;         /* seconds between the last two looks */
-    float starting_since; /* the first of the latest run of looks that found it in start-up; else 0 */
     guint32 looks;
-    guint8 in_call;     /* a bit for each of the last looks with MARK_IN_CALL, the latest lowest */
     guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
     guint8 moves;       /* looks with a sign of progress */
 } Life;

@@ -11,7 +11,8 @@ const FactInfo fact_table[FACT_COUNT] = {
 Fact fact_named(const char *name)
 {
     Fact fact = 0;
-    while (fact < FACT_COUNT && (fact_table[fact].name[0] != name[0] || strcmp(fact_table[fact].name, name) != 0))
+    while (fact < FACT_COUNT &&
+           (fact_table[fact].name[0] != name[0] || strcmp(fact_table[fact].name, name) != 0))
         fact++;
     return fact;
 }

@@ -5,6 +5,7 @@ Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary)
     Verdict *verdict = g_new0(Verdict, 1);
     verdict->kind = kind;
     verdict->cause = g_strdup(cause);
+    verdict->basis = g_strdup("observed");
     verdict->summary = g_strdup(summary);
     verdict->evidence = g_ptr_array_new_with_free_func(g_free);
     verdict->suspects = rankset_new();
@@ -16,6 +17,7 @@ void verdict_free(Verdict *verdict)
     if (!verdict)
         return;
     g_free(verdict->cause);
+    g_free(verdict->basis);
     g_free(verdict->summary);
     g_ptr_array_unref(verdict->evidence);
     rankset_free(verdict->suspects);

@@ -12,12 +12,17 @@ typedef enum {
     VERDICT_KIND_COUNT,
 } VerdictKind;
 
-/* Owns its members; none is NULL. Its text holds outside names, raw. */
+/* The causes that other code acts on. */
+#define CAUSE_WAITING_OUTSIDE "waiting-outside"
+#define CAUSE_HELD_UP "held-up"
+
+/* Owns its members; only `basis` may be NULL. Its text holds outside names, raw. */
 typedef struct {
     VerdictKind kind;
-    gboolean settled;    /* FALSE while more watching is needed before anything can be said */
-    char *cause;         /* a stable word */
-    char *summary;       /* one plain sentence */
+    gboolean settled; /* FALSE while more watching is needed before anything can be said */
+    char *cause;      /* a stable word */
+    char *basis;      /* "observed", or "inferred" if the blame is a guess; NULL if a snapshot does not say */
+    char *summary;    /* one plain sentence */
     GPtrArray *evidence; /* char * */
     RankSet *suspects;   /* empty when no single rank is to blame */
     double window;       /* seconds of watching that it rests on */

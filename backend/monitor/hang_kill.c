@@ -1,6 +1,5 @@
 #include "backend/monitor/hang_kill.h"
 
-#include "backend/judge/judge.h"
 #include "backend/monitor/agent_pool.h"
 #include "backend/monitor/evidence.h"
 #include "rmgr/base/error.h"
@@ -199,8 +198,7 @@ static void check(HangKill *kill)
     const Monitor *monitor = kill->monitor;
     if (!agent_pool_answered(monitor_agents(monitor)))
         return;
-    g_autoptr(Verdict) fresh =
-        judge_step(kill->step, model_now(monitor_model(monitor)), monitor_settings(monitor)->window);
+    g_autoptr(Verdict) fresh = monitor_judge(monitor, kill->step);
     if (!still_holds(kill, fresh))
         return;
     kill->phase = PHASE_WAITING;

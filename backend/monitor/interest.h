@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/model.h"
+#include "backend/model/observation.h"
 #include "backend/protocol/request.h"
 
 typedef struct {
@@ -15,4 +16,8 @@ typedef struct {
     gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
     gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
     gboolean schedulers_only; /* start no agent, not even on this machine */
+    double slow_for;          /* as in JudgeLimits */
+    /* If set, it gets every observation of the job in focus, after the rank has the look that came of it. */
+    void (*observed)(const Rank *rank, const Observation *observation, gpointer data);
+    gpointer data;
 } Interest;

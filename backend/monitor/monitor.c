@@ -388,3 +388,8 @@ GCancellable *monitor_ending(const Monitor *monitor)
 {
     return monitor->context.ending;
 }
+
+Verdict *monitor_judge(const Monitor *monitor, const Step *step)
+{
+    return verdicts_judge_step(&monitor->context, step);
+}

@@ -108,3 +108,6 @@ GCancellable *monitor_ending(const Monitor *monitor);
 /* Work under way that must end with the monitor. Finishing it calls `destroy`. */
 void monitor_begin_work(Monitor *monitor, gpointer work, GDestroyNotify destroy);
 void monitor_finish_work(Monitor *monitor, gpointer work);
+
+/* A verdict as of now, which the step does not get. The caller frees. */
+Verdict *monitor_judge(const Monitor *monitor, const Step *step);

@@ -263,6 +263,17 @@ static void record_look(NodeRanks *node_ranks, guint serial)
     }
 }
 
+static void pass_on_observations(const NodeRanks *node_ranks, const GArray *rows)
+{
+    const Interest *interest = &node_ranks->context->interest;
+    for (guint i = 0; interest->observed && i < rows->len; i++) {
+        const ObservationRow *row = &g_array_index(rows, ObservationRow, i);
+        const Rank *rank = rank_in(node_ranks, row->slot);
+        if (rank && rank->step && rank->step->job == interest->job)
+            interest->observed(rank, row->observation, interest->data);
+    }
+}
+
 gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report)
 {
     if (g_hash_table_size(node_ranks->launches) + report->launches->len > 2 * PROTOCOL_LAUNCH_LIMIT)
@@ -275,6 +286,7 @@ gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report)
         return FALSE;
     apply_samples(node_ranks, report);
     record_look(node_ranks, report->id);
+    pass_on_observations(node_ranks, report->observations);
     return TRUE;
 }
 

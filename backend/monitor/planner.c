@@ -137,7 +137,7 @@ static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolea
         if (!step->key || step_live_ranks(step) == 0 || wanted <= DEPTH_RANKS)
             continue;
         const Watch watch = {g_strdup(step->key), wanted, focused && interest->threads,
-                             focused && interest->by_name};
+                             focused && interest->by_name, focused && interest->observed};
         g_array_append_val(planning->watches, watch);
         if (wanted == DEPTH_LIFE)
             g_ptr_array_add(planning->judged, step);

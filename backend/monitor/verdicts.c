@@ -8,6 +8,7 @@ enum {
     USUAL_SHARE = 100,
     KEYS_QUIET_SECONDS = 1,
     PUT_OFF_SECONDS = 10,
+    LONGEST_HOLD = 60, /* seconds */
 };
 
 /* Judging that takes longer would be felt at the keys, and is put off while they are pressed. */
@@ -18,6 +19,9 @@ typedef struct {
     guint serial;
     const char *told; /* the last settled verdict's name, or NULL */
     char *told_cause;
+    double told_at;
+    double agreed_at; /* when the verdict was last as told */
+    double hold;      /* how long it must differ to be told again */
 } Followed;
 
 struct Verdicts {
@@ -86,13 +90,35 @@ gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint
     return followed && serial >= followed->serial;
 }
 
+Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)
+{
+    const JudgeLimits limits = {context->settings->window, context->settings->hung_for,
+                                context->interest.slow_for};
+    return judge_step(step, model_now(context->model), &limits);
+}
+
+/* A job that works in fits would else be told of at each one. A hang, and the end of one, are told at once.
+ */
+static gboolean is_news(Followed *followed, const Verdict *verdict, double now)
+{
+    const char *name = verdict_kind_name(verdict->kind);
+    if (followed->told == name &&
+        (verdict->kind == VERDICT_PROGRESSING || g_str_equal(followed->told_cause, verdict->cause)))
+        followed->agreed_at = now;
+    if (now - followed->told_at > 2 * LONGEST_HOLD && followed->agreed_at == now)
+        followed->hold = MIN(followed->hold, verdict->window);
+    const gboolean urgent =
+        verdict->kind == VERDICT_HUNG || followed->told == verdict_kind_name(VERDICT_HUNG);
+    return verdict->settled && now - followed->agreed_at > (urgent ? 0 : followed->hold);
+}
+
 static void judge(gpointer data, gpointer state, gpointer verdicts_data)
 {
     const Verdicts *verdicts = verdicts_data;
     const MonitorContext *context = verdicts->context;
     Step *step = data;
     Followed *followed = state;
-    Verdict *verdict = judge_step(step, model_now(context->model), context->settings->window);
+    Verdict *verdict = verdicts_judge_step(context, step);
     if (!step->verdict || step->verdict->kind != verdict->kind ||
         step->verdict->settled != verdict->settled) {
         context->model->revision++;
@@ -102,9 +128,8 @@ static void judge(gpointer data, gpointer state, gpointer verdicts_data)
     step->verdict = verdict;
 
     const char *name = verdict_kind_name(verdict->kind);
-    const gboolean told = followed->told == name && (verdict->kind == VERDICT_PROGRESSING ||
-                                                     strcmp(followed->told_cause, verdict->cause) == 0);
-    if (!verdict->settled || told ||
+    const double now = model_now(context->model);
+    if (!is_news(followed, verdict, now) ||
         (verdict->kind == VERDICT_UNKNOWN && verdicts->in_doubt(step->job, verdicts->data)))
         return;
     g_autofree char *suspects = rankset_format(verdict->suspects);
@@ -116,6 +141,8 @@ static void judge(gpointer data, gpointer state, gpointer verdicts_data)
                          .to = name,
                          .detail = verdict->summary};
     followed->told = name;
+    followed->told_at = followed->agreed_at = now;
+    followed->hold = CLAMP(2 * followed->hold, context->settings->window, LONGEST_HOLD);
     g_free(followed->told_cause);
     followed->told_cause = g_strdup(verdict->cause);
     context_emit(context, &event);

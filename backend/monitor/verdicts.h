@@ -20,3 +20,6 @@ gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint
 
 /* Judges again, if it is time to. */
 void verdicts_judge(Verdicts *verdicts);
+
+/* A verdict as of now, which the step does not get. The caller frees. */
+Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step);

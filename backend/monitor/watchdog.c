@@ -215,7 +215,8 @@ static void report(Watchdog *watchdog)
 static gboolean is_old_hang(const Watchdog *watchdog, const Step *step)
 {
     return hang_kill_advisable(step, TRUE, NULL) &&
-           step->verdict->held_for >= monitor_settings(watchdog->monitor)->hung_for;
+           (step->verdict->held_for >= monitor_settings(watchdog->monitor)->hung_for ||
+            g_str_equal(step->verdict->cause, CAUSE_HELD_UP));
 }
 
 static gboolean is_meant(const Watchdog *watchdog, const Step *step)

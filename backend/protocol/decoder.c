@@ -182,9 +182,11 @@ static Observation *decode_nested(Decoder *decoder, const cJSON *object, guint d
         decode_fact(decoder, item, observation);
     if (json_member(object, "stack"))
         observation->stack = decode_stack_number(decoder, json_member(object, "stack"));
-    for (const cJSON *item = decode_row(decoder, json_member(object, "threads")); item && !decoder->faulty; item = item->next)
+    for (const cJSON *item = decode_row(decoder, json_member(object, "threads")); item && !decoder->faulty;
+         item = item->next)
         g_ptr_array_add(observation->threads, decode_nested(decoder, item, depth + 1));
-    for (const cJSON *item = decode_row(decoder, json_member(object, "children")); item && !decoder->faulty; item = item->next)
+    for (const cJSON *item = decode_row(decoder, json_member(object, "children")); item && !decoder->faulty;
+         item = item->next)
         g_ptr_array_add(observation->children, decode_nested(decoder, item, depth + 1));
     expect(decoder, observation->threads->len <= PROTOCOL_THREAD_LIMIT);
     return observation;

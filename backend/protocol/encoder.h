@@ -2,9 +2,9 @@
  * and then named by its number. decoder.h reads them back. */
 #pragma once
 
-#include "backend/protocol/json_writer.h"
 #include "backend/model/job.h"
 #include "backend/model/observation.h"
+#include "backend/protocol/json_writer.h"
 
 typedef struct Encoder Encoder;
 

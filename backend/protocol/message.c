@@ -142,7 +142,8 @@ static void read_report(Decoder *decoder, const cJSON *all, Message *message)
         read_rows(decoder, json_member(all, "looks"), sizeof(LookRow), read_look, look_row_clear);
     message->thread_lists =
         read_rows(decoder, json_member(all, "threads"), sizeof(ThreadsRow), read_threads, threads_row_clear);
-    message->observations = read_rows(decoder, json_member(all, "observations"), sizeof(ObservationRow), read_observation, observation_row_clear);
+    message->observations = read_rows(decoder, json_member(all, "observations"), sizeof(ObservationRow),
+                                      read_observation, observation_row_clear);
     message->usage = read_table(decoder, json_member(all, "usage"), any, sizeof(UsageRow) / sizeof(guint));
     message->gone = read_table(decoder, json_member(all, "gone"), any, 1);
     message->ended = read_table(decoder, json_member(all, "ended"), any, 1);
@@ -200,9 +201,9 @@ void message_free(Message *message)
 {
     if (!message)
         return;
-    GArray *arrays[] = {message->launches, message->ranks,        message->usage,
-                        message->looks,    message->thread_lists, message->gone,
-                        message->ended,    message->deliveries,   message->threads, message->observations};
+    GArray *arrays[] = {message->launches,     message->ranks,       message->usage, message->looks,
+                        message->thread_lists, message->gone,        message->ended, message->deliveries,
+                        message->threads,      message->observations};
     for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
     rank_detail_free(message->detail);

@@ -2,9 +2,9 @@
  * each stack once, and equal ranks as one group. Not thread-safe. */
 #pragma once
 
-#include "backend/protocol/request.h"
 #include "backend/model/job.h"
 #include "backend/model/observation.h"
+#include "backend/protocol/request.h"
 #include "rmgr/base/launch.h"
 
 typedef struct Reporter Reporter;
@@ -19,7 +19,7 @@ typedef struct {
     guint rss_kb;
     guint thread_count;
     const Look *look;
-    const GArray *threads; /* Thread, the main one first; NULL unless the plan asks */
+    const GArray *threads;          /* Thread, the main one first; NULL unless the plan asks */
     const Observation *observation; /* likewise */
 } RankSample;
 

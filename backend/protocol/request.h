@@ -15,8 +15,8 @@ typedef enum {
 typedef struct {
     char *key; /* of a Launch */
     Depth depth;
-    gboolean threads; /* also report every thread's stack */
-    gboolean by_name; /* the user asked for these stacks, so a running thread may be stopped for one */
+    gboolean threads;  /* also report every thread's stack */
+    gboolean by_name;  /* the user asked for these stacks, so a running thread may be stopped for one */
     gboolean recorded; /* also report every observation */
 } Watch;
 

@@ -75,6 +75,7 @@ const Field verdict_fields[] = {
     FIELD(Verdict, kind, FIELD_COUNT, .most = VERDICT_KIND_COUNT - 1),
     FIELD(Verdict, settled, FIELD_COUNT, .most = TRUE),
     FIELD(Verdict, cause, FIELD_REQUIRED_TEXT),
+    FIELD(Verdict, basis, FIELD_TEXT),
     FIELD(Verdict, summary, FIELD_REQUIRED_TEXT),
     FIELD(Verdict, window, FIELD_SECONDS),
     FIELD(Verdict, held_for, FIELD_SECONDS),

@@ -2,10 +2,6 @@
 #include "backend/snapshot/snapshot.h"
 #include "rmgr/base/error.h"
 
-enum {
-    LINE_LIMIT = 256 << 20,
-};
-
 typedef struct {
     Decoder *decoder;
     Model *model;
@@ -160,19 +156,6 @@ static void read_record(Reader *reader, const cJSON *record)
     }
 }
 
-/* The next line that is not blank, parsed; NULL if it is no JSON object. */
-static cJSON *next_record(const char **at, const char *end, guint *line)
-{
-    for (; *at < end && g_ascii_isspace(**at); (*at)++)
-        *line += **at == '\n';
-    const gsize room = MIN((gsize)(end - *at), LINE_LIMIT);
-    const char *newline = room && **at == '{' ? memchr(*at, '\n', room) : *at;
-    const gsize length = newline ? (gsize)(newline - *at) : room;
-    g_autofree char *text = g_strndup(*at, length);
-    *at += length;
-    return decode_document(text, length);
-}
-
 static gboolean read_header(Reader *reader, const cJSON *header, const char *origin, GError **error)
 {
     if (g_strcmp0(cJSON_GetStringValue(json_member(header, "type")), SNAPSHOT_FORMAT) != 0)
@@ -188,43 +171,35 @@ static gboolean read_header(Reader *reader, const cJSON *header, const char *ori
     return TRUE;
 }
 
-Model *snapshot_parse(const char *bytes, gsize length, const char *origin, GError **error)
+Model *snapshot_read(Lines *lines, const char *origin, GError **error)
 {
     g_autoptr(Decoder) decoder = decoder_new(RANK_LIMIT);
     g_autoptr(Model) model = model_new("", "");
     Reader reader = {.decoder = decoder, .model = model};
-    const char *at = bytes;
-    const char *end = bytes + length;
-    guint line = 1;
-    g_autoptr(cJSON) header = next_record(&at, end, &line);
+    const char *bytes = lines->at;
+    const gsize length = (gsize)(lines->end - bytes);
+    g_autoptr(cJSON) header = lines_next(lines);
     static const char opening[] = "{\"type\":\"" SNAPSHOT_FORMAT;
     decoder->faulty = !header && length >= strlen(opening) && memcmp(bytes, opening, strlen(opening)) == 0;
     if (!decoder->faulty && !read_header(&reader, header, origin, error))
         return NULL;
     while (!reader.ended && !decoder->faulty) {
-        g_autoptr(cJSON) record = next_record(&at, end, &line);
+        g_autoptr(cJSON) record = lines_next(lines);
         read_record(&reader, record);
     }
     if (!decoder->faulty)
         return g_steal_pointer(&model);
-    if (at == end)
+    if (lines->at == lines->end)
         fail(error, RANKTOP_ERROR_FAILED, "%s is cut short at line %u: copy the whole snapshot again", origin,
-             line);
+             lines->number);
     else
         fail(error, RANKTOP_ERROR_FAILED, "%s is damaged at line %u: copy or save the snapshot again", origin,
-             line);
+             lines->number);
     return NULL;
 }
 
-Model *snapshot_load(const char *path, GError **error)
+Model *snapshot_parse(const char *bytes, gsize length, const char *origin, GError **error)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &cause);
-    if (!file) {
-        fail(error, RANKTOP_ERROR_FAILED, "cannot read the snapshot %s:%s", path,
-             strrchr(cause->message, ':') + 1);
-        return NULL;
-    }
-    const gsize length = g_mapped_file_get_length(file);
-    return snapshot_parse(length ? g_mapped_file_get_contents(file) : "", length, path, error);
+    Lines lines = lines_of(bytes, length);
+    return snapshot_read(&lines, origin, error);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/model/model.h"
+#include "backend/snapshot/lines.h"
 
 #define SNAPSHOT_FORMAT "ranktop-snapshot"
 
@@ -17,4 +18,6 @@ GString *snapshot_format_revealing(const Model *model, const Job *job, const GSt
 
 /* `origin` names the input in errors. */
 Model *snapshot_parse(const char *bytes, gsize length, const char *origin, GError **error);
-Model *snapshot_load(const char *path, GError **error);
+
+/* The same, for one that other lines follow. */
+Model *snapshot_read(Lines *lines, const char *origin, GError **error);

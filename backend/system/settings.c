@@ -2,9 +2,9 @@
 
 #include "backend/system/install.h"
 #include "backend/system/typed_file.h"
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
+#include "rmgr/launchers/launcher.h"
 #include "rmgr/schedulers/scheduler.h"
 
 enum {

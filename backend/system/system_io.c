@@ -137,8 +137,8 @@ static CommandResult *run_command(Io *io, const CommandRequest *request, GError 
 {
     const double timeout = ((SystemIo *)io)->timeout;
     RunningCommand child = {.program = request->argv[0],
-                   .pipes = {{.events = POLLIN}, {.events = POLLIN}},
-                   .deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC)};
+                            .pipes = {{.events = POLLIN}, {.events = POLLIN}},
+                            .deadline = g_get_monotonic_time() + (gint64)(timeout * G_USEC_PER_SEC)};
     if (!start_child(&child, request, error))
         return NULL;
     g_autoptr(CommandResult) result = g_new0(CommandResult, 1);

@@ -67,7 +67,8 @@ void way_history_narrow(const WayHistory *history, Prospects *prospects, WayId w
     }
 }
 
-WayId way_history_choose(const WayHistory *history, const Prospects *prospects, gint64 now, gboolean *last_resort)
+WayId way_history_choose(const WayHistory *history, const Prospects *prospects, gint64 now,
+                         gboolean *last_resort)
 {
     *last_resort = FALSE;
     for (WayId way = 0; way < WAY_COUNT; way++)

@@ -47,4 +47,5 @@ gboolean way_history_is_untested(const WayHistory *history, WayId way);
 void way_history_narrow(const WayHistory *history, Prospects *prospects, WayId way, Fault fault);
 
 /* WAY_NONE if nothing is left. `last_resort` tells that the way is not expected to work. */
-WayId way_history_choose(const WayHistory *history, const Prospects *prospects, gint64 now, gboolean *last_resort);
+WayId way_history_choose(const WayHistory *history, const Prospects *prospects, gint64 now,
+                         gboolean *last_resort);

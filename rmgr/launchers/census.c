@@ -2,8 +2,8 @@
  * first differs from the parent's, and takes in all below it down to the next task: the innermost wins. */
 #include "rmgr/launchers/census.h"
 
-#include "rmgr/launchers/program.h"
 #include "rmgr/base/hostlist.h"
+#include "rmgr/launchers/program.h"
 
 enum {
 #define LAUNCHER(name) INDEX_OF_##name,
@@ -61,7 +61,8 @@ static void task_free(gpointer data)
 }
 
 /* A helper that left its parent, or a container's first process, joins the task that it came from. */
-static LaunchedTask *task_for(Census *census, const Launcher *launcher, const Claim *claim, const char *family)
+static LaunchedTask *task_for(Census *census, const Launcher *launcher, const Claim *claim,
+                              const char *family)
 {
     char *name = g_strdup_printf("%s %u %s", launcher->name, claim->number, claim->key);
     LaunchedTask *task = g_hash_table_lookup(census->task_index, name);
@@ -161,8 +162,7 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     }
 }
 
-static FoundLaunch *add_launch(GPtrArray *launches, const char *launcher, const char *key,
-                                 const char *family)
+static FoundLaunch *add_launch(GPtrArray *launches, const char *launcher, const char *key, const char *family)
 {
     FoundLaunch *found = g_new0(FoundLaunch, 1);
     found->launch = launch_new(launcher);
@@ -173,8 +173,7 @@ static FoundLaunch *add_launch(GPtrArray *launches, const char *launcher, const 
     return found;
 }
 
-static FoundLaunch *launch_for(GPtrArray *launches, const char *launcher, const char *key,
-                                 const char *family)
+static FoundLaunch *launch_for(GPtrArray *launches, const char *launcher, const char *key, const char *family)
 {
     for (guint i = launches->len; i-- > 0;) {
         FoundLaunch *found = launches->pdata[i];

@@ -1,8 +1,8 @@
 /* Sorts a node's processes into launches and their ranks. */
 #pragma once
 
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/base/launch.h"
+#include "rmgr/launchers/launcher.h"
 
 typedef struct {
     guint number;

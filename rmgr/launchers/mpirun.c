@@ -1,8 +1,8 @@
 /* Open MPI. In version 4 a launch is named by its head's contact address, since the job number has only
  * 16 bits that vary. In version 5 it is the namespace, "prterun-HOST-PID@N", without the N. */
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/listing.h"
+#include "rmgr/launchers/launcher.h"
 
 #define HEADS "orterun prterun prte"
 #define DAEMONS "orted prted"

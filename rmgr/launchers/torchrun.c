@@ -1,6 +1,6 @@
 /* PyTorch's torchrun, and what embeds it, such as accelerate. Each node has a head of its own. */
-#include "rmgr/launchers/launcher.h"
 #include "rmgr/base/hostlist.h"
+#include "rmgr/launchers/launcher.h"
 
 #define RUN_ID "TORCHELASTIC_RUN_ID"
 #define PYTHONS "python* pt_elastic"

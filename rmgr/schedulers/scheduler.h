@@ -2,8 +2,8 @@
  * NULL. Those that take an Io run on worker threads and keep no state of their own. */
 #pragma once
 
-#include "rmgr/io.h"
 #include "rmgr/base/listing.h"
+#include "rmgr/io.h"
 #include "rmgr/schedulers/submission.h"
 
 typedef struct {

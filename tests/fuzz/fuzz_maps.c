@@ -1,5 +1,5 @@
 /* /proc/PID/maps, in which users choose the paths. */
-#include "backend/agent/capture_target.h"
+#include "backend/agent/capture/capture_target.h"
 
 #include <stdint.h>
 

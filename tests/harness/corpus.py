@@ -69,7 +69,7 @@ SPINNING = {"per_node": 1, "spins": True}
 SHARED_MEMORY = {"nodes": 1, "per_node": 2, "launcher": "own", "env": (("OMPI_MCA_btl", "self,vader"),)}
 
 HUNG = each_mpi(
-    hung("self_deadlock", "stuck-rank", "1", "lock_twice, hung.c", "holds itself", "other 3 wait for it in MPI_Allreduce"),
+    hung("self_deadlock", "stuck-rank", "1", "lock_twice, hung.c", "holds itself", "other 3 wait in MPI_Allreduce"),
     hung("self_deadlock", "stuck-rank", "1", level="-O0", **SPINNING),
     hung("busy_wait", "stuck-rank", "1", "busy_wait", **PAIR),
     hung("sleep_loop", "stuck-rank", "1", "sleep_loop", level="-O0"),

@@ -1,7 +1,7 @@
 /* What a capture gives beside names. The subjects are children of this program. */
-#include "backend/agent/capture.h"
-#include "backend/agent/capture_perf.h"
-#include "backend/agent/capture_target.h"
+#include "backend/agent/capture/capture.h"
+#include "backend/agent/capture/capture_perf.h"
+#include "backend/agent/capture/capture_target.h"
 #include "backend/agent/sensors/wait.h"
 #include "backend/system/proc.h"
 

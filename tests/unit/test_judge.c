@@ -1,13 +1,12 @@
 #include "backend/judge/judge.h"
 #include "backend/model/model.h"
 
-static const double window = 3;
-
 /* A step of ranks, two to a node, whose looks a test sets and then replays. */
 typedef struct {
     Model *model;
     Step *step;
     double now;
+    JudgeLimits limits;
     Verdict *verdict;
 } World;
 
@@ -65,6 +64,7 @@ static World *world_new(guint size, const char *everyone_in)
     World *world = g_new0(World, 1);
     world->model = model_new("alice", "login");
     world->now = 1;
+    world->limits = (JudgeLimits){.window = 3, .hung_for = 30};
     JobInfo info = {.id = g_strdup("7"), .state = JOB_RUNNING};
     world->step =
         job_add_step(universe_put_job(model_add_universe(world->model, "slurm", "lab"), &info), "0");
@@ -92,7 +92,7 @@ static const Verdict *watch_every(World *world, double interval, double seconds)
         record(world, world->step->duplicates);
     }
     verdict_free(world->verdict);
-    return world->verdict = judge_step(world->step, world->now, window);
+    return world->verdict = judge_step(world->step, world->now, &world->limits);
 }
 
 static const Verdict *watch(World *world, double seconds)
@@ -132,9 +132,8 @@ static void test_stuck_rank(void)
     stick(world, 5, WAIT_FUTEX);
     assert_verdict(watch(world, 3), "unknown watching");
     assert_verdict(watch(world, 0.25), "hung stuck-rank 5");
-    g_assert_cmpstr(
-        world->verdict->summary, ==,
-        "rank 5 on n03 is stuck in await_halo, heat.c:88; the other 63 wait for it in MPI_Allreduce");
+    g_assert_cmpstr(world->verdict->summary, ==,
+                    "rank 5 on n03 is stuck in await_halo, heat.c:88; the other 63 wait in MPI_Allreduce");
     g_assert_true(
         has_evidence(world, "ranks 0-4,6-63: waiting in MPI_Allreduce, called from solve, heat.c:61"));
     g_assert_cmpfloat(watch(world, 39)->held_for, ==, 42);

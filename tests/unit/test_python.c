@@ -1,10 +1,10 @@
 /* Captures of a real interpreter: RANKTOP_TEST_PYTHON, or the system's. */
-#include "backend/agent/capture.h"
-#include "backend/judge/traceback.h"
-#include "backend/system/proc.h"
+#include "backend/agent/capture/capture.h"
 #include "backend/inspect/python/bytecode.h"
 #include "backend/inspect/python/interpreter.h"
 #include "backend/inspect/python/lines.h"
+#include "backend/judge/traceback.h"
+#include "backend/system/proc.h"
 
 #include <gio/gio.h>
 #include <sys/syscall.h>

@@ -17,11 +17,11 @@ static void test_a_look_is_no_work(void)
     };
     for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
         const ThreadHistory thread = {.position = {.kind = POSITION_BLOCKED},
-.stopped = rows[i].stopped,
-                               .wait = {.kind = WAIT_SLEEP},
-                               .was_blocked = rows[i].was_blocked,
-                               .turns = rows[i].turns,
-                               .cpu = rows[i].milliseconds * G_GUINT64_CONSTANT(1000000)};
+                                      .stopped = rows[i].stopped,
+                                      .wait = {.kind = WAIT_SLEEP},
+                                      .was_blocked = rows[i].was_blocked,
+                                      .turns = rows[i].turns,
+                                      .cpu = rows[i].milliseconds * G_GUINT64_CONSTANT(1000000)};
         g_assert_cmpint(thread_works_between_waits(&thread), ==, rows[i].works);
     }
 }

@@ -32,6 +32,8 @@ static gboolean ask(const Killing *killing, const Step *step, const GArray *targ
                     held);
     if (!whole_job)
         kill_list_targets(targets);
+    if (!whole_job && step_live_ranks(step) > targets->len)
+        output_note("most launchers end all other ranks when one is killed");
     g_autofree char *question =
         whole_job ? g_strdup_printf("End the whole of job %s?", step->job->info.id)
                   : g_strdup_printf("Kill %u rank%s?", targets->len, text_plural(targets->len));
@@ -103,12 +105,39 @@ static int carry_out(const Killing *killing, Step *step, GArray *shown, gboolean
                                      result->survivors, cancelled ? 0 : result->left_running});
 }
 
+static gboolean no_wait_is_open(gpointer session)
+{
+    g_autoptr(GPtrArray) steps = session_steps(session, NULL);
+    gboolean open = FALSE;
+    for (guint i = 0; steps && i < steps->len; i++) {
+        const Verdict *verdict = ((const Step *)steps->pdata[i])->verdict;
+        if (verdict && verdict->kind == VERDICT_HUNG)
+            continue;
+        if (!verdict || !g_str_equal(verdict->cause, CAUSE_WAITING_OUTSIDE))
+            return TRUE;
+        open = TRUE;
+    }
+    return !open;
+}
+
+/* A wait for something outside the job is a hang only once it has lasted. */
+static void outlast_outside_waits(Session *session)
+{
+    if (no_wait_is_open(session))
+        return;
+    g_autofree char *needed = text_duration(monitor_settings(session->monitor)->hung_for);
+    output_note("the job waits for something outside it; watching until it has for %s (--hung-for)", needed);
+    session_wait(no_wait_is_open, session, 0);
+    session_await_verdicts(session);
+}
+
 int kill_hung(const Killing *killing, const char *job, GError **error)
 {
     Session *session = killing->session;
     if (!session_select(session, job, (Interest){.depth = DEPTH_LIFE, .urgent = TRUE}, error))
         return EXIT_FAILED;
     session_await_verdicts(session);
+    outlast_outside_waits(session);
     g_autoptr(GPtrArray) steps = session_steps(session, error);
     Step *step = steps_worst(steps);
     gboolean whole_job = FALSE;

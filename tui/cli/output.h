@@ -1,8 +1,8 @@
 /* Results go to stdout, as text or JSON; problems go to stderr. */
 #pragma once
 
-#include "backend/protocol/json_writer.h"
 #include "backend/model/model.h"
+#include "backend/protocol/json_writer.h"
 
 /* From now on no write waits. If stdout fails, ranktop exits unless that is `dispensable`. */
 void output_never_block(gboolean dispensable);

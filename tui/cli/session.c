@@ -1,6 +1,6 @@
 #include "tui/cli/session.h"
 
-#include "backend/snapshot/snapshot.h"
+#include "backend/snapshot/recording.h"
 #include "rmgr/base/error.h"
 
 enum {
@@ -67,7 +67,8 @@ static gboolean settled(gpointer monitor)
 Session *session_open(const Invocation *invocation, const Interest *interest, const char *snapshot,
                       GError **error)
 {
-    Model *saved = snapshot ? snapshot_load(snapshot, error) : NULL;
+    const Replay replay = {{invocation->settings->window, invocation->settings->hung_for}};
+    Model *saved = snapshot ? recording_load(snapshot, &replay, error) : NULL;
     if (snapshot && !saved)
         return NULL;
     Monitor *monitor = saved ? monitor_new_frozen(invocation->settings, saved)

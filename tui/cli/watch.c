@@ -17,6 +17,7 @@ enum {
 static struct {
     char *on_hang;
     char *command;
+    char *slow_for;
     gboolean whole_job;
     gboolean all;
 } flags;
@@ -24,6 +25,8 @@ static struct {
 static const GOptionEntry options[] = {
     {"on-hang", 0, 0, G_OPTION_ARG_FILENAME, &flags.on_hang,
      "After --hung-for: report (the default), kill, cancel or requeue", "ACTION"},
+    {"slow-for", 0, 0, G_OPTION_ARG_FILENAME, &flags.slow_for,
+     "Also take it for a hang when ranks that still move have held up all others this long", "TIME"},
     {"whole-job", 0, 0, G_OPTION_ARG_NONE, &flags.whole_job,
      "With kill: end the job if no single rank is to blame, or the others hang on", NULL},
     {"exec", 0, 0, G_OPTION_ARG_FILENAME, &flags.command,
@@ -159,7 +162,7 @@ static gboolean check(gpointer data)
 
 static gboolean on_stop_signal(gpointer watching)
 {
-    ((Watching *)watching)->leaving = "it was told to by a signal";
+    ((Watching *)watching)->leaving = "it got a signal to end";
     return G_SOURCE_CONTINUE;
 }
 
@@ -210,13 +213,15 @@ static int run(const Invocation *invocation, GError **error)
     WatchdogOrders orders = {.command = flags.command, .whole_job = flags.whole_job};
     if (flags.on_hang && !watchdog_parse_response(flags.on_hang, &orders.response, error))
         return EXIT_USAGE;
-    if (flags.all && (invocation->argument_count || flags.on_hang || flags.command))
+    Interest interest = {.depth = DEPTH_LIFE};
+    if (flags.slow_for && !text_parse_duration(flags.slow_for, &interest.slow_for, error))
+        return EXIT_USAGE;
+    if (flags.all && (invocation->argument_count || flags.on_hang || flags.command || flags.slow_for))
         return fail(error, RANKTOP_ERROR_USAGE,
                     "--all only tells of events: leave it out to name a job or act on a hang");
     g_autoptr(Session) session =
         session_open(invocation, &(Interest){.others = flags.all ? DEPTH_RANKS : DEPTH_NONE}, NULL, error);
-    if (!session || (!flags.all && !session_select(session, invocation->arguments[0],
-                                                   (Interest){.depth = DEPTH_LIFE}, error))) {
+    if (!session || (!flags.all && !session_select(session, invocation->arguments[0], interest, error))) {
         if (session && !invocation->argument_count)
             g_prefix_error(error, "without --all, watch needs one job: ");
         return EXIT_FAILED;
@@ -239,7 +244,7 @@ static int run(const Invocation *invocation, GError **error)
 
 const Command watch_command = {
     .name = "watch",
-    .usage = "[JOB | --all] [--hung-for TIME] [--on-hang ACTION] [--exec CMD]",
+    .usage = "[JOB | --all] [--hung-for TIME] [--slow-for TIME] [--on-hang ACTION] [--exec CMD]",
     .summary = "Print a line per event; also the hang watchdog",
     .description =
         "Prints a line for each change of state and each verdict until the job ends. When a hang has lasted "

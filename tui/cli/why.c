@@ -8,7 +8,7 @@
 static char *snapshot;
 
 static const GOptionEntry options[] = {
-    {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot", "FILE"},
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot, or judge a recording afresh", "FILE"},
     {0},
 };
 
@@ -21,6 +21,7 @@ static void print_json(const Session *session, const Step *step, const Verdict *
     json_string(&json, "step", step ? step->id : NULL);
     json_string(&json, "verdict", verdict_kind_name(verdict->kind));
     json_string(&json, "cause", verdict->cause);
+    json_string(&json, "basis", verdict->basis);
     json_string_take(&json, "suspects", rankset_format(verdict->suspects));
     json_number(&json, "window_seconds", verdict->window);
     json_number(&json, "held_seconds", verdict->held_for);
@@ -121,6 +122,8 @@ static int run(const Invocation *invocation, GError **error)
     (invocation->json ? print_json : print_text)(session, step, verdict);
     if (!invocation->json)
         advise(steps, step, !session->model->saved_at && !invocation->last_look);
+    if (session->model->saved_at && !verdict->settled)
+        output_note("the file ends before a verdict; a recording may give one with a shorter --window");
     output_problems(session->model);
     return (int)codes[verdict->kind];
 }

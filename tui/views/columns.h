@@ -1,8 +1,8 @@
 /* The columns of the universe, job, node and rank tables, shared by the dashboard, its help and `ps`. */
 #pragma once
 
-#include "backend/protocol/request.h"
 #include "backend/model/model.h"
+#include "backend/protocol/request.h"
 
 /* What a piece of text means; a terminal may give it a colour. */
 typedef enum {

@@ -1,4 +1,5 @@
-/* A loop that sleeps until some time has passed changes nothing, and yet is healthy. These find its traces. */
+/* A loop that sleeps until some time has passed changes nothing, and yet is healthy. These find its traces.
+ */
 #include "backend/agent/sensors/sensor.h"
 
 #include <time.h>
@@ -20,7 +21,8 @@ static guint64 seconds_on(clockid_t clock)
 }
 
 /* A date with a fraction after it is a file's, or comes from a call that does leave traces. */
-static void find_dates(Observation *observation, const guint64 *words, guint count, guint64 born, gboolean in_memory)
+static void find_dates(Observation *observation, const guint64 *words, guint count, guint64 born,
+                       gboolean in_memory)
 {
     const guint64 now = seconds_on(CLOCK_REALTIME);
     for (guint i = 0; i < count; i++) {
@@ -75,6 +77,7 @@ static guint64 hash_clock_readings(const SensorInput *input)
 
 void sense_clock_readings(SensorInput *input)
 {
-    if (input->position.kind == POSITION_BLOCKED && input->thread->syscall >= 0 && input->position.anchor >= 0)
+    if (input->position.kind == POSITION_BLOCKED && input->thread->syscall >= 0 &&
+        input->position.anchor >= 0)
         observation_set_digest(input->observation, FACT_CLOCK_READINGS, hash_clock_readings(input));
 }

@@ -1,7 +1,7 @@
 /* Digests of a thread's own state.
  *
- * For a thread that waits, that is the stack from the anchor frame outwards, with the registers that this frame
- * will get back. Loop counters live there; a library's polling does not. */
+ * For a thread that waits, that is the stack from the anchor frame outwards, with the registers that this
+ * frame will get back. Loop counters live there; a library's polling does not. */
 #include "backend/agent/sensors/drift.h"
 #include "backend/agent/sensors/sensor.h"
 #include "backend/inspect/python/python.h"
@@ -128,9 +128,11 @@ void sense_step(SensorInput *input)
         return;
     const Visit now = {observation_number(observation, FACT_SITE),
                        observation_number(observation, FACT_REGISTERS_KNOWN), counted_words(input),
-                       observation_number(observation, FACT_CPU), observation_number(observation, FACT_TURNS)};
+                       observation_number(observation, FACT_CPU),
+                       observation_number(observation, FACT_TURNS)};
     Visit *last = visits->all;
-    while (last < visits->all + VISIT_LIMIT && (!last->words || last->site != now.site || last->known != now.known))
+    while (last < visits->all + VISIT_LIMIT &&
+           (!last->words || last->site != now.site || last->known != now.known))
         last++;
     if (last == visits->all + VISIT_LIMIT) {
         last = &visits->all[visits->count++ % VISIT_LIMIT];

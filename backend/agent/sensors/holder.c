@@ -167,11 +167,13 @@ void sense_holder(SensorInput *input)
     observation_set_text(observation, FACT_OBJECT, holder->object);
     if (holder->object)
         observation_set_number(observation, FACT_OBJECT_LOOKS, holder->looks);
-    const Connection *connection =
-        wait->kind == WAIT_SOCKET && holder->looks > 1 ? sockets_find(sockets_inode_of(holder->object)) : NULL;
+    const Connection *connection = wait->kind == WAIT_SOCKET && holder->looks > 1
+                                       ? sockets_find(sockets_inode_of(holder->object))
+                                       : NULL;
     if (connection) {
         observation_set_text(observation, FACT_SOCKET_LOCAL, connection->local);
-        observation_set_text(observation, FACT_SOCKET_REMOTE, connection->listening ? NULL : connection->remote);
+        observation_set_text(observation, FACT_SOCKET_REMOTE,
+                             connection->listening ? NULL : connection->remote);
     }
     const pid_t pid = wait->kind == WAIT_FUTEX && wait->shared ? wait->target : holder->pid;
     ProcStat stat;

@@ -1,8 +1,8 @@
 /* What a loop does between its sleeps, read from its code: a look almost never lands in that part. */
 #include "backend/agent/sensors/pages.h"
 #include "backend/agent/sensors/sensor.h"
-#include "backend/inspect/unwind/instruction.h"
 #include "backend/inspect/python/python.h"
+#include "backend/inspect/unwind/instruction.h"
 
 enum {
     STEP_LIMIT = 256,
@@ -123,7 +123,8 @@ static guint loop_traits(pid_t pid, Tracee *tracee, const Trace *trace, const Po
     g_autoptr(PageMap) pages = page_map_open(pid);
     walk->pages = pages;
     int last = -1;
-    for (int frame = position->anchor, callers = 0; frame >= 0 && last < 0 && callers < CALLER_LIMIT; frame--) {
+    for (int frame = position->anchor, callers = 0; frame >= 0 && last < 0 && callers < CALLER_LIMIT;
+         frame--) {
         if (frame < position->anchor && sites[frame].sp == sites[frame + 1].sp)
             continue;
         last = walk_from(walk, tracee_target(tracee), sites[frame].pc, STEP_LIMIT);
@@ -147,7 +148,8 @@ void sense_loop(SensorInput *input)
     KnownLoop *loop = sensor_state(input, FACT_LOOP_POLLS, sizeof *loop, NULL);
     const gint64 site = observation_number(input->observation, FACT_SITE);
     if (site != loop->site)
-        *loop = (KnownLoop){site, loop_traits(input->pid, input->capture->tracee, input->thread->trace, &input->position)};
+        *loop = (KnownLoop){
+            site, loop_traits(input->pid, input->capture->tracee, input->thread->trace, &input->position)};
     observation_set_number(input->observation, FACT_LOOP_READS_CLOCK, (loop->traits & LOOP_READS_CLOCK) != 0);
     observation_set_number(input->observation, FACT_LOOP_POLLS, (loop->traits & LOOP_POLLS) != 0);
 }

@@ -5,8 +5,8 @@
 #include "backend/agent/sensors/drift.h"
 #include "backend/agent/sensors/pages.h"
 #include "backend/agent/sensors/sensor.h"
-#include "backend/system/proc.h"
 #include "backend/inspect/unwind/processor.h"
+#include "backend/system/proc.h"
 
 #include <errno.h>
 #include <sys/sysinfo.h>
@@ -268,7 +268,8 @@ static void sense_part(SensorInput *input, MemoryPart part, Fact changed, Fact d
     if (watch->faults != faults)
         tracee_refresh_mappings(input->capture->tracee);
     const MemoryChange change = sample->pieces ? read_sample(input->pid, sample, part) : (MemoryChange){0};
-    const guint64 fresh = !sample->pieces || sample->faults != faults ? choose_pieces(sample, part, input) : 0;
+    const guint64 fresh =
+        !sample->pieces || sample->faults != faults ? choose_pieces(sample, part, input) : 0;
     watch->faults = sample->faults = faults;
     observation_set_digest(input->observation, digest, change.digest ? change.digest : fresh);
     if (change.digest)

@@ -1,7 +1,7 @@
 /* What every sensor gets. A sensor reads one source and sets facts; it holds no threshold of the verdict. */
 #pragma once
 
-#include "backend/agent/capture.h"
+#include "backend/agent/capture/capture.h"
 #include "backend/judge/position.h"
 #include "backend/model/look.h"
 #include "backend/model/observation.h"
@@ -42,8 +42,8 @@ struct SensorInput {
 #include "backend/model/facts.def"
 #undef FACT
 
-/* Memory that a sensor keeps from look to look, under one of its facts. It starts as zeros, and `clear`, which
- * may be NULL, runs before it is freed. A process's lasts only while closer looks are wanted. */
+/* Memory that a sensor keeps from look to look, under one of its facts. It starts as zeros, and `clear`,
+ * which may be NULL, runs before it is freed. A process's lasts only while closer looks are wanted. */
 gpointer sensor_state(SensorInput *input, Fact key, gsize size, GDestroyNotify clear);
 
 /* A table for SensorInput.kept. */

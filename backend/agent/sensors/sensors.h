@@ -2,7 +2,7 @@
  * process's children: use them from the capturer's thread. */
 #pragma once
 
-#include "backend/agent/capture.h"
+#include "backend/agent/capture/capture.h"
 #include "backend/model/observation.h"
 
 typedef struct Sensors Sensors;

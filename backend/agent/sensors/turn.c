@@ -1,5 +1,5 @@
 /* What a sleeping loop asks of the kernel in one turn. It is traced once for each place. */
-#include "backend/agent/capture_turn.h"
+#include "backend/agent/capture/capture_turn.h"
 #include "backend/agent/sensors/sensor.h"
 
 typedef struct {

@@ -381,7 +381,8 @@ char *kernel_wait_object(const KernelWait *wait, const SensorInput *input)
 {
     char name[NAME_MAX + 1] = "";
     for (gsize at = 0; wait->path_address && at < NAME_MAX; at++)
-        if (!trace_read(input->thread->trace, input->target, wait->path_address + at, name + at, 1) || !name[at])
+        if (!trace_read(input->thread->trace, input->target, wait->path_address + at, name + at, 1) ||
+            !name[at])
             break;
     if (name[0] == '/')
         return g_strdup(name);

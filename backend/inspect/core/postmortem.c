@@ -1,11 +1,11 @@
 #include "backend/inspect/core/postmortem.h"
 
 #include "backend/inspect/core/core.h"
-#include "backend/inspect/unwind/processor.h"
 #include "backend/inspect/python/python.h"
-#include "rmgr/launchers/launcher.h"
+#include "backend/inspect/unwind/processor.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
+#include "rmgr/launchers/launcher.h"
 
 typedef struct {
     Model *model;

@@ -138,6 +138,7 @@ const char *python_weave(PythonThread *thread, Trace *trace)
     if (!thread)
         return NULL;
     trace->python = python_thread_ref(thread);
+    trace->release_python = python_thread_unref;
     if (thread->python->refusal)
         return thread->python->refusal;
     g_autoptr(GArray) evaluators = find_evaluators(trace);

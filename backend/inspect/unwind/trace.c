@@ -1,7 +1,5 @@
 #include "backend/inspect/unwind/trace.h"
 
-#include "backend/inspect/python/python.h"
-
 void trace_set_frames(Trace *trace, const Frame *frames, const FrameSite *sites, guint depth, gboolean cut)
 {
     const guint excess = depth > STACK_DEPTH_LIMIT ? depth - STACK_DEPTH_LIMIT : 0;
@@ -32,7 +30,7 @@ Trace *trace_copy(const Trace *trace)
     copy->stack = stack_ref(trace->stack);
     copy->sites = g_memdup2(trace->sites, trace->stack->depth * sizeof *trace->sites);
     copy->copy = g_bytes_ref(trace->copy);
-    copy->python = python_thread_ref(trace->python);
+    copy->python = trace->python ? g_atomic_rc_box_acquire(trace->python) : NULL;
     return copy;
 }
 
@@ -43,6 +41,7 @@ void trace_free(Trace *trace)
     stack_unref(trace->stack);
     g_free(trace->sites);
     g_bytes_unref(trace->copy);
-    python_thread_unref(trace->python);
+    if (trace->python)
+        trace->release_python(trace->python);
     g_free(trace);
 }

@@ -34,7 +34,8 @@ typedef struct {
     guint64 vector_hash;  /* of its floating-point registers; 0 if they were not read */
     guint64 copy_address; /* where `copy` was in the process */
     GBytes *copy;         /* the live part of the stack */
-    PythonThread *python; /* NULL outside an interpreter */
+    PythonThread *python; /* an atomic GRcBox; NULL outside an interpreter */
+    void (*release_python)(PythonThread *python);
 } Trace;
 
 /* Replaces the stack and the sites with copies of these, which may point into the old ones. Outermost first;

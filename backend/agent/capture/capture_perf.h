@@ -2,7 +2,7 @@
  * interrupt, so the thread is neither stopped nor signalled, and no system call of its is cut short. */
 #pragma once
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 
 /* The events, kept from one capture to the next: opening one costs far more than a sample. */
 typedef struct PerfEvents PerfEvents;

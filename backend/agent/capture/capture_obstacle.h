@@ -1,7 +1,7 @@
 /* Why a stack could not be taken, and the cure. */
 #pragma once
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 
 /* For a thread without a stack. The caller frees. */
 char *obstacle_to_sample(const Sample *sample);

@@ -1,4 +1,4 @@
-#include "backend/agent/mapped_files.h"
+#include "backend/agent/capture/mapped_files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
  * A thread of its own does the tracing, since only its exit releases a tracee that never stops, as in D
  * state. Seizing sends no signal, and waiting with WNOWAIT leaves a caught one in place, so the kernel puts
  * everything back by itself if the agent is killed. */
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 
 #include "backend/system/proc.h"
 

@@ -5,7 +5,7 @@
  * this goes by what it has done lately. */
 #pragma once
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 
 typedef enum {
     RISK_UNDECIDED, /* it has not been watched for long enough */

@@ -1,9 +1,9 @@
 /* A stop at a system call is no signal, and cuts nothing short. Being released is like one, so the thread is
- * released only after a call, or on its way into a sleep, which resumes. As in capture_hold.c, the tracer is a
- * thread whose exit releases a tracee that does not stop. */
-#include "backend/agent/capture_turn.h"
+ * released only after a call, or on its way into a sleep, which resumes. As in capture_hold.c, the tracer is
+ * a thread whose exit releases a tracee that does not stop. */
+#include "backend/agent/capture/capture_turn.h"
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 #include "backend/system/proc.h"
 
 #include <arpa/inet.h>
@@ -45,9 +45,11 @@ static const struct {
     guint64 number;
     guint argument;
 } path_calls[] = {
-    {SYS_openat, 1}, {SYS_newfstatat, 1}, {SYS_statx, 1}, {SYS_faccessat, 1}, {SYS_faccessat2, 1}, {SYS_mkdirat, 1},
+    {SYS_openat, 1},    {SYS_newfstatat, 1}, {SYS_statx, 1},
+    {SYS_faccessat, 1}, {SYS_faccessat2, 1}, {SYS_mkdirat, 1},
 #ifdef SYS_open /* newer processors lack these */
-    {SYS_open, 0},   {SYS_stat, 0},       {SYS_lstat, 0}, {SYS_access, 0},    {SYS_mkdir, 0},      {SYS_link, 0},
+    {SYS_open, 0},      {SYS_stat, 0},       {SYS_lstat, 0},
+    {SYS_access, 0},    {SYS_mkdir, 0},      {SYS_link, 0},
 #endif
 };
 
@@ -88,8 +90,8 @@ static void note_address(TurnTrace *trace)
     char host[INET6_ADDRSTRLEN];
     read_memory(trace, trace->entry.entry.args[1], &address, sizeof address);
     const gboolean six = address.six.sin6_family == AF_INET6;
-    if (!inet_ntop(address.four.sin_family, six ? (void *)&address.six.sin6_addr : &address.four.sin_addr, host,
-                   sizeof host))
+    if (!inet_ntop(address.four.sin_family, six ? (void *)&address.six.sin6_addr : &address.four.sin_addr,
+                   host, sizeof host))
         return;
     g_free(trace->calls.address);
     trace->calls.address = g_strdup_printf(six ? "[%s]:%u" : "%s:%u", host, g_ntohs(address.four.sin_port));
@@ -137,20 +139,23 @@ static TurnState follow(TurnTrace *trace, gint64 deadline)
 {
     Sample sample = {.pid = trace->pid, .tid = trace->tid};
     if (ptrace(PTRACE_SEIZE, trace->tid, NULL, PTRACE_O_TRACESYSGOOD) != 0) {
-        const gboolean other_agent = sample_read_status(&sample) && sample.tracer && tracer_is_agent(sample.tracer);
+        const gboolean other_agent =
+            sample_read_status(&sample) && sample.tracer && tracer_is_agent(sample.tracer);
         return other_agent ? TURN_MISSED : TURN_DONE;
     }
     ptrace(PTRACE_INTERRUPT, trace->tid, NULL, NULL);
     for (gboolean first = TRUE;; first = FALSE) {
         siginfo_t event = {0};
         const int late = g_get_monotonic_time() < deadline ? 0 : WNOHANG;
-        if (waitid(P_PID, (id_t)trace->tid, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD | late) != 0 &&
+        if (waitid(P_PID, (id_t)trace->tid, &event,
+                   WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD | late) != 0 &&
             errno == EINTR)
             continue;
         if (event.si_code != CLD_TRAPPED && event.si_code != CLD_STOPPED)
             return TURN_DONE;
         const gboolean interrupted = event.si_status >> 8 == PTRACE_EVENT_STOP;
-        const gboolean ours = event.si_status == SYSCALL_STOP || (first && event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8));
+        const gboolean ours = event.si_status == SYSCALL_STOP ||
+                              (first && event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8));
         if (event.si_status != SYSCALL_STOP)
             resume_interrupted_call(trace->tid);
         if (!ours || !note_stop(trace, deadline)) {
@@ -167,7 +172,8 @@ static gpointer run_tracer(gpointer data)
     tracer_prepare_thread(TURN_TRACER_NAME);
     const time_t seconds = (time_t)trace->seconds + 2;
     const gint64 deadline = g_get_monotonic_time() + seconds * G_USEC_PER_SEC;
-    struct sigevent wake = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TRACER_WAKE_SIGNAL, ._sigev_un._tid = gettid()};
+    struct sigevent wake = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TRACER_WAKE_SIGNAL, ._sigev_un._tid = gettid()};
     timer_t timer = NULL;
     TurnState state = TURN_DONE;
     if (timer_create(CLOCK_MONOTONIC, &wake, &timer) == 0) {

@@ -1,15 +1,15 @@
 /* A capture goes in rounds. Each takes the sleeping threads as they lie, the running ones through perf
  * events, and stops together those for which neither will do. A thread that changed from one kind to another
  * just then waits for the next round. */
-#include "backend/agent/capture.h"
+#include "backend/agent/capture/capture.h"
 
-#include "backend/agent/capture_obstacle.h"
-#include "backend/agent/capture_perf.h"
-#include "backend/agent/capture_risk.h"
-#include "backend/agent/capture_target.h"
-#include "backend/agent/mapped_files.h"
-#include "backend/system/proc.h"
+#include "backend/agent/capture/capture_obstacle.h"
+#include "backend/agent/capture/capture_perf.h"
+#include "backend/agent/capture/capture_risk.h"
+#include "backend/agent/capture/capture_target.h"
+#include "backend/agent/capture/mapped_files.h"
 #include "backend/model/calls.h"
+#include "backend/system/proc.h"
 
 #include <errno.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
-#include "backend/agent/capture_target.h"
+#include "backend/agent/capture/capture_target.h"
 
-#include "backend/agent/mapped_files.h"
+#include "backend/agent/capture/mapped_files.h"
 #include "backend/system/proc.h"
 
 #include <sys/sysmacros.h>

@@ -1,8 +1,8 @@
 /* A copy of one thread's registers and stack, and two of the three ways to take it; see capture_perf.h. */
 #pragma once
 
-#include "backend/inspect/unwind/processor.h"
 #include "backend/inspect/python/python.h"
+#include "backend/inspect/unwind/processor.h"
 
 #include <signal.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 #include "backend/inspect/unwind/unwinder.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "backend/agent/capture_sample.h"
+#include "backend/agent/capture/capture_sample.h"
 
 #include "backend/system/proc.h"
 

@@ -1,4 +1,4 @@
-#include "backend/agent/capture_perf.h"
+#include "backend/agent/capture/capture_perf.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

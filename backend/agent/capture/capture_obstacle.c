@@ -1,4 +1,4 @@
-#include "backend/agent/capture_obstacle.h"
+#include "backend/agent/capture/capture_obstacle.h"
 
 #include "backend/system/proc.h"
 

@@ -1,7 +1,7 @@
-#include "backend/agent/capture_risk.h"
+#include "backend/agent/capture/capture_risk.h"
 
-#include "backend/system/proc.h"
 #include "backend/model/calls.h"
+#include "backend/system/proc.h"
 
 #include <limits.h>
 #include <sys/socket.h>

@@ -20,8 +20,8 @@ typedef struct {
     char *address; /* that it connected to: "10.0.0.1:5000" */
 } TurnCalls;
 
-/* For a thread whose sleep lasts `seconds`. NULL if it may not be interrupted, or if that is too long to keep a
- * debugger out for. */
+/* For a thread whose sleep lasts `seconds`. NULL if it may not be interrupted, or if that is too long to keep
+ * a debugger out for. */
 TurnTrace *turn_trace_start(pid_t pid, pid_t tid, const Target *target, double seconds);
 void turn_trace_unref(TurnTrace *trace);
 
