@@ -29,7 +29,9 @@ endfunction()
 add_pytest_folder(screen LABELS screen RESOURCE_LOCK this_machine COST 1)
 add_pytest_folder(cluster LABELS cluster RESOURCE_GROUPS clusters:1 COST 2)
 
-# `./run test` repeats these under the sanitizers, with the unit and fuzz tests.
+# These run again under the sanitizers, with the unit and fuzz tests: the first few in `./run test`, all in test-all.
 get_directory_property(sanitized TESTS)
-list(FILTER sanitized INCLUDE REGEX "^screen/|^cluster/test_(commands|dashboard|sick_nodes|slurm|watchdog)$")
-set_property(TEST ${sanitized} APPEND PROPERTY LABELS sanitize)
+list(FILTER sanitized INCLUDE REGEX "^screen/|^cluster/test_(commands|dashboard|sick_nodes|slurm|verdict|watchdog)$")
+set_property(TEST ${sanitized} APPEND PROPERTY LABELS all-sanitizers)
+list(FILTER sanitized INCLUDE REGEX "^screen/test_(agent|lone_processes|recordings|snapshots|stacks)$")
+set_property(TEST ${sanitized} APPEND PROPERTY LABELS quick-sanitizers)

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from harness import Cluster, LocalHost, installed_prefix
+from harness.places import LEFT_FOR_TEST_ALL, QUICK
 
 sanitizer_folders = []
 
@@ -28,12 +29,18 @@ def fail_on_sanitizer_reports():
         pytest.fail("\n".join(findings), pytrace=False)
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if QUICK and item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip(reason=LEFT_FOR_TEST_ALL))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     """In CI a cluster test may be left out only for want of something that the project cannot install."""
     report = (yield).get_result()
     if report.skipped and os.environ.get("CI") == "true" and item.path.parent.name == "cluster":
-        if not any(excuse in str(report.longrepr) for excuse in ("micromamba", "public samples", "refuses perf")):
+        if not any(excuse in str(report.longrepr) for excuse in ("micromamba", "public samples", "refuses perf", LEFT_FOR_TEST_ALL)):
             report.outcome = "failed"
             report.longrepr = f"skipped in CI: {report.longrepr}"
 

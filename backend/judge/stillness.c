@@ -145,8 +145,7 @@ static void weigh_side_thread(Evidence *evidence, ThreadHistory *thread)
     const gboolean spins = thread->motion == MOTION_COUNTING && thread->polling;
     const gboolean communicates = thread->position.kind == POSITION_CALL && thread->motion == MOTION_MOVED;
     note(evidence, SIGN_THREADS,
-         (moved && !spins && is_heavy(evidence, thread)) || communicates ||
-             thread_works_between_waits(thread));
+         (moved && !spins && is_heavy(evidence, thread)) || communicates || thread->works_between_waits);
     evidence->thorough &=
         (thread->motion != MOTION_UNSURE || (thread->lacks_registers && !thread->position.own)) &&
         !thread->starved;
@@ -169,7 +168,7 @@ static void weigh_threads(Evidence *evidence)
         if (!g_ptr_array_find(table->chain, table->threads->pdata[i], NULL))
             weigh_side_thread(evidence, table->threads->pdata[i]);
     note(evidence, SIGN_THREADS, table->changed || lead->motion == MOTION_MOVED);
-    note(evidence, SIGN_STACK, thread_works_between_waits(lead));
+    note(evidence, SIGN_STACK, lead->works_between_waits);
     evidence->thorough &= lead->motion != MOTION_UNSURE && !lead->starved && !lead->lacks_registers &&
                           table->threads->len >= MIN(observation_number(table->process, FACT_THREAD_COUNT),
                                                      table->whole ? 1 : 2);

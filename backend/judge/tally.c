@@ -64,7 +64,7 @@ static Standing posture(const Look *look, CallKind call)
         return STANDING_CRASHED;
     if (look->state == RANK_STOPPED || look->marks & MARK_FROZEN)
         return STANDING_STOPPED;
-    if (look->marks & MARK_LONG_SLEEP || look->wait == WAIT_TERMINAL)
+    if (look->marks & MARK_LONG_SLEEP || (look->wait == WAIT_TERMINAL && !(look->marks & MARK_OUTSIDE)))
         return STANDING_SLEEPING;
     if (look->wait == WAIT_GPU)
         return STANDING_GPU;

@@ -37,7 +37,8 @@ struct ThreadPast {
     gint64 pc;
     gint64 buffer_places;
     guint streak;
-    guint8 polls; /* a bit for each of the last looks */
+    guint8 polls; /* a bit for each of the last looks, as in the next */
+    guint16 busy_looks;
     Recent contexts;
     Recent vectors;
 };
@@ -262,6 +263,10 @@ void thread_history_compare(ThreadHistory *thread, gint64 now)
         thread->motion = MOTION_MOVED;
     compare_variables(thread);
     compare_wakings(thread, now);
+    /* A virtual machine that is put aside charges that time to whatever ran, so once proves little. */
+    const gboolean busy = thread_was_busy_between_waits(thread);
+    thread->works_between_waits = busy && (past->busy_looks || thread->cpu >= COSTLIEST_LOOK);
+    past->busy_looks = (guint16)(past->busy_looks << 1 | busy);
     if (!thread->starved && telling)
         past->streak =
             thread->motion == MOTION_STILL || thread->motion == MOTION_COUNTING ? 0 : past->streak + 1;
@@ -274,7 +279,7 @@ gboolean thread_only_looked_at(const ThreadHistory *thread)
     return thread->stopped && thread->turns <= TURNS_OF_A_LOOK;
 }
 
-gboolean thread_works_between_waits(const ThreadHistory *thread)
+gboolean thread_was_busy_between_waits(const ThreadHistory *thread)
 {
     /* On a busy machine, the mere waking for a look can be charged with milliseconds. */
     if (thread->was_blocked && thread_only_looked_at(thread))

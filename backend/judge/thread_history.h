@@ -42,6 +42,7 @@ typedef struct {
     gboolean wants_registers; /* its fingerprint lacks some unless it is stopped */
     gboolean lacks_registers; /* so this look cannot show that it is still */
     gboolean woken;           /* it has run, and is back in a wait that has no time-out */
+    gboolean works_between_waits; /* it is found asleep, but keeps using processor time */
     guint looks;
     ThreadPast *past;
 } ThreadHistory;
@@ -61,8 +62,9 @@ gboolean thread_dozes(const ThreadHistory *thread);
 /* Whether it was stopped for this look, and has had no more turns than that takes. */
 gboolean thread_only_looked_at(const ThreadHistory *thread);
 
-/* Whether a thread that is found asleep has been working in between, to judge by its processor time. */
-gboolean thread_works_between_waits(const ThreadHistory *thread);
+/* Whether a thread that is found asleep has used more processor time since the look before than waking takes.
+ */
+gboolean thread_was_busy_between_waits(const ThreadHistory *thread);
 
 /* Whether a counter that has made this step in that much processor time counts the turns of a tight loop. */
 gboolean step_is_spin(gint64 step, guint64 cpu_nanoseconds);

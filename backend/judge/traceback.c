@@ -1,6 +1,7 @@
 #include "backend/judge/traceback.h"
 
 #include "backend/model/calls.h"
+#include "backend/model/stack.h"
 
 #define HEADING "Traceback (most recent call last):"
 

@@ -5,6 +5,7 @@ enum {
     LINE_BYTES = 512,
     BLOCK_BYTES = 1024,
     HEARTBEAT_BYTES = 2048,
+    POLLING_BYTES_A_SECOND = 64 * 1024,
     BULK_BYTES = 16 * 1024,
     BULK_DISK_BYTES = 1 << 20, /* the kernel counts whole pages, and large ones */
 };
@@ -46,6 +47,8 @@ guint16 transfers_compare(Transfers *transfers, const ThreadTable *table, gboole
     const IoCounts own = update_counts(&transfers->thread, table->lead->seen);
     const gint64 traffic = observation_number(table->process, FACT_TCP_BYTES) - transfers->tcp_bytes;
     const gboolean comparable = transfers->lead == table->lead->tid;
+    const gint64 elapsed = MIN(observation_number(table->process, FACT_TIME) - transfers->time, G_MAXINT32);
+    transfers->time = observation_number(table->process, FACT_TIME);
     transfers->tcp_bytes += traffic;
     transfers->lead = table->lead->tid;
     transfers->side_output = comparable && all.written > own.written;
@@ -53,6 +56,11 @@ guint16 transfers_compare(Transfers *transfers, const ThreadTable *table, gboole
         return 0;
     const gboolean bulk = all.read + all.written - own.read - own.written >= BULK_BYTES ||
                           all.disk - own.disk >= BULK_DISK_BYTES;
-    return signs_of_lead(table->lead, own) | bulk << SIGN_IO |
-           (traffic > (others_ran ? HEARTBEAT_BYTES : 0)) << SIGN_TRAFFIC;
+    /* Ranks that wait for each other to start keep asking a store how many have. */
+    const Stack *stack = table->lead->seen->stack;
+    const gboolean starting = stack && stack->call && call_kind(stack->call) == CALL_INIT;
+    const gint64 idle_traffic = starting     ? POLLING_BYTES_A_SECOND * MAX(elapsed, 0) / G_USEC_PER_SEC
+                                : others_ran ? HEARTBEAT_BYTES
+                                             : 0;
+    return signs_of_lead(table->lead, own) | bulk << SIGN_IO | (traffic > idle_traffic) << SIGN_TRAFFIC;
 }

@@ -17,6 +17,7 @@ typedef struct {
     IoCounts process;
     IoCounts thread;
     gint64 tcp_bytes;
+    gint64 time;
     gboolean side_output; /* at the latest look, another thread than the lead had written a little */
 } Transfers;
 

@@ -1,49 +1,56 @@
-"""Scores the verdict on the corpus, and prints the table of docs/verdict.md."""
+"""Scores the verdict on the recordings, and then without each group of facts. Prints the tables of docs/verdict.md."""
 
-import argparse
-import statistics
-import sys
+from harness import corpus_real, corpus_unseen, recordings
 
-from harness import Cluster, corpus
+SETS = {"Small programs, one for each way to wait": [*recordings.OWN, *recordings.STAGED],
+        "Real programs and Python jobs": corpus_real.CASES, "Written without sight of the rules": corpus_unseen.CASES}
 
-LIMIT_SECONDS = 5
+GROUPS = {
+    "the loop's code and bytecode": ["loop_reads_clock", "loop_polls"],
+    "dates that it holds": ["holds_past_date", "holds_future_date"],
+    "readings of the clock": ["clock_readings"],
+    "a counter's step": ["step", "own_step"],
+    "alarms": ["alarm"],
+    "one turn's system calls": ["turn_pending", "turn_path", "turn_error", "turn_address"],
+    "Python's variables": ["variables"],
+    "places in large buffers": ["buffer_places"],
+    "TCP": ["tcp_bytes", "tcp_unanswered"],
+    "file counters": ["bytes_read", "bytes_written", "disk_bytes"],
+    "children": ["child_count"],
+    "holders": ["holder"],
+}
 
 
-def row(label, results):
-    runs = [(case, answer) for case, answers in results.items() for answer in answers]
-    right = [answer for case, answer in runs if case.is_right(answer)]
-    seconds = [answer["seconds"] for _, answer in runs]
-    cells = [label, len(results), len(runs), len(right), sum(answer["seconds"] <= LIMIT_SECONDS for answer in right),
-             sum(answer["verdict"] == "hung" for _, answer in runs), f"{statistics.median(seconds):.1f} s",
-             f"{max(seconds):.1f} s"]
-    return "| " + " | ".join(map(str, cells)) + " |"
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |")
+
+
+def wrong(cases, answers):
+    return [case for case in cases if not recordings.is_right(case, answers[case.name]["last"])]
+
+
+def false_alarms(cases, answers):
+    return [case for case in cases if case.verdict != "hung" and "hung" in answers[case.name]]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--at-once", type=int, default=4, help="jobs that run side by side")
-    options = parser.parse_args()
-    with Cluster() as cluster:
-        results = corpus.judge_all(cluster, corpus.CASES, options.at_once, options.runs)
-        for case, stage in corpus.STAGED.items():
-            results[case] = [stage(cluster, case) for _ in range(options.runs)]
+    cases = list(recordings.CASES.values())
+    answers = recordings.replay(cases)
+    row("Jobs", "Hung", "Right", "Not hung", "Right", "Called hung")
+    for name, chosen in SETS.items():
+        hung, healthy = ([case for case in chosen if (case.verdict == "hung") == hangs] for hangs in (True, False))
+        row(name, len(hung), len(hung) - len(wrong(hung, answers)), len(healthy),
+            len(healthy) - len(wrong(healthy, answers)), len(false_alarms(healthy, answers)))
+    known = wrong(cases, answers)
+    for case in known:
+        print(f"wrong: {case.name}: {answers[case.name]['last']['summary']}")
 
-    failed = {case: results.pop(case) for case in list(results) if isinstance(results[case], BaseException)}
-    print(f"| Jobs | Count | Runs | Right | Right within {LIMIT_SECONDS} s | Called hung | Median | Slowest |")
-    print("|---" * 8 + "|")
-    for kind, hangs in (("Hung", True), ("Healthy", False)):
-        for mpi, name in (("openmpi", "Open MPI"), ("mpich", "MPICH"), (None, "no MPI")):
-            chosen = {case: answers for case, answers in results.items() if (case.hangs, case.mpi) == (hangs, mpi)}
-            print(row(f"{kind}, {name}", chosen))
-    for case, answers in results.items():
-        for answer in answers:
-            if not case.is_right(answer):
-                print(f"wrong: {case.name}: {answer['verdict']} [{answer['suspects']}]: {answer['summary']}")
-    for case, error in failed.items():
-        print(f"did not run: {case.name}: {error}")
-    return 1 if failed else 0
+    row("Without", "More wrong answers", "False alarms", "In")
+    for name, facts in GROUPS.items():
+        without = recordings.replay(cases, facts)
+        lost = [case.name for case in wrong(cases, without) if case not in known]
+        row(name, len(lost), len(false_alarms(cases, without)), " ".join(lost))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -4,6 +4,8 @@ import pytest
 
 from harness import LAUNCHERS, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_a_job_starts_and_leaves_nothing(cluster, alice, launcher):

@@ -10,6 +10,8 @@ from harness import compile_program, wait_until
 from harness.jobs import MPI_ENVIRONMENT
 from harness.programs import openmpi5
 
+pytestmark = pytest.mark.slow
+
 MPI_OF = {"srun": "openmpi", "mpirun": "openmpi", "hydra": "mpich", "mpirun5": "openmpi5"}
 SALLOC = ["salloc", "--quiet", "-N3", "--ntasks-per-node=3"]
 ODD_WORDS = ["", "two words", "--mca", "a", "b", "-n", ":", "$(x) `y` 'q' \"Q\" \\ %t", "line\r\nbreak\n",

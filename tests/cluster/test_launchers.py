@@ -10,6 +10,8 @@ from harness import LAUNCHERS, compile_program, conda_environment, line_of, read
 from harness.jobs import Rank
 from harness.programs import openmpi5
 
+pytestmark = pytest.mark.slow
+
 HOSTS = "n01:2,n02:2"
 TORCH = {"GLOO_SOCKET_IFNAME": "eth0", "PYTHONUNBUFFERED": 1}
 MPI_OF = {"mpirun.openmpi": "openmpi", "mpiexec.hydra": "mpich"}

@@ -9,6 +9,8 @@ import pytest
 from harness import compile_program, conda_environment, line_of, readable_copy, wait_until
 from harness.places import SOURCE
 
+pytestmark = pytest.mark.slow
+
 
 def sample(name):
     text = (SOURCE / "tests/samples" / name).read_text(errors="surrogateescape")

@@ -6,6 +6,8 @@ import pytest
 
 from harness import corpus, line_of, readable_copy, wait_until
 
+pytestmark = pytest.mark.slow
+
 PYTHON = "/usr/bin/python3"
 MPI_JOB = {"source": "python/mpi_job.py", "mpis": ("openmpi",), "wrapper": (PYTHON,)}
 TORCH_ENVIRONMENT = {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": 1, "PYTHONUNBUFFERED": 1}

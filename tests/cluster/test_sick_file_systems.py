@@ -9,6 +9,8 @@ from harness import compile_program, wait_until
 from harness.mounts import Mount
 from harness.site import Site, ways_in
 
+pytestmark = pytest.mark.slow
+
 SICK = "n02"
 FILE = f"{Mount.FOLDER}/file"
 

@@ -8,6 +8,8 @@ from harness import SANITIZED, wait_until
 from harness.places import digest
 from harness.site import Site, ways_in
 
+pytestmark = pytest.mark.slow
+
 WAYS = ["libssh2", "ssh", "srun"]
 SICK = "n03"  # it runs rank 2
 

@@ -40,6 +40,7 @@ def test_a_prompt_kills_no_suspect_that_it_did_not_show(cluster, alice, face):
         assert [cluster.state_of(rank) for rank in ranks] == ["S", "S", "S", "T"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["wait", "exec sleep 600"])
 def test_a_batch_shell_is_not_the_rank_that_submitted_it(cluster, alice, ending):
     folder = alice.make_folder()
@@ -68,6 +69,7 @@ exec /usr/bin/srun "$@"
         assert ranks_of(alice, job.id, "--transport", "srun", env={"PATH": f"{site.folder}:{alice.path}"}) == job.ranks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["end first", "start first"])
 def test_a_rank_that_restarts_on_another_node(cluster, alice, order):
     with cluster.submit("sleep 600", "--nodelist=n01,n02", "-N2") as job, Site(cluster) as site:

@@ -30,6 +30,7 @@ def test_kills_the_guilty_rank_and_keeps_the_evidence(cluster, alice):
         assert saved["suspects"] == "1" and saved["held_seconds"] >= 2
 
 
+@pytest.mark.slow
 def test_a_person_is_warned_and_offered_the_rest(cluster, alice):
     full = alice.make_folder()
     cluster.root("login").run("mount", "-t", "tmpfs", "-o", "size=4k,mode=777", "full", full)
@@ -93,11 +94,13 @@ def test_the_watchdog_ends_a_hang_from_inside_and_lets_the_job_go(cluster, alice
         assert job.signals(1) == ["TERM"] and not (job.folder / "owned").exists()
 
 
+@pytest.mark.slow
 def test_the_watchdog_leaves_a_script_that_starts_no_rank(cluster):
     with cluster.submit("ranktop watch &\nwait\necho released") as job:
         wait_until(lambda: "released" in job.output, lambda: job.output)
 
 
+@pytest.mark.slow
 def test_a_job_that_is_requeued_is_followed(cluster, alice):
     with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
             alice.spawn("ranktop", "watch", job.id, "--on-hang", "requeue", "--hung-for", "1", *QUICK, cwd=job.folder) as watch:
@@ -107,6 +110,7 @@ def test_a_job_that_is_requeued_is_followed(cluster, alice):
         wait_until(lambda: "running" in watch.stdout.split("-> pending")[1], lambda: watch.stdout)
 
 
+@pytest.mark.slow
 def test_a_job_that_ends_while_it_is_looked_at(cluster, alice):
     with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
             alice.spawn("ranktop", "why", job.id, "--json", "-v", "--window", "1h") as why, \
@@ -118,6 +122,7 @@ def test_a_job_that_ends_while_it_is_looked_at(cluster, alice):
         assert kill.wait() == 1 and kill.stdout == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", ["job", "agent"])
 def test_an_agent_that_ends_with_its_job_is_no_fault_of_the_node(cluster, alice, lost):
     with cluster.launch("sbatch-srun-pmix", per_node=1) as job, \
@@ -138,6 +143,7 @@ def test_an_agent_that_ends_with_its_job_is_no_fault_of_the_node(cluster, alice,
             assert "do not answer" not in watch.stdout
 
 
+@pytest.mark.slow
 def test_a_snapshot_outlives_the_cluster(cluster, alice, local):
     with cluster.launch("sbatch-srun-pmix", env={"API_TOKEN": "hunter2"}) as job:
         stacks = alice.ranktop_json("stack", job.id)

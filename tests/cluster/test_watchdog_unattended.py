@@ -8,6 +8,8 @@ from harness import compile_program, corpus, wait_until
 from harness.mounts import Mount
 from harness.site import Site
 
+pytestmark = pytest.mark.slow
+
 WATCH = "ranktop watch --window 1 --grace 0.5 --interval 0.25 --hung-for 1.5 --timeout 3"
 SERVER = "srun --overlap -N1 -n1 python3 -c \"import socket; socket.create_server(('127.0.0.1', 0)).accept()\""
 WORKER = "python3 -c \"import os\nn = 0\nwhile not os.path.exists('done'): n += sum(range(10000))\""

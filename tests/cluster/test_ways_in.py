@@ -9,6 +9,8 @@ import pytest
 from harness import SANITIZED, line_of, wait_until
 from harness.site import SIDE_PORT, Site, ways_in
 
+pytestmark = pytest.mark.slow
+
 NODES = ["n01", "n02", "n03", "n04"]
 WAYS = ["libssh2", "ssh", "srun"]
 # So long that no slow way is overtaken by the next.

@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 
-from .places import cache, check_call, digest, locked
+from .places import LEFT_FOR_TEST_ALL, QUICK, cache, check_call, digest, locked
 
 
 def conda_environment(*packages):
     """The prefix of a cached environment with these packages. Skips the test where it cannot be made."""
+    if QUICK:
+        pytest.skip(f"{' '.join(packages)}: {LEFT_FOR_TEST_ALL}")
     prefix = cache("conda") / digest(sorted(packages))
     with locked(prefix.name):
         if not (prefix / "complete").exists():

@@ -32,10 +32,15 @@ class Case:
     wrapper: tuple = ()
     env: tuple = ()
     blind_spot: bool = False  # a hang that is known to be missed
+    fixed: bool = False  # its size and its odd rank may not be varied
+    needs_arguments: bool = False  # only the peers, tags or communicators of MPI calls tell the culprit
     mpi: str = None
+    label: str = None  # in place of the name that the other members give
 
     @property
     def name(self):
+        if self.label:
+            return self.label
         marks = [self.mpi, self.level[1:] * (self.level != "-O2"), "1node" * (self.nodes == 1), "spin" * self.spins]
         return "-".join([self.scenario, *filter(None, marks)])
 
@@ -59,6 +64,11 @@ def healthy(scenario, verdict="slow", suspects="1", cause=None, source="corpus/h
     return Case(source, scenario, verdict, cause, suspects if verdict == "slow" else None, **options)
 
 
+def waiting(scenario, *words, source, **options):
+    """Rank 1 waits for something outside the job."""
+    return Case(source, scenario, "slow", "waiting-outside", "1", words, **options)
+
+
 def each_mpi(*cases):
     return [dataclasses.replace(case, mpi=mpi) for case in cases for mpi in case.mpis]
 
@@ -69,7 +79,7 @@ SPINNING = {"per_node": 1, "spins": True}
 SHARED_MEMORY = {"nodes": 1, "per_node": 2, "launcher": "own", "env": (("OMPI_MCA_btl", "self,vader"),)}
 
 HUNG = each_mpi(
-    hung("self_deadlock", "stuck-rank", "1", "lock_twice, hung.c", "holds itself", "other 3 wait in MPI_Allreduce"),
+    hung("self_deadlock", "stuck-rank", "1", "lock_twice, hung.c", "holds itself", " wait in MPI_Allreduce"),
     hung("self_deadlock", "stuck-rank", "1", level="-O0", **SPINNING),
     hung("busy_wait", "stuck-rank", "1", "busy_wait", **PAIR),
     hung("sleep_loop", "stuck-rank", "1", "sleep_loop", level="-O0"),
@@ -79,7 +89,7 @@ HUNG = each_mpi(
     hung("fewer_batches", "mismatched-collectives", "1", "MPI_Scan"),
     hung("head_on_sends", "deadlock", "", "MPI_Send"),
     hung("nobody_sends", "deadlock", "", "MPI_Recv", **SHARED_MEMORY),
-    hung("wrong_tag", "unmatched-message", "1", "MPI_Recv"),
+    hung("wrong_tag", "unmatched-message", "1", "MPI_Recv", fixed=True),
     hung("lock_of_a_rank", "file-lock", "0-1", "/lock, held by", "which is rank 0"),
     hung("lock_of_a_stranger", "file-lock", "1", "/lock, held by", "(flock)"),
     hung("killed", "missing-rank", "1", options=("--wait=0", "--kill-on-bad-exit=0"), mpis=("mpich",)),
@@ -137,14 +147,15 @@ FARM_SPINNING = {**FARM, "per_node": 2, "spins": True}
 # Written once the verdict got the jobs above right, to see how it does on others.
 SECOND_BATCH = each_mpi(
     hung("halo_tags", "unmatched-message", "1", "MPI_Waitall", **{**FORTRAN, "per_node": 2}),
-    hung("restart_file", "stuck-rank", "1", **FORTRAN),
+    waiting("restart_file", "the file", "to appear", **FORTRAN),
+    waiting("marker_file", "/done to appear", **TASKS),
     hung("reads_input", "stuck-rank", "1", "/deck", **FORTRAN),
     healthy("relaxation", **FORTRAN),
     healthy("slow_records", **FORTRAN),
     hung("lock_order", "stuck-rank", "1", "a mutex held by its main thread", **TASKS),
     hung("lost_notification", None, "1", blind_spot=True, **TASKS),
     *(hung(scenario, None, "1", **TASKS)
-      for scenario in ("broken_promise", "yielding_spin", "spin_lock", "marker_file",
+      for scenario in ("broken_promise", "yielding_spin", "spin_lock",
                        "openmp_lock", "logger_and_pause", "logger_and_spin", "shell_command", "full_pipe")),
     *(healthy(scenario, **TASKS)
       for scenario in ("async_work", "growing_map", "steady_deadline", "burn_time", "timed_condition",
@@ -182,19 +193,14 @@ def ask(cluster, job, host=None):
     return {**json.loads(done.stdout), "status": done.returncode, "seconds": time.monotonic() - start}
 
 
-def judge_all(cluster, cases, at_once, runs=1, ask_again=False):
-    """Each case's answers, or the exception that kept it from having any.
-
-    With `ask_again`, a wrong answer is followed by a second one about the same job.
-    """
+def judge_all(cluster, cases, at_once, runs=1):
+    """Each case's answers, or the exception that kept it from having any."""
 
     def judge(case):
         answers = []
         for _ in range(runs):
             with launch(cluster, case) as job:
                 answers.append(ask(cluster, job))
-                if ask_again and not case.is_explained(answers[-1]):
-                    answers.append(ask(cluster, job))
         return answers
 
     with ThreadPoolExecutor(at_once) as pool:
@@ -215,14 +221,14 @@ def frozen_folder(cluster, node):
         root.run("sh", "-c", f"fsfreeze -u {folder}; umount -l {folder}; rm {folder}.img")
 
 
-def on_frozen_folder(cluster, case):
+def on_frozen_folder(cluster, case, ask):
     with contextlib.ExitStack() as outer, frozen_folder(cluster, "n02") as folder:
         job = outer.enter_context(launch(cluster, case, {"STALLED": folder}))
         wait_until(lambda: cluster.state_of(job.ranks[1]) in ("D", "I"), "the rank to block")
         return ask(cluster, job)
 
 
-def without_launcher(cluster, case):
+def without_launcher(cluster, case, ask):
     with launch(cluster, case) as job:
         host = cluster.host("n01")
         stat = host.run("cat", f"/proc/{job.ranks[0].pid}/stat").stdout
@@ -242,26 +248,26 @@ def filtered(cluster, node, rule):
         root.run("nft", "delete", "table", "inet", "corpus")
 
 
-def send_into_the_void(cluster, case, rule):
+def send_into_the_void(cluster, case, ask, rule):
     with launch(cluster, case) as job, filtered(cluster, "n04", rule):
         cluster.alice.write(job.folder / "go", "")
         return ask(cluster, job)
 
 
-def without_route(cluster, case):
-    return send_into_the_void(cluster, case, "ip saddr { n01, n02, n03 } drop")
+def without_route(cluster, case, ask):
+    return send_into_the_void(cluster, case, ask, "ip saddr { n01, n02, n03 } drop")
 
 
-def with_node_cut_off(cluster, case):
-    return send_into_the_void(cluster, case, 'iifname != "lo" drop')
+def with_node_cut_off(cluster, case, ask):
+    return send_into_the_void(cluster, case, ask, 'iifname != "lo" drop')
 
 
-# These do something to a node, so they run one at a time.
+# These do something to a node, so they run one at a time. Each returns what `ask` gives.
 STAGED = {
     case: stage for template, stage in [
         (hung("stalled_write", "blocked-io", "1", "I/O on /tmp/frozen/results", **PAIR), on_frozen_folder),
         (healthy("dump_core", cause="dumping-core", source="corpus/hung.c", **PAIR), on_frozen_folder),
-        (hung("lost_token", "orphans", "0-1", "orphans: pid", **{**PLAIN, "per_node": 2}, launcher="own"), without_launcher),
+        (hung("lost_token", "orphans", "0-1", "orphans: pid", **{**PLAIN, "per_node": 2}, launcher="own", label="orphans"), without_launcher),
         (hung("reduce_on_cue", "network", "", nodes=4, mpis=("openmpi",), **PAIR), without_route),
         (hung("reduce_on_cue", "silent-node", "3", "n04", nodes=4, mpis=("mpich",), **PAIR), with_node_cut_off),
     ] for case in each_mpi(template)

@@ -12,9 +12,6 @@ from .places import SOURCE, check_call
 from .programs import compile_program, readable_copy
 from .waiting import wait_until
 
-PACKAGES = ("lammps", "gromacs", "hpcc", "libpetsc-real-dev", "pkgconf", "python3-h5py-mpi", "python3-torch",
-            "python3-mpi4py", "python3-numpy", "gfortran", "openmpi-bin", "libopenmpi-dev")
-
 PATIENCE = 180  # seconds; some of these programs load slowly on a busy machine
 PYTHON = "/usr/bin/python3"
 ENVIRONMENT = {"OMP_NUM_THREADS": 1, "OPENBLAS_NUM_THREADS": 1, "GMX_MAXBACKUP": -1, "PYTHONUNBUFFERED": 1,

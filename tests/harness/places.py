@@ -14,6 +14,8 @@ SANITIZED = (BUILD / "CMakeCache.txt").exists() and "RANKTOP_SANITIZE:BOOL=ON" i
     BUILD / "CMakeCache.txt").read_text()
 
 os.umask(0o022)
+QUICK = bool(os.environ.get("RANKTOP_QUICK"))
+LEFT_FOR_TEST_ALL = "slow; ./run test-all has it"
 
 
 def cache(*parts):

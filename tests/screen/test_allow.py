@@ -66,6 +66,7 @@ END
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(SANITIZED, reason="the sanitizers are too slow under emulation")
 def test_under_yama(prefix):
     output = run_under_yama(GUEST.format(prefix=prefix, busy=compile_program("stacks/quiet.c"), dynamic=compile_program("awkward.c"),

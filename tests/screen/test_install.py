@@ -7,6 +7,8 @@ import pytest
 from harness import BUILD, SANITIZED, wait_until
 from harness.places import check_call
 
+pytestmark = pytest.mark.slow
+
 SHELLS = {
     "bash": (["bash", "--norc"], ". {prefix}/share/bash-completion/completions/ranktop"),
     "zsh": (["zsh", "-f"], "fpath=({prefix}/share/zsh/site-functions $fpath); autoload compinit; compinit -uD"),

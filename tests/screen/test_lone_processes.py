@@ -31,6 +31,7 @@ def test_work_in_floating_point_registers_alone(local, way):
         assert why(local, process, *wrapper_for(way)) == ("progressing", "moving")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["python3-jobs", "lib/python3-jobs", "my-packages"])
 def test_a_users_folder_is_not_pythons_own(local, folder):
     script = local.write(f"{folder}/wait.py", "import time\nend = time.time() + 600\nprint('ready', flush=True)\n"
@@ -39,6 +40,7 @@ def test_a_users_folder_is_not_pythons_own(local, folder):
         assert why(local, process) == ("slow", "sleeping")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("observer", ["ranktop why pid:$0 --window 0.3", "eu-stack -p $0; sleep 0.3"])
 def test_another_observer_does_not_hide_a_deadlock(local, observer):
     with started(local, build("quiet.c"), "deadlock") as process, \

@@ -1,7 +1,11 @@
 """Many nodes and a slow scheduler, through the simulator."""
 
+import pytest
+
 from harness import wait_until
 from harness.simulation import Simulation
+
+pytestmark = pytest.mark.slow
 
 
 def test_finds_the_odd_rank_though_some_nodes_are_silent(local):

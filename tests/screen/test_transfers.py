@@ -18,7 +18,7 @@ LOOKS = 12
 
 
 @pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("pace", ["tight", "computes", "sleeps"])
+@pytest.mark.parametrize("pace", ["tight", *(pytest.param(pace, marks=pytest.mark.slow) for pace in ("computes", "sleeps"))])
 def test_no_call_returns_short(local, way, pace):
     for call in CALLS:
         folder = local.make_folder()
@@ -38,6 +38,7 @@ COPIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("name", COPIES)
 def test_a_watched_copy_is_whole(local, way, name):
@@ -53,6 +54,7 @@ def test_a_watched_copy_is_whole(local, way, name):
         assert copy.stdout.split()[0] == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("call", ["/dev/urandom", "getrandom", "tcp-recv"])
 def test_a_thread_that_is_spared_is_seen_to_progress(local, way, call):

@@ -395,6 +395,74 @@ static void test_launch_faults(void)
     assert_verdict(watch(world, 1), "unknown suspended");
 }
 
+static void test_waits_for_the_outside(void)
+{
+    g_autoptr(World) world = world_new(4, "MPI_Bcast");
+    stick(world, 2, WAIT_SLEEP);
+    look_at(world, 2)->marks |= MARK_OUTSIDE;
+    assert_verdict(watch(world, 30), "slow waiting-outside 2");
+    assert_verdict(watch(world, 0.25), "hung waiting-outside 2");
+    g_assert_cmpfloat(world->verdict->held_for, ==, 30);
+}
+
+/* The other end may be the stuck rank, or a rank that waits in turn. */
+static void test_a_socket_may_lead_back_into_the_job(void)
+{
+    g_autoptr(World) world = world_new(2, "MPI_Bcast");
+    for (guint number = 0; number < 2; number++) {
+        stick(world, number, WAIT_SOCKET);
+        look_at(world, number)->marks |= MARK_OUTSIDE;
+    }
+    assert_verdict(watch(world, 4), "slow waiting-outside 0-1");
+    for (guint number = 0; number < 2; number++)
+        look_at(world, number)->holder_pid = rank_at(world, 1 - number)->pid;
+    assert_verdict(watch(world, 1), "hung all-waiting");
+    look_at(world, 0)->holder_pid = 0;
+    stick(world, 1, WAIT_FUTEX);
+    assert_verdict(watch(world, 1), "hung stuck-rank 1");
+    g_assert_cmpstr(world->verdict->basis, ==, "inferred");
+}
+
+static void test_a_guess_is_called_one(void)
+{
+    g_autoptr(World) world = world_new(4, "MPI_Barrier");
+    call(world, 3, "MPI_Bcast");
+    g_assert_cmpstr(watch(world, 4)->summary, ==,
+                    "the calls differ: rank 3 on n02 is in MPI_Bcast, called from solve, heat.c:61; "
+                    "the other 3 wait in MPI_Barrier; it is probably to blame");
+    g_assert_cmpstr(world->verdict->basis, ==, "inferred");
+    stick(world, 3, WAIT_FUTEX);
+    g_assert_cmpstr(watch(world, 1)->basis, ==, "observed");
+    stick(world, 3, WAIT_FILE_LOCK); /* whose holder may be a rank on another node */
+    g_assert_cmpstr(watch(world, 1)->basis, ==, "inferred");
+}
+
+static void test_a_rank_in_a_call_is_no_straggler(void)
+{
+    g_autoptr(World) world = world_new(4, "MPI_Barrier");
+    look_at(world, 3)->marks |= MARK_IN_CALL;
+    look_at(world, 3)->moved = 1 << SIGN_STACK;
+    assert_verdict(watch(world, 4), "progressing moving");
+    stick(world, 1, WAIT_NONE);
+    look_at(world, 1)->moved = 1 << SIGN_STACK;
+    assert_verdict(watch(world, 4), "slow straggler 1");
+}
+
+static void test_slow_for(void)
+{
+    g_autoptr(World) world = world_new(4, "MPI_Barrier");
+    stick(world, 1, WAIT_SLEEP);
+    look_at(world, 1)->moved = 1 << SIGN_OUTPUT;
+    assert_verdict(watch(world, 100), "slow straggler 1");
+    world->limits.slow_for = 120;
+    assert_verdict(watch(world, 20), "slow straggler 1");
+    assert_verdict(watch(world, 1), "hung held-up 1");
+    look_at(world, 2)->moved = 1 << SIGN_STACK;
+    watch(world, 0.25);
+    look_at(world, 2)->moved = 0;
+    assert_verdict(watch(world, 100), "slow straggler 1");
+}
+
 static void test_outside_text_is_no_pattern(void)
 {
     g_autoptr(World) world = world_new(2, "MPI_Barrier");
@@ -448,6 +516,11 @@ int main(int argc, char **argv)
     g_test_add_func("/judge/never-seen-ranks", test_never_seen_ranks);
     g_test_add_func("/judge/silent-node", test_silent_node);
     g_test_add_func("/judge/launch-faults", test_launch_faults);
+    g_test_add_func("/judge/waits-for-the-outside", test_waits_for_the_outside);
+    g_test_add_func("/judge/a-socket-may-lead-back-into-the-job", test_a_socket_may_lead_back_into_the_job);
+    g_test_add_func("/judge/a-guess-is-called-one", test_a_guess_is_called_one);
+    g_test_add_func("/judge/a-rank-in-a-call-is-no-straggler", test_a_rank_in_a_call_is_no_straggler);
+    g_test_add_func("/judge/slow-for", test_slow_for);
     g_test_add_func("/judge/outside-text-is-no-pattern", test_outside_text_is_no_pattern);
     g_test_add_func("/judge/random-steps", test_random_steps);
     return g_test_run();

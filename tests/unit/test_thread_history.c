@@ -22,7 +22,7 @@ static void test_a_look_is_no_work(void)
                                       .was_blocked = rows[i].was_blocked,
                                       .turns = rows[i].turns,
                                       .cpu = rows[i].milliseconds * G_GUINT64_CONSTANT(1000000)};
-        g_assert_cmpint(thread_works_between_waits(&thread), ==, rows[i].works);
+        g_assert_cmpint(thread_was_busy_between_waits(&thread), ==, rows[i].works);
     }
 }
 

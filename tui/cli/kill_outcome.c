@@ -61,7 +61,8 @@ static void write_text(const Killing *killing, const KillOutcome *outcome, GStri
 {
     if (outcome->targets && outcome->targets->len) {
         g_autofree char *heading =
-            g_strdup_printf("%s%s to job", killing->dry_run ? "would send " : "", outcome->signal);
+            g_strdup_printf("%s%s to %u rank%s of job", killing->dry_run ? "would send " : "",
+                            outcome->signal, outcome->targets->len, text_plural(outcome->targets->len));
         const Step *first = g_array_index(outcome->targets, SignalTarget, 0).rank->step;
         const Step *last =
             g_array_index(outcome->targets, SignalTarget, outcome->targets->len - 1).rank->step;

@@ -23,48 +23,48 @@ static void bare_barriers(void)
 
 static void one_computes(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         compute(LONG_TIME);
 }
 
 static void global_only(void)
 {
-    for (; rank == 1; steps++)
+    for (; rank == odd; steps++)
         usleep(300000);
 }
 
 static void register_only(void)
 {
-    for (long step = 0; rank == 1 && step < LONG_TIME; step++)
+    for (long step = 0; rank == odd && step < LONG_TIME; step++)
         sleep(1);
 }
 
 static void heap_only(void)
 {
     cells = memset(malloc(64 << 20), 1, 64 << 20);
-    for (; rank == 1; cells[3]++)
+    for (; rank == odd; cells[3]++)
         usleep(300000);
 }
 
 static void file_only(void)
 {
     const int fd = open("results", O_WRONLY | O_CREAT, 0600);
-    while (rank == 1 && write(fd, "0\n", 2) == 2)
+    while (rank == odd && write(fd, "0\n", 2) == 2)
         usleep(400000);
 }
 
 static void output_only(void)
 {
-    while (rank == 1 && write(1, ".", 1) == 1)
+    while (rank == odd && write(1, ".", 1) == 1)
         sleep(1);
 }
 
 static void child_only(void)
 {
-    if (rank == 1 && fork() == 0)
+    if (rank == odd && fork() == 0)
         for (;; steps++)
             usleep(200000);
-    if (rank == 1)
+    if (rank == odd)
         wait(NULL);
 }
 
@@ -77,7 +77,7 @@ static void *count_slowly(void *unused)
 
 static void thread_only(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         pthread_join(start_thread(count_slowly), NULL);
 }
 
@@ -85,7 +85,7 @@ static void unnamed_worker(void)
 {
     sem_t done;
     sem_init(&done, 0, 0);
-    if (rank == 1) {
+    if (rank == odd) {
         start_thread(count_slowly);
         sem_wait(&done);
     }
@@ -95,25 +95,25 @@ static void openmp_worker(void)
 {
 #pragma omp parallel for num_threads(2)
     for (int i = 0; i < 2; i++)
-        if (rank == 1 && i == 1)
+        if (rank == odd && i == 1)
             compute(LONG_TIME);
 }
 
 static void long_sleep(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         sleep(600);
 }
 
 static void clock_watch(void)
 {
-    for (const double start = MPI_Wtime(); rank == 1 && MPI_Wtime() - start < 600;)
+    for (const double start = MPI_Wtime(); rank == odd && MPI_Wtime() - start < 600;)
         usleep(20000);
 }
 
 static void calendar_watch(void)
 {
-    for (const time_t end = time(NULL) + 600; rank == 1 && time(NULL) < end;)
+    for (const time_t end = time(NULL) + 600; rank == odd && time(NULL) < end;)
         usleep(20000);
 }
 
@@ -167,7 +167,7 @@ static void long_file_write(void)
     MPI_Type_commit(&scattered);
     MPI_File_open(WORLD, "field", MPI_MODE_WRONLY | MPI_MODE_CREATE, hints, &file);
     MPI_File_set_view(file, 0, MPI_CHAR, scattered, "native", hints);
-    for (void *zeros = calloc(COUNT, 1); rank == 1;)
+    for (void *zeros = calloc(COUNT, 1); rank == odd;)
         MPI_File_write_at(file, 0, zeros, COUNT, MPI_CHAR, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
@@ -185,7 +185,7 @@ static void token_ring(void)
 static void probing_worker(void)
 {
     double sum = 0;
-    for (long step = 1; rank == 1; step++) {
+    for (long step = 1; rank == odd; step++) {
         int found;
         MPI_Iprobe(MPI_ANY_SOURCE, 0, WORLD, &found, MPI_STATUS_IGNORE);
         sum += 1.0 / (double)step;
@@ -196,7 +196,7 @@ static void probing_worker(void)
 
 static void busy_lock_holder(void)
 {
-    if (rank == 1) {
+    if (rank == odd) {
         fgetc(popen("setsid -f flock lock sh -c 'echo; while :; do :; done'", "r"));
         flock(open("lock", O_RDWR), LOCK_EX);
     }

@@ -31,41 +31,41 @@ static void *lock_twice(void *unused)
 
 static void self_deadlock(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         lock_twice(NULL);
     all_reduce();
 }
 
 static void busy_wait(void)
 {
-    while (rank == 1 && !flag)
+    while (rank == odd && !flag)
         continue;
     all_reduce();
 }
 
 static void sleep_loop(void)
 {
-    while (rank == 1 && !flag)
+    while (rank == odd && !flag)
         sleep(1);
     all_reduce();
 }
 
 static void lone_collective(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         all_reduce();
 }
 
 static void skipped_collective(void)
 {
-    if (rank != 1)
+    if (rank != odd)
         all_reduce();
     MPI_Barrier(WORLD);
 }
 
 static void early_finalize(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         fprintf(stderr, "bad input\n");
     else
         all_reduce();
@@ -73,7 +73,7 @@ static void early_finalize(void)
 
 static void fewer_batches(void)
 {
-    for (int batch = 0; batch < (rank == 1 ? 3 : 4); batch++)
+    for (int batch = 0; batch < (rank == odd ? 3 : 4); batch++)
         all_reduce();
     MPI_Scan(MPI_IN_PLACE, large, 1, MPI_INT, MPI_SUM, WORLD);
 }
@@ -93,7 +93,7 @@ static void wrong_tag(void)
 {
     if (rank == 0)
         MPI_Send(large, 1, MPI_INT, 1, 7, WORLD);
-    if (rank == 1)
+    if (rank == odd)
         receive_from(0);
     MPI_Barrier(WORLD);
 }
@@ -116,7 +116,7 @@ static void lock_of_a_rank(void)
 
 static void lock_of_a_stranger(void)
 {
-    if (rank == 1) {
+    if (rank == odd) {
         FILE *holder = popen("setsid -f flock lock sh -c 'echo; exec sleep 600'", "r");
         fgetc(holder);
         flock(open("lock", O_RDWR), LOCK_EX);
@@ -126,7 +126,7 @@ static void lock_of_a_stranger(void)
 
 static void killed(void)
 {
-    if (rank == 1) {
+    if (rank == odd) {
         usleep(100000);
         raise(SIGKILL);
     }
@@ -135,7 +135,7 @@ static void killed(void)
 
 static void stopped(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         raise(SIGSTOP);
     all_reduce();
 }
@@ -150,14 +150,14 @@ static void crash_handler(void)
 {
     signal(SIGSEGV, on_crash);
     pthread_mutex_lock(&mutex);
-    if (rank == 1)
+    if (rank == odd)
         *(volatile int *)(long)flag = 1;
     all_reduce();
 }
 
 static void stalled_write(void)
 {
-    if (rank == 1 &&
+    if (rank == odd &&
         (chdir(getenv("STALLED")) != 0 || write(creat("results", 0600), large, sizeof large) < 0))
         abort();
     all_reduce();
@@ -166,7 +166,7 @@ static void stalled_write(void)
 static void data_loader(void)
 {
     int ends[2];
-    if (rank == 1 && pipe(ends) == 0) {
+    if (rank == odd && pipe(ends) == 0) {
         if (fork() == 0)
             lock_twice(NULL);
         if (read(ends[0], large, 1) < 0)
@@ -187,7 +187,7 @@ static void counted_polls(void)
     MPI_Request request;
     int done = 0;
     long spins = 0;
-    if (rank == 1)
+    if (rank == odd)
         pause();
     MPI_Irecv(large, 1, MPI_INT, 1, 0, WORLD, &request);
     for (; !done; spins++)
@@ -215,14 +215,14 @@ static void heartbeat(void)
     sem_t never;
     sem_init(&never, 0, 0);
     start_thread(beat);
-    if (rank == 1)
+    if (rank == odd)
         sem_wait(&never);
     all_reduce();
 }
 
 static void joined_thread(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         pthread_join(start_thread(lock_twice), NULL);
     all_reduce();
 }
@@ -231,7 +231,7 @@ static void openmp_barrier(void)
 {
 #pragma omp parallel for num_threads(3)
     for (int i = 0; i < 3; i++)
-        if (rank == 1 && i == 2)
+        if (rank == odd && i == 2)
             lock_twice(NULL);
     all_reduce();
 }
@@ -252,7 +252,7 @@ static void gpu_wait(void)
 
 static void stuck_beside_gpus(void)
 {
-    if (rank == 1)
+    if (rank == odd)
         lock_twice(NULL);
     gpu_wait();
 }
@@ -270,7 +270,7 @@ static void dump_core(void)
 {
     signal(SIGSEGV, SIG_DFL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){1 << 20, 1 << 20});
-    if (rank == 1 && chdir(getenv("STALLED")) == 0)
+    if (rank == odd && chdir(getenv("STALLED")) == 0)
         raise(SIGSEGV);
     all_reduce();
 }
@@ -311,7 +311,7 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "late_start") == 0) {
         rank = atoi(getenv("SLURM_PROCID"));
         report();
-        if (rank == 1)
+        if (rank == odd)
             lock_twice(NULL);
     }
     int provided;

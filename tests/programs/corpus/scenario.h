@@ -28,6 +28,13 @@ typedef struct {
 
 static int rank;
 static int size;
+static int odd = 1; /* the rank that behaves differently */
+
+__attribute__((constructor)) static void choose_odd_rank(void)
+{
+    const char *chosen = getenv("ODD_RANK");
+    odd = chosen ? atoi(chosen) : odd;
+}
 
 static inline void report(void)
 {

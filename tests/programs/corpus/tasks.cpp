@@ -222,7 +222,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Barrier(MPI_COMM_WORLD);
     report();
-    const int status = rank == 1 ? run_scenario(scenarios, argv[1]) : 0;
+    const int status = rank == odd ? run_scenario(scenarios, argv[1]) : 0;
     MPI_Request request;
     MPI_Ibarrier(MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
