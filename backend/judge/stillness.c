@@ -205,6 +205,19 @@ static gint64 count_changes(Evidence *evidence, Fact changed, Fact digest)
     return novel ? observation_number(process, changed) : 0;
 }
 
+/* Reading the memory takes a while, in which a heartbeat may have come. */
+static gboolean own_thread_ran_meanwhile(const Evidence *evidence)
+{
+    const ThreadTable *table = evidence->table;
+    for (guint i = 0; i < table->threads->len; i++) {
+        const ThreadHistory *thread = table->threads->pdata[i];
+        if (thread->position.own && !g_ptr_array_find(table->chain, thread, NULL) &&
+            observation_number(thread->seen, FACT_TURNS_LATER) > observation_number(thread->seen, FACT_TURNS))
+            return TRUE;
+    }
+    return FALSE;
+}
+
 /* A change that comes while other threads run may be a heartbeat's. It is the lead's own if it also comes
  * without them, and theirs if the lead has run alone and changed nothing. */
 static void attribute(Evidence *evidence, gboolean changed, gboolean others_ran)
@@ -213,6 +226,7 @@ static void attribute(Evidence *evidence, gboolean changed, gboolean others_ran)
     const ThreadHistory *lead = evidence->lead;
     const gboolean lead_ran = lead->position.kind != POSITION_BLOCKED || lead->wait.kind == WAIT_NONE ||
                               (lead->turns && !thread_only_looked_at(lead));
+    others_ran = others_ran || (changed && own_thread_ran_meanwhile(evidence));
     note(evidence, SIGN_DATA, changed && !others_ran);
     if (changed && others_ran)
         past->doubted_at = evidence->now;

@@ -34,6 +34,7 @@ struct ThreadPast {
     gint64 turns;
     gint64 sleeps;
     gint64 looked_at;
+    gint64 site;
     gint64 pc;
     gint64 buffer_places;
     guint streak;
@@ -227,13 +228,18 @@ static void compare_variables(ThreadHistory *thread)
     thread->variables_moved = before && past->variables && past->variables != before;
 }
 
-/* Anyone's look wakes a thread too, unless it waits for a disk. But that makes it sleep twice, in the stop
- * and after it, where an event makes it sleep once. */
+/* Another ranktop's look wakes a thread too, in the waits that it may interrupt. But that makes it sleep twice, in
+ * the stop and after it, where an event makes it sleep once. And it comes back to the same place. */
 static void compare_wakings(ThreadHistory *thread, gint64 now)
 {
     ThreadPast *past = thread->past;
-    const gboolean endless =
-        thread->wait.kind != WAIT_NONE && !thread->wait.timed && !thread->stopped && thread->state != 'T';
+    const WaitKind kind = thread->wait.kind;
+    const gboolean endless = kind != WAIT_NONE && !thread->wait.timed && !thread->stopped && thread->state != 'T';
+    const gboolean never_interrupted = kind == WAIT_DISK || kind == WAIT_SOCKET || kind == WAIT_PIPE;
+    const gint64 site = thread->position.kind == POSITION_BLOCKED ? number(thread, FACT_SITE) : 0;
+    if (past->endless && past->site && site && site != past->site)
+        thread->motion = MOTION_MOVED;
+    past->site = site;
     const gint64 before = past->sleeps;
     thread->woken = past->endless && endless && thread->turns;
     if (endless && (thread->woken || !past->endless))
@@ -242,7 +248,7 @@ static void compare_wakings(ThreadHistory *thread, gint64 now)
     const gint64 most_by_looks =
         TURNS_OF_A_LOOK * (2 + (now - past->looked_at) * LOOKS_A_SECOND / G_USEC_PER_SEC);
     if (thread->woken &&
-        (thread->wait.kind == WAIT_DISK || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
+        (never_interrupted || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
         thread->motion = MOTION_MOVED;
     past->endless = endless;
     past->looked_at = now;

@@ -37,17 +37,32 @@ void sense_sleeps(SensorInput *input)
     read_status_number(input, "voluntary_ctxt_switches", FACT_SLEEPS);
 }
 
-void sense_schedule(SensorInput *input)
+/* Returns the turns, or 0 if the kernel keeps no such figures. */
+static gint64 read_schedule(const SensorInput *input, gint64 *cpu)
 {
     g_autofree char *text = proc_read(input->pid, input->tid, "schedstat", NULL);
     char *cursor = text ? text : "";
-    const gint64 cpu = g_ascii_strtoll(cursor, &cursor, 10);
+    *cpu = g_ascii_strtoll(cursor, &cursor, 10);
     g_ascii_strtoll(cursor, &cursor, 10);
-    const gint64 turns = g_ascii_strtoll(cursor, NULL, 10);
+    return g_ascii_strtoll(cursor, NULL, 10);
+}
+
+void sense_schedule(SensorInput *input)
+{
+    gint64 cpu = 0;
+    const gint64 turns = read_schedule(input, &cpu);
     if (turns <= 0)
         return;
     observation_set_number(input->observation, FACT_CPU, cpu);
     observation_set_number(input->observation, FACT_TURNS, turns);
+}
+
+void sense_turns_again(SensorInput *input)
+{
+    gint64 cpu = 0;
+    const gint64 turns = read_schedule(input, &cpu);
+    if (turns > 0)
+        observation_set_number(input->observation, FACT_TURNS_LATER, turns);
 }
 
 void sense_io(SensorInput *input)

@@ -13,6 +13,7 @@
 enum {
     VISIT_LIMIT = 6,
     COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
+    HASHED_BYTES = 192 * 1024, /* less than a copy holds, so that the depth of a call does not matter */
     FRAME_TOP_BYTES = 256,
     LARGE_BUFFER = 8 << 20,
 };
@@ -54,7 +55,7 @@ static GByteArray *live_stack(const SensorInput *input, guint64 from)
     from = MAX(from, trace->copy_address);
     const guint64 start = from - trace->copy_address;
     if (start < end)
-        g_byte_array_append(bytes, copy + start, (guint)(end - start));
+        g_byte_array_append(bytes, copy + start, (guint)MIN(end - start, HASHED_BYTES));
     const guint64 remainder = input->wait.remainder_address - from;
     if (remainder < bytes->len && bytes->len - remainder >= sizeof(struct timespec))
         memset(bytes->data + remainder, 0, sizeof(struct timespec));
@@ -65,7 +66,8 @@ static GByteArray *live_stack(const SensorInput *input, guint64 from)
 static guint64 hash_frames_beyond_copy(const SensorInput *input, guint64 hash)
 {
     const Trace *trace = input->thread->trace;
-    const guint64 copy_end = trace->copy_address + (trace->copy ? g_bytes_get_size(trace->copy) : 0);
+    const guint64 copy_end = MIN(trace->copy_address + (trace->copy ? g_bytes_get_size(trace->copy) : 0),
+                                 trace->sites[input->position.anchor].sp + HASHED_BYTES);
     guint8 top[FRAME_TOP_BYTES];
     for (int i = 0; i < input->position.anchor && trace->sites[i].sp > copy_end; i++) {
         const guint64 size = MIN(sizeof top, trace->sites[i].sp - trace->sites[i + 1].sp);
