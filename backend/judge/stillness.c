@@ -1,7 +1,7 @@
 #include "backend/judge/stillness.h"
 
+#include "backend/judge/recent.h"
 #include "backend/judge/transfers.h"
-#include "backend/model/recent.h"
 
 enum {
     HEAVY_TURN = 500 * 1000, /* nanoseconds */
@@ -17,7 +17,7 @@ static const double sleep_slack = 0.1;
 
 typedef enum {
     CALENDAR_NONE,
-    CALENDAR_START,    /* it may be counting from a date that it holds, or waiting for an alarm */
+    CALENDAR_START,    /* there is only a hint that it waits for a time */
     CALENDAR_DEADLINE, /* it holds a date that is yet to come, or its loop reads the clock */
 } Calendar;
 
@@ -258,9 +258,6 @@ static void weigh_own_loop(Evidence *evidence)
         attribute(evidence, lead->variables_moved, evidence->own_ran);
         return;
     }
-    const guint64 readings = (guint64)observation_number(lead->seen, FACT_CLOCK_READINGS);
-    Recent *recent = digests_of(evidence, FACT_CLOCK_READINGS);
-    note(evidence, SIGN_STACK, readings && recent_add(recent, readings) && recent->count > 2);
     const gboolean own = count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST) > 0;
     const gboolean any = count_changes(evidence, FACT_ALL_CHANGED, FACT_ALL_DIGEST) > 0;
     attribute(evidence, own || any, own ? evidence->own_ran : evidence->others_ran);
@@ -273,11 +270,17 @@ static void read_loop(Evidence *evidence)
     if (lead->position.kind != POSITION_BLOCKED || lead->position.anchor < 0)
         return;
     past->loop_polls = observation_number(lead->seen, FACT_LOOP_POLLS) != 0;
+    /* Code that could not be read may read the clock, unless the loop proves to look for something else. */
+    const gboolean may_read_clock =
+        lead->wait.kind == WAIT_SLEEP && !past->polls && !past->loop_polls &&
+        observation_number(lead->seen, FACT_LOOP_UNREAD) &&
+        !(past->followed_loop &&
+          (observation_has(lead->seen, FACT_TURN_PATH) || observation_has(lead->seen, FACT_TURN_ADDRESS)));
     if (observation_number(lead->seen, FACT_LOOP_READS_CLOCK))
         past->calendar = past->loop_polls ? CALENDAR_START : CALENDAR_DEADLINE;
     else if (observation_number(lead->seen, FACT_FUTURE_DATE))
         past->calendar = CALENDAR_DEADLINE;
-    else if (observation_number(lead->seen, FACT_PAST_DATE) ||
+    else if (may_read_clock || observation_number(lead->seen, FACT_PAST_DATE) ||
              (lead->wait.kind == WAIT_SLEEP && observation_number(evidence->table->process, FACT_ALARM)))
         past->calendar = CALENDAR_START;
     else

@@ -1,13 +1,12 @@
 #include "backend/judge/thread_history.h"
 
-#include "backend/model/recent.h"
+#include "backend/judge/recent.h"
 
 enum {
     PRINT_LIMIT = 12,
-    TURNS_OF_A_LOOK = 2, /* one to stop, and one to go on */
-    LOOKS_A_SECOND = 20, /* by all who may be looking */
-    NOVEL_STREAK = 3,    /* a loop with few states soon runs out of new ones */
-    SAME_ROUTINE_BYTES = 1024,
+    TURNS_OF_A_LOOK = 2,    /* one to stop, and one to go on */
+    LOOKS_A_SECOND = 20,    /* by all who may be looking */
+    NOVEL_STREAK = 3,       /* a loop with few states soon runs out of new ones */
     FAIR_TURN = 200 * 1000, /* nanoseconds, as are the next */
     WORK_PER_TURN = 2 * 1000 * 1000,
     COSTLIEST_LOOK = 20 * 1000 * 1000,
@@ -35,8 +34,6 @@ struct ThreadPast {
     gint64 sleeps;
     gint64 looked_at;
     gint64 site;
-    gint64 pc;
-    gint64 buffer_places;
     guint streak;
     guint8 polls; /* a bit for each of the last looks, as in the next */
     guint16 busy_looks;
@@ -115,17 +112,6 @@ static gboolean remember(ThreadPast *past, const Fingerprint *print)
     return !alike || comparable;
 }
 
-/* One large message keeps a thread in the same copying routine, at ever new places in a large buffer. */
-static gboolean is_copying(ThreadHistory *thread)
-{
-    ThreadPast *past = thread->past;
-    const gboolean new_place = number(thread, FACT_BUFFER_PLACES) > past->buffer_places;
-    const gboolean same_routine = ABS(number(thread, FACT_PC) - past->pc) < SAME_ROUTINE_BYTES;
-    past->buffer_places = number(thread, FACT_BUFFER_PLACES);
-    past->pc = number(thread, FACT_PC);
-    return (new_place && same_routine) || thread->position.habit == HABIT_COPY;
-}
-
 static gboolean is_polling(const Position *position)
 {
     return position->kind == POSITION_POLL ||
@@ -173,7 +159,7 @@ static Motion compare_waiting(ThreadHistory *thread)
     const gboolean first = thread->looks == 0 || past->kind == POSITION_UNREAD;
     const gboolean novel = remember(past, &print);
     const gboolean returned = past->kind == POSITION_CALL && !prints_agree(&past->last, &print);
-    const gboolean copying = thread->position.kind == POSITION_CALL && is_copying(thread);
+    const gboolean copying = thread->position.kind == POSITION_CALL && thread->position.habit == HABIT_COPY;
     thread->wants_registers = thread->position.kind == POSITION_BLOCKED && thread->wait.timed && print.frames;
     thread->lacks_registers = thread->wants_registers && number(thread, FACT_SPARED);
     const gboolean frames_differ = print.frames != past->last.frames;
@@ -228,13 +214,15 @@ static void compare_variables(ThreadHistory *thread)
     thread->variables_moved = before && past->variables && past->variables != before;
 }
 
-/* Another ranktop's look wakes a thread too, in the waits that it may interrupt. But that makes it sleep twice, in
- * the stop and after it, where an event makes it sleep once. And it comes back to the same place. */
+/* Another ranktop's look wakes a thread too, in the waits that it may interrupt. But that makes it sleep
+ * twice, in the stop and after it, where an event makes it sleep once. And it comes back to the same place.
+ */
 static void compare_wakings(ThreadHistory *thread, gint64 now)
 {
     ThreadPast *past = thread->past;
     const WaitKind kind = thread->wait.kind;
-    const gboolean endless = kind != WAIT_NONE && !thread->wait.timed && !thread->stopped && thread->state != 'T';
+    const gboolean endless =
+        kind != WAIT_NONE && !thread->wait.timed && !thread->stopped && thread->state != 'T';
     const gboolean never_interrupted = kind == WAIT_DISK || kind == WAIT_SOCKET || kind == WAIT_PIPE;
     const gint64 site = thread->position.kind == POSITION_BLOCKED ? number(thread, FACT_SITE) : 0;
     if (past->endless && past->site && site && site != past->site)
@@ -247,8 +235,7 @@ static void compare_wakings(ThreadHistory *thread, gint64 now)
     const gint64 sleeps = past->sleeps - before;
     const gint64 most_by_looks =
         TURNS_OF_A_LOOK * (2 + (now - past->looked_at) * LOOKS_A_SECOND / G_USEC_PER_SEC);
-    if (thread->woken &&
-        (never_interrupted || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
+    if (thread->woken && (never_interrupted || sleeps % TURNS_OF_A_LOOK || sleeps > most_by_looks))
         thread->motion = MOTION_MOVED;
     past->endless = endless;
     past->looked_at = now;

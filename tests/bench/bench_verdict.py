@@ -6,14 +6,12 @@ SETS = {"Small programs, one for each way to wait": [*recordings.OWN, *recording
         "Real programs and Python jobs": corpus_real.CASES, "Written without sight of the rules": corpus_unseen.CASES}
 
 GROUPS = {
-    "the loop's code and bytecode": ["loop_reads_clock", "loop_polls"],
+    "the loop's code and bytecode": ["loop_reads_clock", "loop_polls", "loop_unread"],
     "dates that it holds": ["holds_past_date", "holds_future_date"],
-    "readings of the clock": ["clock_readings"],
     "a counter's step": ["step", "own_step"],
     "alarms": ["alarm"],
     "one turn's system calls": ["turn_pending", "turn_path", "turn_error", "turn_address"],
     "Python's variables": ["variables"],
-    "places in large buffers": ["buffer_places"],
     "TCP": ["tcp_bytes", "tcp_unanswered"],
     "file counters": ["bytes_read", "bytes_written", "disk_bytes"],
     "children": ["child_count"],
@@ -26,7 +24,7 @@ def row(*cells):
 
 
 def wrong(cases, answers):
-    return [case for case in cases if not recordings.is_right(case, answers[case.name]["last"])]
+    return [case for case in cases if not recordings.is_right(case, answers[case.name]["first"])]
 
 
 def false_alarms(cases, answers):
@@ -43,7 +41,7 @@ def main():
             len(healthy) - len(wrong(healthy, answers)), len(false_alarms(healthy, answers)))
     known = wrong(cases, answers)
     for case in known:
-        print(f"wrong: {case.name}: {answers[case.name]['last']['summary']}")
+        print(f"wrong: {case.name}: {answers[case.name]['first']['summary']}")
 
     row("Without", "More wrong answers", "False alarms", "In")
     for name, facts in GROUPS.items():

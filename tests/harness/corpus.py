@@ -144,7 +144,6 @@ FARM = {"source": "corpus/farm.c", "nodes": 1, "per_node": 3}
 NO_YIELD = (*SHARED_MEMORY["env"], ("OMPI_MCA_mpi_yield_when_idle", "0"))
 FARM_SPINNING = {**FARM, "per_node": 2, "spins": True}
 
-# Written once the verdict got the jobs above right, to see how it does on others.
 SECOND_BATCH = each_mpi(
     hung("halo_tags", "unmatched-message", "1", "MPI_Waitall", **{**FORTRAN, "per_node": 2}),
     waiting("restart_file", "the file", "to appear", **FORTRAN),
@@ -170,7 +169,13 @@ SECOND_BATCH = each_mpi(
     *(healthy(scenario, "slow unknown", **TASKS) for scenario in ("polled_timer", "polled_alarm")),
 )
 
-CASES = HUNG + HEALTHY + SECOND_BATCH
+ALONE = {"mpis": (None,), "nodes": 1, "per_node": 1}
+LONE_RANKS = each_mpi(
+    *(healthy(scenario, "progressing slow unknown", source="corpus/deadlines.cpp", **ALONE) for scenario in ("date_by_pointer", "clock_in_predicate")),
+    healthy("python_counter", "progressing", source="corpus/counting.py", **ALONE),
+)
+
+CASES = HUNG + HEALTHY + SECOND_BATCH + LONE_RANKS
 
 
 def build(case):

@@ -29,7 +29,7 @@ def test_every_recording_has_a_label():
 
 @pytest.mark.parametrize("case", map(marked, CASES))
 def test_verdict(answers, case):
-    answer = answers[case.name]["last"]
+    answer = answers[case.name]["first"]
     told = "\n".join([answer["summary"], *answer["evidence"]])
     assert recordings.is_right(case, answer), answer
     assert case.cause in (None, answer["cause"]) and all(word in told for word in getattr(case, "words", ())), answer
@@ -42,7 +42,7 @@ def test_no_healthy_job_is_called_hung_at_any_moment(answers):
 
 def test_no_innocent_rank_is_blamed_as_a_fact(answers):
     for case in CASES:
-        for answer in filter(None, map(answers[case.name].get, ("hung", "last"))):
+        for answer in filter(None, map(answers[case.name].get, ("first", "hung", "last"))):
             assert (answer["basis"] == "inferred") == ("probably" in answer["summary"]), answer
             assert not recordings.blames_the_innocent(case, answer), (case.name, answer)
 

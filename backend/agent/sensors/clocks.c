@@ -1,5 +1,4 @@
-/* A loop that sleeps until some time has passed changes nothing, and yet is healthy. These find its traces.
- */
+/* A loop that sleeps until some date changes nothing, and yet is healthy. This finds the date. */
 #include "backend/agent/sensors/sensor.h"
 
 #include <time.h>
@@ -7,9 +6,7 @@
 
 enum {
     LIVE_WORDS = 64,
-    DEAD_WORDS = 96,
     NANOSECONDS = 1000 * 1000 * 1000,
-    FRESH_SECONDS = 4,
     FARTHEST_DEADLINE = 31 * 24 * 3600,
 };
 
@@ -51,33 +48,4 @@ void sense_dates(SensorInput *input)
     observation_set_number(input->observation, FACT_FUTURE_DATE, FALSE);
     find_dates(input->observation, site->saved, SAVED_REGISTER_LIMIT, born, FALSE);
     find_dates(input->observation, words, count, born, TRUE);
-}
-
-/* The vector registers, and readings of the clock just below the program's frames. */
-static guint64 hash_clock_readings(const SensorInput *input)
-{
-    const Trace *trace = input->thread->trace;
-    guint64 hash = trace->vector_hash;
-    guint64 words[DEAD_WORDS];
-    const guint64 start = trace->sites[input->position.anchor].sp - sizeof words;
-    if (!hash || input->wait.absolute || !input->target->read(input->target, start, words, sizeof words))
-        return hash;
-    const guint64 uptime = seconds_on(CLOCK_MONOTONIC);
-    const guint64 date = seconds_on(CLOCK_REALTIME);
-    const guint64 age_limit = FRESH_SECONDS + (guint64)input->wait.seconds;
-    /* What is left of the time-out changes at each look, and may be as large as the uptime. */
-    const guint64 remainder = input->wait.remainder_address - start;
-    if (remainder <= sizeof words - sizeof(struct timespec))
-        memset((char *)words + remainder, 0, sizeof(struct timespec));
-    for (guint i = 0; i + 1 < DEAD_WORDS; i++)
-        if (words[i + 1] < NANOSECONDS && MIN(uptime - words[i], date - words[i]) < age_limit)
-            hash = hash_mix(hash, words[i] ^ words[i + 1]);
-    return hash;
-}
-
-void sense_clock_readings(SensorInput *input)
-{
-    if (input->position.kind == POSITION_BLOCKED && input->thread->syscall >= 0 &&
-        input->position.anchor >= 0)
-        observation_set_digest(input->observation, FACT_CLOCK_READINGS, hash_clock_readings(input));
 }

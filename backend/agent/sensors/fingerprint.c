@@ -6,7 +6,6 @@
 #include "backend/agent/sensors/sensor.h"
 #include "backend/inspect/python/python.h"
 #include "backend/inspect/unwind/processor.h"
-#include "backend/model/recent.h"
 
 #include <time.h>
 
@@ -15,7 +14,6 @@ enum {
     COUNTED_BYTES = 16 * 1024, /* of the stack, in which a counter is looked for */
     HASHED_BYTES = 192 * 1024, /* less than a copy holds, so that the depth of a call does not matter */
     FRAME_TOP_BYTES = 256,
-    LARGE_BUFFER = 8 << 20,
 };
 
 /* The last look that found the thread at one place. */
@@ -161,23 +159,6 @@ void sense_context(SensorInput *input)
     const guint64 hash = hash_mix(memory_hash(registers.values, sizeof registers.values),
                                   memory_hash(bytes->data, bytes->len));
     observation_set_digest(input->observation, FACT_CONTEXT, hash_frames_beyond_copy(input, hash));
-}
-
-/* Counts the megabytes of large buffers that its registers have pointed to inside a call. */
-void sense_buffers(SensorInput *input)
-{
-    if (input->position.kind != POSITION_CALL)
-        return;
-    Recent *places = sensor_state(input, FACT_BUFFER_PLACES, sizeof *places, NULL);
-    const Registers *registers = &input->thread->trace->registers;
-    for (guint i = 0; i < REGISTER_COUNT; i++) {
-        const Mapping *mapping =
-            registers_have(registers, i) ? target_mapping_at(input->target, registers->values[i]) : NULL;
-        if (mapping && mapping->writable && mapping->end - mapping->start > LARGE_BUFFER)
-            recent_add(places, registers->values[i] >> 20);
-    }
-    observation_set_number(input->observation, FACT_PC, (gint64)registers->values[REGISTER_PC]);
-    observation_set_number(input->observation, FACT_BUFFER_PLACES, places->count);
 }
 
 void sense_variables(SensorInput *input)

@@ -13,7 +13,8 @@ enum {
 
 typedef enum {
     LOOP_READS_CLOCK = 1 << 0,
-    LOOP_POLLS = 1 << 1, /* for messages */
+    LOOP_UNREAD = 1 << 2, /* in part: it calls through a pointer, or is too long to follow */
+    LOOP_POLLS = 1 << 1,  /* for messages */
 } LoopTraits;
 
 typedef struct {
@@ -89,7 +90,8 @@ static guint note_instruction(GArray *callees, const Instruction *instruction)
         instruction->flow == FLOW_CALL || (instruction->flow == FLOW_JUMP && instruction->indirect);
     if (leaves && instruction->target && callees->len < CALLEE_LIMIT)
         g_array_append_val(callees, instruction->target);
-    return instruction->reads_clock ? LOOP_READS_CLOCK : 0;
+    const gboolean unread = leaves && (!instruction->target || callees->len == CALLEE_LIMIT);
+    return (instruction->reads_clock ? LOOP_READS_CLOCK : 0) | (unread ? LOOP_UNREAD : 0);
 }
 
 /* It looks into the program's own functions, and into the stubs that lead to a library's. */
@@ -107,6 +109,7 @@ static guint traits_of_callees(Walk *walk, Tracee *tracee, GArray *callees)
         if (!frame || kind != CALL_NONE || call_plain_role(frame) != ROLE_USER)
             continue;
         walk_from(walk, tracee_target(tracee), address, CALLEE_STEP_LIMIT);
+        traits |= walk->count == CALLEE_STEP_LIMIT ? LOOP_UNREAD : 0;
         for (guint step = 0; step < walk->count; step++)
             traits |= note_instruction(callees, &walk->steps[step].instruction);
     }
@@ -131,7 +134,7 @@ static guint loop_traits(pid_t pid, Tracee *tracee, const Trace *trace, const Po
         callers++;
     }
     if (last < 0)
-        return 0;
+        return LOOP_UNREAD;
     guint traits = 0;
     g_autoptr(GArray) callees = g_array_new(FALSE, FALSE, sizeof(guint64));
     for (guint step = (guint)last;; step = walk->steps[step].from) {
@@ -152,4 +155,5 @@ void sense_loop(SensorInput *input)
             site, loop_traits(input->pid, input->capture->tracee, input->thread->trace, &input->position)};
     observation_set_number(input->observation, FACT_LOOP_READS_CLOCK, (loop->traits & LOOP_READS_CLOCK) != 0);
     observation_set_number(input->observation, FACT_LOOP_POLLS, (loop->traits & LOOP_POLLS) != 0);
+    observation_set_number(input->observation, FACT_LOOP_UNREAD, (loop->traits & LOOP_UNREAD) != 0);
 }

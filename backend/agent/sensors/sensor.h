@@ -14,7 +14,6 @@ typedef struct {
     guint64 remainder_address; /* where the kernel writes what is left of the time-out, or 0 */
     pid_t target;              /* the child or thread that it waits for, or the mutex's owner; 0 if unknown */
     gboolean timed;            /* it ends by itself, or may */
-    gboolean absolute;         /* at a given time */
     gboolean measured;         /* `seconds` is known */
     double seconds;            /* at most this far from now */
     gboolean shared;           /* a futex in memory that other processes share */

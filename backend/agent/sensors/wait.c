@@ -50,7 +50,8 @@ static void read_timeout(Reading *reading, guint64 address, clockid_t clock, lon
         return;
     read_argument(reading, address, &time, sizeof time);
     time.tv_nsec = time.tv_nsec % 1000000000 * fraction_unit;
-    reading->wait.absolute = clock >= 0 && clock_gettime(clock, &now) == 0;
+    if (clock >= 0)
+        clock_gettime(clock, &now);
     set_timeout(reading, seconds_of(time) - seconds_of(now));
 }
 
