@@ -27,7 +27,7 @@ CASES = corpus.each_mpi(
     hung("caught", "the error path"),
     hung("skipped", "past the all-reduce"),
     hung("loader", "the empty loader"),
-    hung("stale_file", "the poll"),
+    corpus.waiting("stale_file", "/never to appear", place("mpi_job.py", "the poll"), nodes=1, per_node=3, **MPI_JOB),
     *(corpus.healthy(scenario, corpus.FINE, per_node=1, **MPI_JOB)
       for scenario in ("counting", "attribute", "in_place", "computing", "builtin")),
     *(corpus.healthy(scenario, per_node=1, **MPI_JOB) for scenario in ("deadline", "listening")),

@@ -51,7 +51,7 @@ def test_kill_waits_until_the_wait_is_a_hang(local):
     folder = local.make_folder()
     with start(local, folder, "while not os.path.exists('mesh'): time.sleep(0.05)") as process:
         done = local.ranktop("kill", f"pid:{process.pid}", "--hung", "--yes", "--hung-for", "3", *QUICK, cwd=folder)
-        assert "waits for something outside" in done.stderr and process.wait() == -signal.SIGTERM
+        assert "waits for something outside" in done.stderr and process.wait() == 128 + signal.SIGTERM
 
 
 def test_kill_spares_a_job_whose_wait_ends(local):
