@@ -14,6 +14,7 @@ enum {
 };
 
 static const double sleep_slack = 0.1;
+static const double least_vain_seconds = 0.4; /* some counters are read less often than looks can come */
 
 typedef enum {
     CALENDAR_NONE,
@@ -51,6 +52,7 @@ struct Stillness {
     double longest_sleep;
     double longest_timer; /* of the other threads' time-outs */
     gint64 began_at;
+    gint64 moved_at;
     guint polls;       /* looks that showed the lead to poll for messages */
     guint roomy_looks; /* in a row */
     gboolean loop_polls;
@@ -69,7 +71,7 @@ Stillness *stillness_new(gint64 now)
 {
     Stillness *stillness = g_new0(Stillness, 1);
     stillness->digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    stillness->began_at = stillness->asleep_since = now;
+    stillness->began_at = stillness->moved_at = stillness->asleep_since = now;
     return stillness;
 }
 
@@ -383,12 +385,17 @@ static void follow_loop(Evidence *evidence)
     Stillness *past = evidence->past;
     const gboolean sleeps =
         lead->position.kind == POSITION_BLOCKED && lead->wait.kind == WAIT_SLEEP && !past->polls;
-    const gboolean vain =
-        evidence->thorough && !evidence->look->moved && !(evidence->look->marks & MARK_LONG_SLEEP);
+    const gboolean vain = seconds_since(evidence, past->moved_at) >= least_vain_seconds &&
+                          evidence->thorough && !evidence->look->moved &&
+                          !(evidence->look->marks & MARK_LONG_SLEEP);
     evidence->follows_loop = sleeps && (vain || past->followed_loop);
     past->followed_loop |= evidence->follows_loop;
-    if (evidence->follows_loop && observation_number(lead->seen, FACT_TURN_PENDING))
+    if (!evidence->follows_loop || !observation_number(lead->seen, FACT_TURN_PENDING))
+        return;
+    if (lead->wait.seconds > least_vain_seconds)
         evidence->look->marks |= MARK_LONG_SLEEP;
+    else
+        evidence->look->marks &= ~MARK_THOROUGH;
 }
 
 static guint16 marks_of(Evidence *evidence)
@@ -435,6 +442,7 @@ void stillness_weigh_rest(Stillness *stillness, gboolean thorough)
     if (!evidence->look->moved)
         weigh_memory(evidence);
     evidence->look->marks |= marks_of(evidence);
+    stillness->moved_at = evidence->look->moved ? evidence->now : stillness->moved_at;
     follow_loop(evidence);
     stillness->looked_at = evidence->now;
     stillness->looks++;

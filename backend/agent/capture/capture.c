@@ -258,6 +258,9 @@ static StopRisk weigh_risk(ThreadTake *take)
 static Next next_for_running(ThreadTake *take)
 {
     Sample *sample = &take->sample;
+    /* A sleeper was let off lightly. */
+    take->risk = sample->only_asleep && take->risk == RISK_LOW ? RISK_UNDECIDED : take->risk;
+    sample->only_asleep = FALSE;
     if (!take->perf_failed)
         return is_wanted_whole(take) && !sample->tracer && !take->refusals && weigh_risk(take) == RISK_LOW
                    ? NEXT_HOLD
@@ -275,6 +278,7 @@ static Next next_for_sleeper(ThreadTake *take)
     const gboolean enough = !is_wanted_whole(take) && (!take->trace->stack->cut || take->last->cut_for_good);
     if (enough || !tracer_is_brief(sample->tracer) || !sample_may_interrupt(sample))
         return NEXT_NOTHING;
+    take->sample.only_asleep = !take->capture->by_name;
     if (take->capture->by_name || sample->state == 'T' || weigh_risk(take) == RISK_LOW)
         return NEXT_HOLD;
     return take->risk == RISK_HIGH ? NEXT_NOTHING : NEXT_ROUND;

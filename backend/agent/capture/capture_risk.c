@@ -17,6 +17,8 @@ enum {
     BRIEF_TURN = 100,       /* a thread that leaves the processor this often makes no long call */
     SHORT_TIME = 30 * 1000, /* the kernel tells its time from the user's only at clock ticks */
     FAIR_TIME = 200 * 1000,
+    BARE_WAKING = 25,
+    IDLE_PERCENT = 3,
     KERNEL_PERCENT = 10,
     POLLER_KERNEL_PERCENT = 97, /* a rank that polls for messages spends most of its time in the kernel too */
     FREQUENT_SLEEPS = 4,
@@ -52,6 +54,7 @@ static Activity read_activity(const Sample *sample)
 {
     g_autofree char *io = proc_read(sample->pid, sample->tid, "io", NULL);
     g_autofree char *status = proc_read(sample->pid, sample->tid, "status", NULL);
+    g_autofree char *schedule = proc_read(sample->pid, sample->tid, "schedstat", NULL);
     ProcStat stat = {0};
     proc_stat(sample->pid, sample->tid, &stat);
     const gint64 tick = G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
@@ -63,6 +66,8 @@ static Activity read_activity(const Sample *sample)
         .kernel_time = (gint64)stat.kernel_cpu * tick,
         .sleeps = proc_number(status, "voluntary_ctxt_switches", 0),
         .preemptions = proc_number(status, "nonvoluntary_ctxt_switches", 0),
+        .exact_time = schedule && strtoll(schedule, NULL, 10) ? strtoll(schedule, NULL, 10) / 1000
+                                                              : (gint64)stat.cpu * tick,
     };
 }
 
@@ -74,7 +79,8 @@ static Activity growth(const Activity *from, const Activity *to)
                       to->user_time - from->user_time,
                       to->kernel_time - from->kernel_time,
                       to->sleeps - from->sleeps,
-                      to->preemptions - from->preemptions};
+                      to->preemptions - from->preemptions,
+                      to->exact_time - from->exact_time};
 }
 
 static gboolean may_poll_for_messages(const Target *target)
@@ -102,7 +108,8 @@ static StopRisk risk_by_time(const Activity *grown, const Activity *lifetime, co
 {
     const gint64 time = grown->user_time + grown->kernel_time;
     const gboolean asleep = sample->result == SAMPLE_TAKEN;
-    if (asleep && (time < SHORT_TIME || time < grown->sleeps * BRIEF_TURN))
+    if (asleep && (100 * grown->exact_time < IDLE_PERCENT * grown->time ||
+                   grown->exact_time < grown->sleeps * BARE_WAKING))
         return RISK_LOW;
     const gboolean polls = may_poll_for_messages(sample->target);
     if (polls && time < grown->preemptions * BRIEF_TURN && grown->sleeps < grown->preemptions)

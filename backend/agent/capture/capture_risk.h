@@ -22,6 +22,7 @@ typedef struct {
     gint64 kernel_time;
     gint64 sleeps;
     gint64 preemptions;
+    gint64 exact_time; /* user and kernel, not rounded to clock ticks */
 } Activity;
 
 /* Kept for a thread from one capture to the next. Starts as zeros. */

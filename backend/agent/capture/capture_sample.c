@@ -148,7 +148,7 @@ gboolean sample_may_interrupt(const Sample *sample)
     Blocked blocked;
     const SampleResult result = read_blocked(sample, &blocked);
     if (result != SAMPLE_TAKEN)
-        return result == SAMPLE_RUNNING;
+        return result == SAMPLE_RUNNING && !sample->only_asleep;
     if (sample->state == 'D' || has_bad_remainder(sample, &blocked))
         return FALSE;
     for (gsize i = 0; i < G_N_ELEMENTS(resumable_calls); i++)

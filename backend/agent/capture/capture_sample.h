@@ -33,6 +33,7 @@ typedef struct {
     pid_t tid;
     const Target *target; /* its mappings bound the copy; they may be out of date */
     Python *python;       /* its interpreter, or NULL */
+    gboolean only_asleep; /* it may not be stopped once it has woken */
     SampleResult result;
     int error;
 

@@ -32,7 +32,8 @@ struct TurnTrace {
     pid_t pid;
     pid_t tid;
     double seconds;
-    gint state; /* TurnState, atomic */
+    glong sleep; /* the system call that it was found in */
+    gint state;  /* TurnState, atomic */
     TurnCalls calls;
 
     /* The tracer's own. */
@@ -135,6 +136,12 @@ static void resume_interrupted_call(pid_t tid)
         processor_resume_call(tid, &registers, arguments);
 }
 
+static gboolean is_still_asleep(const TurnTrace *trace)
+{
+    g_autofree char *call = proc_read(trace->pid, trace->tid, "syscall", NULL);
+    return call && g_ascii_isdigit(*call) && g_ascii_strtoll(call, NULL, 10) == trace->sleep;
+}
+
 static TurnState follow(TurnTrace *trace, gint64 deadline)
 {
     Sample sample = {.pid = trace->pid, .tid = trace->tid};
@@ -143,6 +150,9 @@ static TurnState follow(TurnTrace *trace, gint64 deadline)
             sample_read_status(&sample) && sample.tracer && tracer_is_agent(sample.tracer);
         return other_agent ? TURN_MISSED : TURN_DONE;
     }
+    /* Asked at the last moment, since this thread took a while to start. */
+    if (!is_still_asleep(trace))
+        return TURN_MISSED;
     ptrace(PTRACE_INTERRUPT, trace->tid, NULL, NULL);
     for (gboolean first = TRUE;; first = FALSE) {
         siginfo_t event = {0};
@@ -189,10 +199,11 @@ static gpointer run_tracer(gpointer data)
 TurnTrace *turn_trace_start(pid_t pid, pid_t tid, const Target *target, double seconds)
 {
     Sample sample = {.pid = pid, .tid = tid, .target = target};
+    g_autofree char *call = proc_read(pid, tid, "syscall", NULL);
     if (seconds > LONGEST_SLEEP || !sample_read_status(&sample) || !sample_may_interrupt(&sample))
         return NULL;
     TurnTrace *trace = g_atomic_rc_box_new0(TurnTrace);
-    *trace = (TurnTrace){pid, tid, seconds};
+    *trace = (TurnTrace){pid, tid, seconds, call ? g_ascii_strtoll(call, NULL, 10) : -1};
     g_autoptr(GThread) tracer =
         g_thread_try_new(TURN_TRACER_NAME, run_tracer, g_atomic_rc_box_acquire(trace), NULL);
     if (!tracer) {

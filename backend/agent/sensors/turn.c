@@ -1,10 +1,12 @@
 /* What a sleeping loop asks of the kernel in one turn. It is traced once for each place. */
+#include "backend/agent/capture/capture_risk.h"
 #include "backend/agent/capture/capture_turn.h"
 #include "backend/agent/sensors/sensor.h"
 
 typedef struct {
     gint64 site;
     TurnTrace *trace;
+    RiskHistory risk;
 } TracedSite;
 
 static void traced_site_clear(gpointer traced)
@@ -20,7 +22,13 @@ void sense_turn(SensorInput *input)
     if (traced->site != site || (traced->trace && turn_trace_state(traced->trace) == TURN_MISSED))
         traced_site_clear(traced);
     traced->site = site;
-    if (!traced->trace && !input->thread->spared)
+    const Sample asleep = {
+        .pid = input->pid, .tid = input->tid, .target = input->target, .result = SAMPLE_TAKEN};
+    const StopRisk risk =
+        traced->trace || input->thread->spared ? RISK_HIGH : risk_of_stop(&traced->risk, &asleep);
+    if (risk == RISK_UNDECIDED)
+        observation_set_number(observation, FACT_TURN_PENDING, TRUE);
+    if (risk == RISK_LOW)
         traced->trace = turn_trace_start(input->pid, input->tid, input->target, input->wait.seconds);
     if (!traced->trace)
         return;
