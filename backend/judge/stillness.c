@@ -14,7 +14,8 @@ enum {
 };
 
 static const double sleep_slack = 0.1;
-static const double least_vain_seconds = 0.4; /* some counters are read less often than looks can come */
+static const double awaited_turn_seconds = 1.5; /* the verdict waits for a turn this short to be followed */
+static const double least_vain_seconds = 0.4;   /* some counters are read less often than looks can come */
 
 typedef enum {
     CALENDAR_NONE,
@@ -392,9 +393,8 @@ static void follow_loop(Evidence *evidence)
     past->followed_loop |= evidence->follows_loop;
     if (!evidence->follows_loop || !observation_number(lead->seen, FACT_TURN_PENDING))
         return;
-    if (lead->wait.seconds > least_vain_seconds)
-        evidence->look->marks |= MARK_LONG_SLEEP;
-    else
+    evidence->look->marks |= MARK_LONG_SLEEP;
+    if (lead->wait.seconds < awaited_turn_seconds)
         evidence->look->marks &= ~MARK_THOROUGH;
 }
 
