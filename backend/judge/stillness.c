@@ -391,6 +391,8 @@ static void follow_loop(Evidence *evidence)
                           !(evidence->look->marks & MARK_LONG_SLEEP);
     evidence->follows_loop = sleeps && (vain || past->followed_loop);
     past->followed_loop |= evidence->follows_loop;
+    if (evidence->follows_loop && observation_number(lead->seen, FACT_TURN_WITHHELD))
+        evidence->look->marks |= MARK_FAINT;
     if (!evidence->follows_loop || !observation_number(lead->seen, FACT_TURN_PENDING))
         return;
     evidence->look->marks |= MARK_LONG_SLEEP;

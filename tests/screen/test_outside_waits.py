@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import wait_until
+from harness import compile_program, wait_until
 
 PYTHON = "/usr/bin/python3"
 QUICK = ["--window", "1", "--interval", "0.25"]
@@ -36,6 +36,12 @@ def test_what_a_loop_looks_for_is_named(local, condition, status, words):
     local.run("touch", "status", "run.lock", cwd=folder)
     with start(local, folder, f"while {condition}: time.sleep(0.05)") as process:
         assert words.format(folder) in why(local, process, status)["summary"]
+
+
+def test_a_loop_that_sleeps_for_a_millisecond(local):
+    with local.spawn(compile_program("poll_file.c", flags=("-g", "-O2")), cwd=local.make_folder()) as process:
+        wait_until(lambda: process.stdout)
+        assert "/address to appear" in local.ranktop_json("why", f"pid:{process.pid}", status=11)["summary"]
 
 
 def test_ssh_to_a_host_that_says_nothing(local):

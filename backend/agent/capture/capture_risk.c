@@ -18,7 +18,7 @@ enum {
     SHORT_TIME = 30 * 1000, /* the kernel tells its time from the user's only at clock ticks */
     FAIR_TIME = 200 * 1000,
     BARE_WAKING = 25,
-    IDLE_PERCENT = 3,
+    IDLE_PERCENT = 12, /* a loop that sleeps for a millisecond at a time stays below it */
     KERNEL_PERCENT = 10,
     POLLER_KERNEL_PERCENT = 97, /* a rank that polls for messages spends most of its time in the kernel too */
     FREQUENT_SLEEPS = 4,

@@ -22,12 +22,19 @@ void sense_turn(SensorInput *input)
     if (traced->site != site || (traced->trace && turn_trace_state(traced->trace) == TURN_MISSED))
         traced_site_clear(traced);
     traced->site = site;
-    const Sample asleep = {
-        .pid = input->pid, .tid = input->tid, .target = input->target, .result = SAMPLE_TAKEN};
+    Sample asleep = {.pid = input->pid,
+                     .tid = input->tid,
+                     .target = input->target,
+                     .result = SAMPLE_TAKEN,
+                     .syscall = input->thread->syscall};
+    memcpy(asleep.args, input->thread->args, sizeof asleep.args);
+    risk_note_call(&traced->risk, &asleep);
     const StopRisk risk =
         traced->trace || input->thread->spared ? RISK_HIGH : risk_of_stop(&traced->risk, &asleep);
     if (risk == RISK_UNDECIDED)
         observation_set_number(observation, FACT_TURN_PENDING, TRUE);
+    if (risk == RISK_HIGH && !traced->trace)
+        observation_set_number(observation, FACT_TURN_WITHHELD, TRUE);
     if (risk == RISK_LOW)
         traced->trace = turn_trace_start(input->pid, input->tid, input->target, input->wait.seconds);
     if (!traced->trace)

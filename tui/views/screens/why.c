@@ -13,6 +13,8 @@ static const char *advice_on(const View *view, const Verdict *verdict)
 {
     if (view->model->saved_at || !verdict->settled || verdict->kind < VERDICT_SLOW)
         return NULL;
+    if (verdict->kind == VERDICT_SLOW && g_str_equal(verdict->cause, CAUSE_WAITING_OUTSIDE))
+        return "That may still come, so no kill is offered until the wait has lasted hung-for.";
     if (verdict->kind == VERDICT_SLOW)
         return "The job is still working, so no kill is offered. s shows what the slow rank is doing.";
     return rankset_count(verdict->suspects)

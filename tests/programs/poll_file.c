@@ -1,0 +1,11 @@
+/* Looks for a file a thousand times a second. */
+#include <unistd.h>
+
+int main(void)
+{
+    if (write(STDOUT_FILENO, "\n", 1) != 1)
+        return 1;
+    while (access("address", R_OK) != 0)
+        usleep(1000);
+    return 0;
+}
