@@ -15,7 +15,7 @@ MpiState *mpi_state_new(void)
     state->partial = TRUE;
     state->communicators = g_array_new(FALSE, TRUE, sizeof(Communicator));
     g_array_set_clear_func(state->communicators, communicator_clear);
-    state->messages = g_array_new(FALSE, TRUE, sizeof(Message));
+    state->messages = g_array_new(FALSE, TRUE, sizeof(Envelope));
     return state;
 }
 

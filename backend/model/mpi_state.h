@@ -18,20 +18,20 @@ typedef struct {
 } Communicator;
 
 typedef enum {
-    MESSAGE_RECEIVE,    /* posted or probed for, and not yet matched */
-    MESSAGE_SEND,       /* begun and not yet finished */
-    MESSAGE_UNEXPECTED, /* has arrived, and no receive matches it */
-    MESSAGE_KIND_COUNT,
-} MessageKind;
+    ENVELOPE_RECEIVE,    /* posted or probed for, and not yet matched */
+    ENVELOPE_SEND,       /* begun and not yet finished */
+    ENVELOPE_UNEXPECTED, /* has arrived, and no receive matches it */
+    ENVELOPE_KIND_COUNT,
+} EnvelopeKind;
 
 typedef struct {
-    MessageKind kind;
+    EnvelopeKind kind;
     gboolean awaited;    /* the call waits for it */
     gint32 communicator; /* an index into the state's */
     gint32 peer;
     gint32 tag;
     gint64 bytes;
-} Message;
+} Envelope;
 
 /* Owns its members. */
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
     gboolean partial;      /* the call may also wait for something that is not listed */
     gboolean queue_read;   /* every unexpected message is listed */
     GArray *communicators; /* Communicator */
-    GArray *messages;      /* Message */
+    GArray *messages;      /* Envelope */
     char *obstacle;        /* why less was read than was asked for, with the cure if there is one; or NULL */
 } MpiState;
 
