@@ -42,8 +42,8 @@ char *detail_mask(const char *assignment)
 
 static GStrv read_words(pid_t pid, const char *name)
 {
-    g_autoptr(Fetch) fetch = fetch_start(pid, 0, name);
-    fetch_settle();
+    g_autoptr(Errand) fetch = fetch_start(pid, 0, name);
+    errands_settle();
     return fetch_words(fetch);
 }
 

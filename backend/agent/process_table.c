@@ -1,5 +1,6 @@
 #include "backend/agent/process_table.h"
 
+#include "backend/system/subprocess.h"
 #include "rmgr/launchers/census.h"
 #include "rmgr/launchers/program.h"
 
@@ -12,6 +13,7 @@ enum {
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
     MAPS_RECHECK_SECONDS = 30,
+    COMMAND_SECONDS = 3,
     EXEC_SECONDS = 2, /* any task is hidden for a moment while it starts */
 };
 
@@ -38,9 +40,9 @@ Entry *entry_ref(Entry *entry)
 
 static void drop_fetches(Entry *entry)
 {
-    g_clear_pointer(&entry->arguments, fetch_free);
-    g_clear_pointer(&entry->environment, fetch_free);
-    g_clear_pointer(&entry->maps, fetch_free);
+    g_clear_pointer(&entry->arguments, errand_free);
+    g_clear_pointer(&entry->environment, errand_free);
+    g_clear_pointer(&entry->maps, errand_free);
 }
 
 static void entry_clear(gpointer data)
@@ -101,14 +103,14 @@ static gboolean communicates(const Process *process)
         return entry->communicates;
     if (!entry->maps) {
         entry->maps = fetch_start(process->pid, entry_live_thread(entry), "maps");
-        fetch_settle();
+        errands_settle();
     }
-    if (!fetch_done(entry->maps))
+    if (!errand_result(entry->maps))
         return FALSE;
     const char *maps = fetch_bytes(entry->maps, NULL);
     entry->communicates = maps && program_maps_communication(maps);
     entry->maps_due = process->age + MIN(process->age / 8, MAPS_RECHECK_SECONDS);
-    g_clear_pointer(&entry->maps, fetch_free);
+    g_clear_pointer(&entry->maps, errand_free);
     return entry->communicates;
 }
 
@@ -116,12 +118,12 @@ static const char *read_file(const Process *process, const char *path)
 {
     Entry *entry = entry_of(process);
     if (!entry->files)
-        entry->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)fetch_free);
-    Fetch *fetch = g_hash_table_lookup(entry->files, path);
-    if (!fetch || (fetch_done(fetch) && !fetch_bytes(fetch, NULL))) {
+        entry->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)errand_free);
+    Errand *fetch = g_hash_table_lookup(entry->files, path);
+    if (!fetch || (errand_result(fetch) && !fetch_bytes(fetch, NULL))) {
         fetch = fetch_start_file(process->pid, path);
         g_hash_table_insert(entry->files, g_strdup(path), fetch);
-        fetch_settle();
+        errands_settle();
     }
     return fetch_bytes(fetch, NULL);
 }
@@ -131,14 +133,8 @@ static const char *run(const Process *process, const char *const *command)
     const ProcessTable *table = (const ProcessTable *)process->node;
     g_autofree char *line = g_strjoinv(" ", (GStrv)command);
     if (!g_hash_table_contains(table->outputs, line)) {
-        g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-        g_strv_builder_add_many(words, "timeout", "--signal=KILL", "3", NULL);
-        g_strv_builder_addv(words, (const char **)command);
-        g_auto(GStrv) argv = g_strv_builder_end(words);
-        char *output = NULL;
-        g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &output,
-                     NULL, NULL, NULL);
-        g_hash_table_insert(table->outputs, g_strdup(line), output);
+        g_autoptr(CommandResult) result = subprocess_run(&(CommandRequest){command}, COMMAND_SECONDS, NULL);
+        g_hash_table_insert(table->outputs, g_strdup(line), result ? g_strdup(result->out->str) : NULL);
     }
     return g_hash_table_lookup(table->outputs, line);
 }
@@ -194,7 +190,7 @@ static void finish_reading(Entry *entry)
 {
     if (!entry->arguments)
         return;
-    gboolean done = fetch_done(entry->arguments) && fetch_done(entry->environment);
+    gboolean done = errand_result(entry->arguments) && errand_result(entry->environment);
     entry->process.hidden = !done || !fetch_bytes(entry->environment, NULL);
     if (!done)
         return;
@@ -311,7 +307,7 @@ const GPtrArray *process_table_scan(ProcessTable *table, gint64 uid, const GArra
     for (guint i = 0; i < pids->len; i++)
         refresh(table, g_array_index(pids, pid_t, i), i >= listed);
     g_hash_table_foreach_remove(table->entries, is_unseen, table);
-    fetch_settle();
+    errands_settle();
 
     g_ptr_array_set_size(table->roots, 0);
     for (guint i = 0; i < pids->len; i++) {

@@ -13,8 +13,8 @@ typedef struct {
     ProcStat stat; /* as last seen */
 
     /* The table's own. */
-    Fetch *arguments, *environment, *maps;
-    GHashTable *files; /* path -> Fetch; NULL until a launcher asks for one */
+    Errand *arguments, *environment, *maps;
+    GHashTable *files; /* path -> Errand; NULL until a launcher asks for one */
     gboolean communicates;
     double maps_due; /* the age at which to look at its libraries again */
     guint64 seen_in, linked_in;

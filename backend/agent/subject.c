@@ -45,7 +45,7 @@ static void subject_clear(gpointer data)
     Subject *subject = data;
     stop_watching(subject);
     forget_look(subject);
-    fetch_free(subject->sounding);
+    errand_free(subject->sounding);
     if (subject->pidfd >= 0)
         close(subject->pidfd);
     g_free(subject->program);
@@ -128,9 +128,9 @@ static void sample_proc(Subject *subject)
 /* Reading `cmdline` takes the same lock as reading its memory or its maps. */
 static void begin_sounding(Subject *subject)
 {
-    if (subject->sounding && !fetch_done(subject->sounding))
+    if (subject->sounding && !errand_result(subject->sounding))
         return;
-    fetch_free(subject->sounding);
+    errand_free(subject->sounding);
     subject->sounding =
         fetch_start(subject->entry->process.pid, entry_live_thread(subject->entry), "cmdline");
 }
@@ -138,8 +138,8 @@ static void begin_sounding(Subject *subject)
 gboolean subject_is_readable(Subject *subject)
 {
     begin_sounding(subject);
-    fetch_settle();
-    return fetch_done(subject->sounding);
+    errands_settle();
+    return errand_result(subject->sounding) != NULL;
 }
 
 static Tracee *tracee_of(Subject *subject, Capturer *capturer)
@@ -229,7 +229,7 @@ static void capture_watched(Capturer *capturer, const GPtrArray *watched)
     g_autofree Capture *captures = g_new0(Capture, watched->len);
     for (guint i = 0; i < watched->len; i++) {
         Subject *subject = watched->pdata[i];
-        if (!fetch_done(subject->sounding)) {
+        if (!errand_result(subject->sounding)) {
             note_locked_memory(subject);
             continue;
         }
@@ -261,6 +261,6 @@ void subjects_look(Capturer *capturer, const GPtrArray *subjects)
         begin_sounding(subject);
         g_ptr_array_add(watched, subject);
     }
-    fetch_settle();
+    errands_settle();
     capture_watched(capturer, watched);
 }

@@ -23,7 +23,7 @@ typedef struct {
     Sensors *sensors;
     ProcessHistory *history;
     Observation *observation;
-    Fetch *sounding;
+    Errand *sounding;
     guint64 cpu_before;
     double age_before;
 } Subject;

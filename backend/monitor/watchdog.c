@@ -3,6 +3,7 @@
 #include "backend/monitor/evidence.h"
 #include "backend/monitor/hang_kill.h"
 #include "backend/monitor/pollers.h"
+#include "backend/system/subprocess.h"
 #include "rmgr/base/error.h"
 
 #include <unistd.h>
@@ -98,10 +99,10 @@ static void run_command(Watchdog *watchdog, const char *report, const char *snap
     set_fact(watchdog, "RANKTOP_SNAPSHOT", snapshot);
     const char *const argv[] = {"/bin/sh", "-c", watchdog->orders.command, NULL};
     g_autoptr(GError) error = NULL;
-    GPid pid = 0;
     /* Its output goes to stderr, since stdout holds the events. */
-    if (g_spawn_async_with_fds(NULL, (char **)argv, watchdog->facts, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL,
-                               &pid, -1, STDERR_FILENO, -1, &error))
+    const int streams[] = {SUBPROCESS_NO_INPUT, STDERR_FILENO, STDERR_FILENO};
+    const pid_t pid = subprocess_start(&(Subprocess){argv, watchdog->facts, .streams = streams}, &error);
+    if (pid)
         watchdog->command_watch = g_child_watch_add(pid, on_command_ended, watchdog);
     else
         tell(watchdog, "exec", error->message);

@@ -1,5 +1,6 @@
 /* Work that may block for ever, such as a name lookup or a read from a stalled home. It runs on a thread
- * that can be abandoned, and comes back on the main loop. background.h adds a deadline. */
+ * that can be abandoned. It comes back on the main loop, where background.h adds a deadline; or, with
+ * ERRAND_NO_WAITER, the thread that started it waits for a while. */
 #pragma once
 
 #include <glib.h>
@@ -11,6 +12,7 @@ typedef enum {
     LANE_PROGRAMS,
     LANE_LOOKUPS,
     LANE_KEYS,
+    LANE_PROC,       /* for reads that are quick unless they block; see errands_settle */
     LANE_OWN_THREAD, /* waits behind no other errand */
 } Lane;
 
@@ -22,6 +24,8 @@ typedef struct {
     gpointer data;
 } ErrandWaiter;
 
+#define ERRAND_NO_WAITER ((ErrandWaiter){0})
+
 /* Takes `data`, which `work` alone may touch until it is done. Then `waiter` is woken. */
 Errand *errand_start(Lane lane, ErrandWaiter waiter, ErrandWork work, gpointer data,
                      GDestroyNotify free_data);
@@ -29,5 +33,12 @@ Errand *errand_start(Lane lane, ErrandWaiter waiter, ErrandWork work, gpointer d
 /* Its data once the work is done, and NULL before. */
 gpointer errand_result(const Errand *errand);
 
-/* Never waits: the data is freed when the work lets go of it. */
+/* The same after waiting at most so long, for one in LANE_OWN_THREAD with no waiter. */
+gpointer errand_await(const Errand *errand, gint64 microseconds);
+
+/* Returns once every errand in LANE_PROC is done or blocked in the kernel. They must have no waiter. */
+void errands_settle(void);
+
+/* Accepts NULL. Never waits: the data is freed when the work lets go of it. */
 void errand_free(Errand *errand);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Errand, errand_free)

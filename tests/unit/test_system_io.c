@@ -1,6 +1,10 @@
+#include "backend/system/subprocess.h"
 #include "backend/system/system_io.h"
 #include "rmgr/base/error.h"
 #include "rmgr/schedulers/fields.h"
+
+#include <signal.h>
+#include <unistd.h>
 
 static void test_streams_and_variables(void)
 {
@@ -31,6 +35,35 @@ static void test_failures(void)
     g_assert_true(g_str_has_prefix(error->message, "cannot run /no/such/squeue"));
 }
 
+static int status_of(const char *script, Subprocess subprocess)
+{
+    subprocess.argv = WORDS("sh", "-c", script);
+    return subprocess_reap(subprocess_start(&subprocess, NULL), 0);
+}
+
+static void test_what_a_subprocess_inherits(void)
+{
+    (void)signal(SIGUSR1, SIG_IGN);
+    g_assert_cmpint(status_of("kill -USR1 $$; exit 3", (Subprocess){0}), ==, 3);
+    g_assert_cmpint(status_of("kill -USR1 $$; exit 3", (Subprocess){.detached = TRUE}), ==, 128 + SIGUSR1);
+    g_assert_cmpint(status_of("test \"$(pwd)\" = /proc", (Subprocess){.directory = "/proc"}), ==, 0);
+    g_assert_cmpint(dup2(STDERR_FILENO, 77), ==, 77);
+    g_assert_cmpint(status_of("test -e /proc/$$/fd/77", (Subprocess){0}), ==, 1);
+    close(77);
+}
+
+static gpointer start_sleeper(G_GNUC_UNUSED gpointer data)
+{
+    return GINT_TO_POINTER(
+        subprocess_start(&(Subprocess){WORDS("sleep", "600"), .orphan_signal = SIGTERM}, NULL));
+}
+
+static void test_orphan_is_signalled(void)
+{
+    const pid_t pid = GPOINTER_TO_INT(g_thread_join(g_thread_new("starter", start_sleeper, NULL)));
+    g_assert_cmpint(subprocess_reap(pid, 0), ==, 128 + SIGTERM);
+}
+
 static void test_part_of_a_file(void)
 {
     g_autofree Io *io = system_io_new(60);
@@ -48,6 +81,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/system-io/streams-and-variables", test_streams_and_variables);
     g_test_add_func("/system-io/failures", test_failures);
+    g_test_add_func("/system-io/inherited", test_what_a_subprocess_inherits);
+    g_test_add_func("/system-io/orphan", test_orphan_is_signalled);
     g_test_add_func("/system-io/part-of-a-file", test_part_of_a_file);
     return g_test_run();
 }

@@ -30,5 +30,6 @@ int main(G_GNUC_UNUSED int argc, char **argv)
     thread_limit_explain(terminal_abandon);
     /* A handler, unlike SIG_IGN, is not inherited by the programs that ranktop starts. */
     sigaction(SIGPIPE, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
+    (void)signal(SIGCHLD, SIG_DFL); /* if the caller ignored it, their exit codes would be lost */
     return command_line_run(argv);
 }

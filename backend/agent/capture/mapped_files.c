@@ -1,5 +1,7 @@
 #include "backend/agent/capture/mapped_files.h"
 
+#include "backend/system/errand.h"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,29 +10,23 @@ enum {
     PATIENCE = 2 * G_USEC_PER_SEC,
 };
 
-/* Shared with the thread that opens it. */
 typedef struct {
     pid_t reader;
     Mapping mapping;
-    GAsyncQueue *done;
     int fd;
+    Errand *errand; /* which owns it */
 } Opening;
 
 static GList *stalled; /* Opening */
 static guint recoveries;
 
-static void opening_clear(gpointer data)
+static void opening_free(gpointer data)
 {
     Opening *opening = data;
     if (opening->fd >= 0)
         close(opening->fd);
     g_free(opening->mapping.path);
-    g_async_queue_unref(opening->done);
-}
-
-static void opening_unref(gpointer opening)
-{
-    g_atomic_rc_box_release_full(opening, opening_clear);
+    g_free(opening);
 }
 
 /* Opens a regular file: that of this inode, unless it is 0. Names may be cached where contents are not. */
@@ -47,7 +43,7 @@ static int open_file(const char *path, guint64 inode)
 
 /* The path means something in the process's own mount namespace or, after a chroot, in ours. Once the file is
  * replaced, `exe` still leads to a program, and `map_files` leads root to a library. */
-static gpointer open_any(gpointer data)
+static void open_any(gpointer data)
 {
     Opening *opening = data;
     const Mapping *mapping = &opening->mapping;
@@ -59,18 +55,16 @@ static gpointer open_any(gpointer data)
     const char *const paths[] = {inside, mapping->path, program, mapped};
     for (gsize i = 0; opening->fd < 0 && i < (mapping->inode ? G_N_ELEMENTS(paths) : 2); i++)
         opening->fd = open_file(paths[i], mapping->inode);
-    g_async_queue_push(opening->done, opening);
-    opening_unref(opening);
-    return NULL;
 }
 
 static void forget_recovered(void)
 {
     for (GList *link = stalled, *next; link; link = next) {
         next = link->next;
-        if (!g_async_queue_try_pop(((Opening *)link->data)->done))
+        Errand *errand = ((Opening *)link->data)->errand;
+        if (!errand_result(errand))
             continue;
-        opening_unref(link->data);
+        errand_free(errand);
         stalled = g_list_delete_link(stalled, link);
         recoveries++;
     }
@@ -89,21 +83,17 @@ int mapped_file_open(pid_t reader, const Mapping *mapping)
 {
     if (mapped_file_is_stalled(mapping))
         return TARGET_STALLED;
-    Opening *opening = g_atomic_rc_box_new(Opening);
-    *opening = (Opening){reader, *mapping, g_async_queue_new(), -1};
+    Opening *opening = g_new(Opening, 1);
+    *opening = (Opening){reader, *mapping, -1};
     opening->mapping.path = g_strdup(mapping->path);
-    GThread *thread = g_thread_try_new("ranktop-open", open_any, g_atomic_rc_box_acquire(opening), NULL);
-    if (thread)
-        g_thread_unref(thread);
-    else
-        open_any(opening);
-    if (!g_async_queue_timeout_pop(opening->done, PATIENCE)) {
+    opening->errand = errand_start(LANE_OWN_THREAD, ERRAND_NO_WAITER, open_any, opening, opening_free);
+    if (!errand_await(opening->errand, PATIENCE)) {
         stalled = g_list_append(stalled, opening);
         return TARGET_STALLED;
     }
     const int fd = opening->fd;
     opening->fd = -1;
-    opening_unref(opening);
+    errand_free(opening->errand);
     return fd;
 }
 

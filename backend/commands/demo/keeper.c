@@ -2,6 +2,7 @@
 
 #include "backend/system/install.h"
 #include "backend/system/proc.h"
+#include "backend/system/subprocess.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
 
@@ -33,20 +34,10 @@ typedef struct {
     int signals;
 } Keeper;
 
-static void die_with_parent(gpointer data G_GNUC_UNUSED)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
 static pid_t spawn(const char *const *argv, GError **error)
 {
-    GPid pid = 0;
-    g_spawn_async(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, die_with_parent,
-                  NULL, &pid, error);
-    return pid;
+    static const int streams[] = {SUBPROCESS_NO_INPUT, STDOUT_FILENO, STDERR_FILENO};
+    return subprocess_start(&(Subprocess){argv, .streams = streams, .orphan_signal = SIGKILL}, error);
 }
 
 /* Orphans become the keeper's children, so this reaches every descendant. */

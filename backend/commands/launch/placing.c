@@ -1,6 +1,7 @@
 /* The second and third stages: the nodes, and which rank goes on which. */
 #include "backend/commands/launch/stages.h"
 #include "backend/system/named_hosts.h"
+#include "backend/system/subprocess.h"
 #include "backend/system/typed_file.h"
 #include "rmgr/base/error.h"
 #include "rmgr/schedulers/fields.h"
@@ -90,11 +91,10 @@ gboolean stage_map_edit(Staging *staging, const char *path, GError **error)
     /* The variable holds a command line, as for git and crontab; the path is never part of its text. */
     const char *const argv[] = {"/bin/sh", "-c", "eval \"${EDITOR:-${VISUAL:-vi}}\" '\"$1\"'",
                                 "sh",      path, NULL};
-    int status = 0;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_CHILD_INHERITS_STDIN, NULL, NULL, NULL, NULL,
-                      &status, error))
+    const pid_t editor = subprocess_start(&(Subprocess){argv}, error);
+    if (!editor)
         return FALSE;
-    if (status != 0)
+    if (subprocess_reap(editor, 0) != 0)
         return fail(error, RANKTOP_ERROR_FAILED, "the editor failed, so nothing was started; check $EDITOR");
     return stage_map_from(staging, path, error);
 }

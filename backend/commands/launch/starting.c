@@ -2,16 +2,12 @@
 #include "backend/commands/launch/stages.h"
 #include "backend/system/install.h"
 #include "backend/system/private_file.h"
+#include "backend/system/subprocess.h"
 #include "rmgr/base/error.h"
 
 #include <glib/gstdio.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
-
-enum {
-    SIGNAL_EXIT_BASE = 128,
-};
 
 static const char PLAIN_CHARACTERS[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+,@";
 
@@ -160,20 +156,15 @@ static void pass_on(int signal, siginfo_t *info, G_GNUC_UNUSED void *context)
         kill(launcher_pid, signal);
 }
 
-static void end_with_parent(G_GNUC_UNUSED gpointer data)
-{
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-}
-
 static int run_launcher(const Staging *staging, StartCommand *command, GError **error)
 {
     static const int passed_on[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
     g_auto(GStrv) environment = launcher_environment(command);
     g_ptr_array_add(command->argv, NULL);
-    GPid pid = 0;
-    if (!g_spawn_async(staging->directory, (char **)command->argv->pdata, environment,
-                       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN,
-                       end_with_parent, NULL, &pid, error))
+    const Subprocess launcher = {(const char *const *)command->argv->pdata, environment, staging->directory,
+                                 .orphan_signal = SIGTERM};
+    const pid_t pid = subprocess_start(&launcher, error);
+    if (!pid)
         return -1;
     launcher_pid = pid;
     for (gsize i = 0; i < G_N_ELEMENTS(passed_on); i++)
@@ -182,9 +173,7 @@ static int run_launcher(const Staging *staging, StartCommand *command, GError **
     /* It is reaped only when no signal can be passed on any more, so that its pid is still its own. */
     waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED | WNOWAIT);
     launcher_pid = 0;
-    int status = 0;
-    waitpid(pid, &status, 0);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_EXIT_BASE + WTERMSIG(status);
+    return subprocess_reap(pid, 0);
 }
 
 int stage_launch(const Staging *staging, GError **error)

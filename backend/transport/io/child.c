@@ -1,12 +1,12 @@
 #include "backend/transport/io/child.h"
 
 #include "backend/system/errand.h"
-#include "backend/system/thread_limit.h"
+#include "backend/system/subprocess.h"
 #include "backend/transport/io/outbox.h"
+#include "rmgr/base/error.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ typedef struct {
     GStrv environment;
     pid_t pid; /* 0 unless it runs */
     int fds[CHILD_FILES];
-    int error;
+    GError *error;
     guint grace_seconds;
 } Process;
 
@@ -40,30 +40,6 @@ struct Child {
     gboolean ended;
 };
 
-static int spawn_with(Process *process, const int theirs[CHILD_FILES])
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int fd = 0; fd < CHILD_FILES; fd++)
-        posix_spawn_file_actions_adddup2(&actions, theirs[fd], fd);
-
-    sigset_t signals;
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-
-    int error = posix_spawnp(&process->pid, process->argv[0], &actions, &attributes, process->argv,
-                             process->environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
 /* Sockets rather than pipes, as they can be written without risk of SIGPIPE. */
 static void spawn(gpointer data)
 {
@@ -75,7 +51,12 @@ static void spawn(gpointer data)
         process->fds[made] = pair[0];
         theirs[made] = pair[1];
     }
-    process->error = made == CHILD_FILES ? spawn_with(process, theirs) : errno;
+    const Subprocess subprocess = {(const char *const *)process->argv, process->environment,
+                                   .streams = theirs, .detached = TRUE};
+    if (made == CHILD_FILES)
+        process->pid = subprocess_start(&subprocess, &process->error);
+    else
+        fail(&process->error, RANKTOP_ERROR_FAILED, "cannot run %s: %s", process->argv[0], g_strerror(errno));
     while (made > 0)
         close(theirs[--made]);
 }
@@ -83,7 +64,7 @@ static void spawn(gpointer data)
 static gboolean reap(gpointer data)
 {
     pid_t pid = GPOINTER_TO_INT(data);
-    if (waitpid(pid, NULL, WNOHANG) != 0)
+    if (subprocess_reap(pid, WNOHANG) != SUBPROCESS_RUNNING)
         return G_SOURCE_REMOVE;
     kill(pid, SIGKILL);
     return G_SOURCE_CONTINUE;
@@ -102,6 +83,7 @@ static void process_free(gpointer data)
     }
     g_strfreev(process->argv);
     g_strfreev(process->environment);
+    g_clear_error(&process->error);
     g_free(process);
 }
 
@@ -148,15 +130,15 @@ static gboolean read_from(Child *child, int stream)
 /* Its output has closed, so its exit is due; one that lingers is given up. */
 static void await_exit(Child *child)
 {
-    int status = 0;
-    if (waitpid(child->process->pid, &status, WNOHANG) != 0) {
+    const int status = subprocess_reap(child->process->pid, WNOHANG);
+    if (status != SUBPROCESS_RUNNING) {
         child->process->pid = 0;
     } else if (child->exit_polls++ < EXIT_POLLS) {
         task_wake_at(&child->task, g_get_monotonic_time() + EXIT_POLL_MICROSECONDS);
         return;
     }
     read_from(child, STDERR_FILENO);
-    end(child, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    end(child, status == SUBPROCESS_RUNNING ? 0 : status);
 }
 
 static gboolean adopt_process(Child *child)
@@ -165,8 +147,7 @@ static gboolean adopt_process(Child *child)
     if (!process)
         return FALSE;
     if (process->error) {
-        g_string_printf(child->complaints, "cannot run %s: %s", process->argv[0],
-                        process->error == EAGAIN ? THREAD_LIMIT_CURE : g_strerror(process->error));
+        g_string_assign(child->complaints, process->error->message);
         end(child, CHILD_NOT_STARTED);
         return FALSE;
     }
