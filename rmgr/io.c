@@ -26,10 +26,10 @@ void command_result_free(CommandResult *result)
 
 static gboolean is_dropped(const char *entry, const char *const *prefixes)
 {
-    const gsize name_length = strcspn(entry, "=");
+    g_autofree char *name = g_strndup(entry, strcspn(entry, "="));
     gboolean dropped = FALSE;
     for (const char *const *prefix = prefixes; prefix && *prefix; prefix++) {
-        if (**prefix == '!' && strlen(*prefix + 1) == name_length && g_str_has_prefix(entry, *prefix + 1))
+        if (**prefix == '!' && g_pattern_match_simple(*prefix + 1, name))
             return FALSE;
         dropped = dropped || g_str_has_prefix(entry, *prefix);
     }

@@ -38,7 +38,8 @@ struct Io {
 void command_result_free(CommandResult *result);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommandResult, command_result_free)
 
-/* Removes the variables whose names start with one of `prefixes`; "!NAME" among them spares that one. */
+/* Removes the variables whose names start with one of `prefixes`; "!NAME" among them spares that one, and
+ * "!START*" all that start so. */
 void environment_drop(GStrv environment, const char *const *prefixes);
 
 /* Runs a command that must succeed. If it does not, the error holds its own last words. */

@@ -158,7 +158,10 @@ Job *universe_put_job(Universe *universe, JobInfo *info)
         g_ptr_array_add(universe->jobs, job);
         g_hash_table_insert(universe->jobs_by_id, g_strdup(info->id), job);
     }
-    if (!info->output_path)
+    /* What was learnt of one run's output does not hold for the next. */
+    const gboolean another_run =
+        job->info.started_at && info->started_at != job->info.started_at && !job_state_ended(info->state);
+    if (!info->output_path && !another_run)
         info->output_path = g_steal_pointer(&job->info.output_path);
     job_info_clear(&job->info);
     job->info = *info;

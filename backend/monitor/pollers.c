@@ -144,6 +144,8 @@ static void on_listed(const ListAnswer *answer, gpointer data)
     }
     poller->interval = changed ? BRISK_SECONDS : MIN(2 * poller->interval, EASY_SECONDS);
     conclude(poller, &poller->wanted, answer->error ? answer->error->message : NULL);
+    if (answer->listing && poller->wanted.nodes && !poller->scheduler->follow)
+        set_note(poller, answer->listing->note);
 }
 
 static void on_followed(const FollowAnswer *answer, gpointer data)

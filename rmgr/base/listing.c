@@ -17,8 +17,9 @@ void job_info_place(JobInfo *info, guint rank, const char *host, gint32 pid)
 
 void job_info_clear(JobInfo *info)
 {
-    char *strings[] = {info->id,     info->name,  info->user,  info->queue,  info->native_state,
-                       info->reason, info->nodes, info->array, info->leader, info->output_path};
+    char *strings[] = {info->id,           info->name,        info->user,   info->queue,
+                       info->native_state, info->reason,      info->nodes,  info->array,
+                       info->leader,       info->output_path, info->cluster};
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_strfreev(info->aliases);
@@ -70,6 +71,7 @@ void listing_free(Listing *listing)
         return;
     g_free(listing->name);
     g_free(listing->host);
+    g_free(listing->note);
     g_array_unref(listing->jobs);
     g_array_unref(listing->steps);
     g_array_unref(listing->nodes);

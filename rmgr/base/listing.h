@@ -22,11 +22,12 @@ typedef struct {
     guint size;         /* ranks or slots asked for; 0 if unknown */
     gint64 started_at;  /* seconds since the epoch; 0 if it has not, or unknown */
     gint64 ended_at;
-    GStrv aliases;      /* other ids that name it, as users type them or as job_of returns them */
-    char *array;        /* the id of the array that it is a task of */
-    guint array_tasks;  /* how many waiting tasks this one record stands for; 0 for a single job */
-    char *leader;       /* for a later part of a heterogeneous job: the id of the first part */
-    char *output_path;  /* where its standard output goes, if the listing tells */
+    GStrv aliases;     /* other ids that name it, as users type them or as job_of returns them */
+    char *array;       /* the id of the array that it is a task of */
+    guint array_tasks; /* how many waiting tasks this one record stands for; 0 for a single job */
+    char *leader;      /* for a later part of a heterogeneous job: the id of the first part */
+    char *cluster;     /* its cluster, where that is not the one that the scheduler's commands go to anyway */
+    char *output_path; /* where its standard output goes, if the listing tells */
     GArray *placements; /* Placement, or NULL */
 } JobInfo;
 
@@ -51,6 +52,7 @@ typedef struct {
 typedef struct {
     char *name;    /* of the universe: the cluster or server; NULL if not known */
     char *host;    /* where its controller runs */
+    char *note;    /* why it lacks the nodes that were asked for */
     GArray *jobs;  /* JobInfo */
     GArray *steps; /* StepInfo */
     GArray *nodes; /* NodeInfo */

@@ -111,11 +111,13 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
     if (!check_job_id(job, "^[0-9][][0-9_+,:%-]*$", error))
         return FALSE;
     g_autofree char *target = target_of(job);
+    g_autofree char *cluster = slurm_cluster_variable(io);
     /* scancel tells of a job that has gone only when verbose, and exits 0 even then. */
     const CommandRequest request = {.argv = action == ACTION_CANCEL
                                                 ? WORDS("scancel", "--verbose", target)
                                                 : WORDS("scontrol", job_action_name(action), target),
-                                    .unset = WORDS(SLURM_COMMAND_DEFAULTS)};
+                                    .unset = WORDS(SLURM_COMMAND_DEFAULTS),
+                                    .set = WORDS(cluster)};
     g_autoptr(CommandResult) result = io_run(io, &request, error);
     if (!result)
         return FALSE;
@@ -128,9 +130,11 @@ static gboolean may_act(Io *io, G_GNUC_UNUSED const char *user, const char *job,
                         GError **error)
 {
     g_autofree char *only = g_strconcat("--jobs=", job, NULL);
+    g_autofree char *cluster = slurm_cluster_variable(io);
     const CommandRequest request = {.argv =
                                         WORDS("squeue", "--noheader", only, "--Format=BatchFlag:/,Requeue:"),
-                                    .unset = WORDS(SLURM_COMMAND_DEFAULTS)};
+                                    .unset = WORDS(SLURM_COMMAND_DEFAULTS),
+                                    .set = WORDS(cluster)};
     g_autoptr(CommandResult) result = action == ACTION_REQUEUE ? io_run(io, &request, NULL) : NULL;
     const char *flags = result ? result->out->str : "";
     if (g_str_has_prefix(flags, "0/"))
@@ -148,6 +152,8 @@ static void add_job_flags(GPtrArray *argv, const JobInfo *job)
     g_ptr_array_add(argv, g_strdup_printf("--jobid=%.*s", (int)strcspn(number, "+"), number));
     if (plus)
         g_ptr_array_add(argv, g_strconcat("--het-group=", plus + 1, NULL));
+    if (job->cluster)
+        g_ptr_array_add(argv, g_strconcat("--clusters=", job->cluster, NULL));
 }
 
 static Fanout *fanout(const JobInfo *job, const GPtrArray *hosts)
@@ -182,8 +188,8 @@ static Fanout *fanout(const JobInfo *job, const GPtrArray *hosts)
     /* Inside a job, srun would take that job's shape for the step's. */
     Fanout *plan = g_new0(Fanout, 1);
     plan->argv = (GStrv)g_ptr_array_free(argv, FALSE);
-    plan->unset = g_strdupv(
-        (GStrv)WORDS("SLURM_", "SLURMD_", "SRUN_", "!SLURM_CONF", "!SLURM_CONF_SERVER", "!SLURM_JWT"));
+    plan->unset = g_strdupv((GStrv)WORDS("SLURM_", "SLURMD_", "SRUN_", "!SLURM_CONF", "!SLURM_CONF_SERVER",
+                                         "!SLURM_JWT", "!SLURM_SACK_*"));
     plan->line_size = SRUN_LINE_SIZE;
     return plan;
 }
@@ -201,6 +207,7 @@ const Scheduler slurm_scheduler = {
     .actions = ALL_ACTIONS,
     .act = act,
     .may_act = may_act,
+    .output_path = slurm_output_path,
     .submit_command = slurm_submit_command,
     .fanout = fanout,
 };

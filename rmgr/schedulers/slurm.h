@@ -6,6 +6,13 @@
 /* Runs squeue, and sinfo if the query asks for nodes. */
 Listing *slurm_list(Io *io, const Query *query, GError **error);
 
+/* As Scheduler.output_path. */
+char *slurm_output_path(Io *io, const char *job, GError **error);
+
+/* "SLURM_CLUSTERS=NAME" for the one cluster that all commands must go to; NULL for the local one. The caller
+ * frees. */
+char *slurm_cluster_variable(Io *io);
+
 /* As Scheduler.submit_command. */
 GPtrArray *slurm_submit_command(Io *io, const Submission *submission, GError **error);
 
@@ -16,4 +23,4 @@ GArray *slurm_array_indices(const char *expression);
 #define SLURM_AGENT_STEP "ranktop-agent"
 
 /* Users' defaults for Slurm's commands: they would hide rows, or make scancel do nothing. */
-#define SLURM_COMMAND_DEFAULTS "SQUEUE_", "SINFO_", "SCANCEL_", "SCONTROL_"
+#define SLURM_COMMAND_DEFAULTS "SQUEUE_", "SINFO_", "SCANCEL_", "SCONTROL_", "SLURM_CLUSTERS"

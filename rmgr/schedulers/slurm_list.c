@@ -1,4 +1,5 @@
 /* Reads squeue and sinfo. They print names raw, so fields are cut at a marker and never at a newline. */
+#include "rmgr/base/error.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/schedulers/slurm.h"
 
@@ -36,15 +37,19 @@ enum {
 };
 
 static const StateWord job_states[] = {
-    {"PENDING", JOB_PENDING},     {"RUNNING", JOB_RUNNING},       {"COMPLETED", JOB_TERMINATED},
-    {"CONFIGURING", JOB_INIT},    {"COMPLETING", JOB_FINALIZED},  {"STAGE_OUT", JOB_FINALIZED},
-    {"SUSPENDED", JOB_SUSPENDED}, {"STOPPED", JOB_SUSPENDED},     {"RESIZING", JOB_RUNNING},
-    {"SIGNALING", JOB_RUNNING},   {"REQUEUED", JOB_PENDING},      {"REQUEUE_FED", JOB_PENDING},
-    {"REQUEUE_HOLD", JOB_HELD},   {"RESV_DEL_HOLD", JOB_HELD},    {"SPECIAL_EXIT", JOB_HELD},
-    {"CANCELLED", JOB_ABORTED},   {"FAILED", JOB_ABORTED},        {"TIMEOUT", JOB_ABORTED},
-    {"NODE_FAIL", JOB_ABORTED},   {"PREEMPTED", JOB_ABORTED},     {"BOOT_FAIL", JOB_ABORTED},
-    {"DEADLINE", JOB_ABORTED},    {"OUT_OF_MEMORY", JOB_ABORTED}, {"REVOKED", JOB_ABORTED},
-    {NULL, JOB_UNKNOWN},
+    {"PENDING", JOB_PENDING},       {"RUNNING", JOB_RUNNING},
+    {"COMPLETED", JOB_TERMINATED},  {"CONFIGURING", JOB_INIT},
+    {"COMPLETING", JOB_FINALIZED},  {"STAGE_OUT", JOB_FINALIZED},
+    {"SUSPENDED", JOB_SUSPENDED},   {"STOPPED", JOB_SUSPENDED},
+    {"RESIZING", JOB_RUNNING},      {"SIGNALING", JOB_RUNNING},
+    {"REQUEUED", JOB_PENDING},      {"REQUEUE_FED", JOB_PENDING},
+    {"REQUEUE_HOLD", JOB_HELD},     {"RESV_DEL_HOLD", JOB_HELD},
+    {"SPECIAL_EXIT", JOB_HELD},     {"CANCELLED", JOB_ABORTED},
+    {"FAILED", JOB_ABORTED},        {"TIMEOUT", JOB_ABORTED},
+    {"NODE_FAIL", JOB_ABORTED},     {"PREEMPTED", JOB_ABORTED},
+    {"BOOT_FAIL", JOB_ABORTED},     {"DEADLINE", JOB_ABORTED},
+    {"OUT_OF_MEMORY", JOB_ABORTED}, {"REVOKED", JOB_ABORTED},
+    {"EXPEDITING", JOB_PENDING},    {NULL, JOB_UNKNOWN},
 };
 
 static const StateWord node_states[] = {
@@ -97,6 +102,8 @@ static char *output_symbol(char letter, const JobInfo *job, const char *number)
         return g_strdup(job->array ? job->array : number);
     case 'a':
         return g_strdup(job->array ? job->id + strlen(job->array) + 1 : "4294967294");
+    case 'b':
+        return g_strdup(job->array ? job->id + strlen(job->id) - 1 : "4");
     case 'j':
     case 'J':
         return g_strdup(number);
@@ -130,7 +137,7 @@ static void append_output_name(GString *path, const char *pattern, const JobInfo
             g_string_append_len(path, at, *at != '\\');
             continue;
         }
-        const guint width = strchr("AajJnt", *letter) ? MIN(field_count(at + 1), WIDEST_PADDING) : 0;
+        const guint width = strchr("AabjJnt", *letter) ? MIN(field_count(at + 1), WIDEST_PADDING) : 0;
         for (gsize length = strlen(value); length < width; length++)
             g_string_append_c(path, '0');
         g_string_append(path, value);
@@ -195,7 +202,13 @@ static void read_kin(JobInfo *job, char *const *fields)
     job_info_alias(job, fields[FIELD_NUMBER]);
 }
 
-static void read_job(Listing *listing, char *const *fields)
+/* The count of restarts and the SLUID are no fields of an older squeue, which fails when asked for them. */
+static gboolean only_slurm_expands(const char *pattern)
+{
+    return strchr(pattern, '%') && g_regex_match_simple("%[0-9]*[rS]", pattern, G_REGEX_RAW, 0);
+}
+
+static void add_job(Listing *listing, char *const *fields, gboolean with_output)
 {
     JobInfo job = {.id = g_strdup(fields[FIELD_ID]),
                    .name = g_strdup(fields[FIELD_NAME]),
@@ -205,9 +218,19 @@ static void read_job(Listing *listing, char *const *fields)
                    .size = field_count(fields[FIELD_TASKS])};
     read_state(&job, fields);
     read_kin(&job, fields);
-    if (job.nodes && !job.leader && field_count(fields[FIELD_BATCH]))
+    if (with_output && job.nodes && !job.leader && field_count(fields[FIELD_BATCH]))
         job.output_path = output_path(&job, fields);
     g_array_append_val(listing->jobs, job);
+}
+
+static void read_job(Listing *listing, char *const *fields)
+{
+    add_job(listing, fields, !only_slurm_expands(fields[FIELD_OUTPUT]));
+}
+
+static void read_job_with_output(Listing *listing, char *const *fields)
+{
+    add_job(listing, fields, TRUE);
 }
 
 static void read_step(Listing *listing, char *const *fields)
@@ -274,6 +297,7 @@ typedef struct {
     const Table *table;
     Marker marker;
     GStrv argv;
+    GStrv variables;
     CommandRequest request;
     Call *call;
 } Fetch;
@@ -294,15 +318,27 @@ static GStrv table_command(const Table *table, const Marker *marker, const char 
     return g_strv_builder_end(argv);
 }
 
+/* Each cluster numbers its jobs on its own, so with several a job's id would also cancel another's. */
+char *slurm_cluster_variable(Io *io)
+{
+    const char *value = io->variable(io, "SLURM_CLUSTERS");
+    g_auto(GStrv) names = split_words(value ? value : "", ", ");
+    return *names && g_ascii_strcasecmp(*names, "all") != 0 ? g_strconcat("SLURM_CLUSTERS=", *names, NULL)
+                                                            : NULL;
+}
+
 static void fetch_start(Fetch *fetch, Io *io, const Table *table, const char *user)
 {
     static const char *const unset[] = {SLURM_COMMAND_DEFAULTS, NULL};
-    /* Times in seconds since the epoch, and arrays' indices uncut. */
-    static const char *const set[] = {"SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", NULL};
+    g_autofree char *cluster = slurm_cluster_variable(io);
     fetch->table = table;
     fetch->marker = marker_draw();
     fetch->argv = table_command(table, &fetch->marker, user);
-    fetch->request = (CommandRequest){.argv = (const char *const *)fetch->argv, .unset = unset, .set = set};
+    /* Times in seconds since the epoch, and arrays' indices uncut. */
+    fetch->variables = g_strdupv((GStrv)WORDS("SLURM_TIME_FORMAT=%s", "SLURM_BITSTR_LEN=0", cluster));
+    fetch->request = (CommandRequest){.argv = (const char *const *)fetch->argv,
+                                      .unset = unset,
+                                      .set = (const char *const *)fetch->variables};
     fetch->call = io_start(io, &fetch->request);
 }
 
@@ -310,6 +346,7 @@ static void fetch_clear(Fetch *fetch)
 {
     call_free(fetch->call);
     g_strfreev(fetch->argv);
+    g_strfreev(fetch->variables);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Fetch, fetch_clear)
 
@@ -323,6 +360,8 @@ static gboolean fetch_finish(Fetch *fetch, Listing *listing, GError **error)
         return FALSE;
     if (strstr(result->err->str, "Invalid user"))
         return command_fail(fetch->argv[0], result, error); /* squeue exits 0 all the same */
+    if (g_str_has_prefix(result->out->str, "CLUSTER: "))    /* even with --noheader */
+        g_string_erase(result->out, 0, (gssize)strcspn(result->out->str, "\n"));
     const guint count = g_strv_length((GStrv)fetch->table->fields);
     Rows rows = rows_open(result->out, &fetch->marker);
     for (char *fields[FIELD_COUNT]; rows_next(&rows, fields, count);)
@@ -346,6 +385,14 @@ static gboolean read_name_from_file(Io *io, Listing *listing)
     return read_name(listing, text);
 }
 
+static void name_cluster(Listing *listing, const char *name)
+{
+    g_free(listing->name);
+    listing->name = g_strdup(name);
+    for (guint i = 0; i < listing->jobs->len; i++)
+        g_array_index(listing->jobs, JobInfo, i).cluster = g_strdup(name);
+}
+
 Listing *slurm_list(Io *io, const Query *query, GError **error)
 {
     g_autoptr(Listing) listing = listing_new();
@@ -357,13 +404,44 @@ Listing *slurm_list(Io *io, const Query *query, GError **error)
         fetch_start(&steps, io, &step_table, query->user);
     if (query->nodes)
         fetch_start(&nodes, io, &node_table, NULL);
-    const CommandRequest show = {.argv = WORDS("scontrol", "show", "config")};
-    g_autoptr(Call) config = query->name && !read_name_from_file(io, listing) ? io_start(io, &show) : NULL;
-    if (!fetch_finish(&jobs, listing, error) || !fetch_finish(&steps, listing, error) ||
-        !fetch_finish(&nodes, listing, error))
+    g_autofree char *cluster = slurm_cluster_variable(io);
+    const CommandRequest show = {.argv = WORDS("scontrol", "show", "config"),
+                                 .unset = WORDS(SLURM_COMMAND_DEFAULTS),
+                                 .set = WORDS(cluster)};
+    g_autoptr(Call) config =
+        query->name && (cluster || !read_name_from_file(io, listing)) ? io_start(io, &show) : NULL;
+    if (!fetch_finish(&jobs, listing, error) || !fetch_finish(&steps, listing, error))
         return NULL;
+    g_autoptr(GError) refusal = NULL; /* PrivateData may keep the nodes from users */
+    if (!fetch_finish(&nodes, listing, &refusal))
+        listing->note = g_strconcat("nodes are not listed: ", refusal->message, NULL);
     g_autoptr(CommandResult) shown = config ? call_finish(g_steal_pointer(&config), NULL) : NULL;
     if (shown)
         read_name(listing, shown->out->str);
+    if (cluster)
+        name_cluster(listing, strchr(cluster, '=') + 1);
     return g_steal_pointer(&listing);
+}
+
+/* A Slurm that refuses --expand-patterns has neither %r nor %S, and leaves them in the name. */
+char *slurm_output_path(Io *io, const char *job, GError **error)
+{
+    g_autofree char *only = g_strconcat("--jobs=", job, NULL);
+    const char *const *const commands[] = {
+        WORDS("squeue", "--expand-patterns", only, "--noheader", "--states=all", "--Format"),
+        WORDS("squeue", only, "--noheader", "--states=all", "--Format")};
+    for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
+        const Table table = {commands[i], job_table.fields, job_table.joint, FALSE, read_job_with_output};
+        g_autoptr(Listing) listing = listing_new();
+        g_auto(Fetch) fetch = {0};
+        g_autoptr(GError) cause = NULL;
+        fetch_start(&fetch, io, &table, NULL);
+        if (fetch_finish(&fetch, listing, &cause))
+            return listing->jobs->len ? g_strdup(g_array_index(listing->jobs, JobInfo, 0).output_path) : NULL;
+        if (i > 0 || cause->code == RANKTOP_ERROR_TIMEOUT) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            break;
+        }
+    }
+    return NULL;
 }

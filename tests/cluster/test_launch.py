@@ -139,3 +139,25 @@ def test_speaks_each_pbs_in_its_own_form(alice, version, request_words):
     assert alice.ranktop(*words, env={**path, "DISK": "1gb"}).stdout == "37.head\n"
     assert (folder / "words").read_text() == f"-V -S /bin/sh -N true {request_words} -l matlab=2 -l mem=4gb,file=1gb\n"
     assert " -- -n 6 /usr/bin/true\n" in (folder / "script").read_text()
+
+
+def test_hydra_is_not_given_slurms_flag_for_srun(alice):
+    flags = {"HYDRA_LAUNCHER_EXTRA_ARGS": "-q --external-launcher", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS": "--external-launcher",
+             "HYDRA_BOOTSTRAP": "slurm"}
+    done = launch(alice, "-n", 2, "--map-by", "node", "--", "hostname", launcher="hydra", env=flags)
+    assert sorted(done.stdout.split()) == ["n01", "n02"]
+    script = launch(alice, "--dry-run", "--", "true", launcher="hydra", env=flags).stdout
+    assert "env -u I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS HYDRA_LAUNCHER_EXTRA_ARGS=-q mpiexec" in script
+    through_srun = launch(alice, "--dry-run", "--launcher-args", "-launcher slurm", "--", "true", launcher="hydra", env=flags)
+    assert "EXTRA_ARGS" not in through_srun.stdout
+
+
+def test_says_which_of_two_schedulers_gets_the_job(alice):
+    folder = alice.make_folder()
+    for name in "qstat", "qselect", "pbsnodes":
+        alice.write(folder / name, "#!/bin/sh\necho 'pbs_version = 23.06.06'\n", 0o755)
+    path = {"PATH": f"{folder}:{alice.path}"}
+    done = alice.ranktop("launch", "--submit", "--dry-run", "--", "true", env=path)
+    assert done.stdout.startswith("sbatch") and "goes to slurm, and --rmgr pbs chooses" in done.stderr
+    done = alice.ranktop("launch", "--submit", "--dry-run", "--rmgr", "pbs", "--", "true", env=path)
+    assert done.stdout.startswith("qsub") and done.stderr == ""

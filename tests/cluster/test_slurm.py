@@ -113,6 +113,60 @@ def test_requeue_hold_and_release(cluster, alice):
         assert slurm_state(alice, job.id) == "PENDING"
 
 
+@pytest.mark.slow
+def test_the_menu_aims_at_one_waiting_task(cluster, alice):
+    with (cluster.submit("true", "--hold", "--array=1-9", "-J", "sweep") as job,
+          alice.terminal("ranktop", columns=80, rows=24) as terminal):
+        terminal.wait_for("sweep")
+        terminal.keys("/")
+        terminal.type("sweep")
+        terminal.keys("Enter", "x")
+        terminal.wait_for("one of the waiting tasks")
+        terminal.keys("n", "7", "0", "Enter")
+        terminal.wait_for("has no task '70'")
+        terminal.keys("BSpace", "Enter")
+        terminal.wait_for(f"What to do with job {job.id}_7?")
+        terminal.keys("C", "y")
+        terminal.wait_for("was accepted for 1 of 1")
+        assert alice.run("squeue", "-h", "-j", job.id, "-o", "%i").stdout == f"{job.id}_[1-6,8-9]\n"
+
+
+@pytest.mark.slow
+def test_an_output_pattern_that_this_slurm_does_not_know_stays_in_the_name(cluster, alice):
+    with cluster.submit("echo first light; sleep 600", "--output=out-%j-%r") as job:
+        wait_until(lambda: list(job.folder.glob("out-*")))
+        with alice.terminal("ranktop", job.id, columns=120) as terminal:
+            terminal.wait_for(f"job {job.id}")
+            terminal.keys("l")
+            terminal.wait_for("first light")
+
+
+@pytest.fixture
+def private_nodes(cluster):
+    path = cluster.state / "etc/slurm/slurm.conf"
+    settings = path.read_text()
+
+    def configure(text, status):
+        path.write_text(text)
+        cluster.root("login").run("scontrol", "reconfigure")
+        wait_until(lambda: cluster.alice.run("sinfo", status=None).returncode == status)
+
+    try:
+        configure(f"{settings}PrivateData=jobs,nodes,partitions\n", 1)
+        yield
+    finally:
+        configure(settings, 0)
+
+
+@pytest.mark.slow
+def test_jobs_work_where_sinfo_is_refused(alice, queue, private_nodes):
+    listed = universe(alice, "--nodes")
+    assert listed["state"] == "up" and "nodes are not listed" in listed["note"]
+    assert len(alice.ranktop_json("map", queue.steps.id)["map"]) == 3
+    alice.ranktop("save", queue.steps.id, "-o", alice.make_folder() / "saved")
+    assert "lab lists" in alice.ranktop("doctor", queue.steps.id).stdout
+
+
 def test_a_frozen_controller_is_no_empty_queue(cluster, alice, queue):
     root = cluster.root("login")
     (controller,) = root.run("pidof", "-s", "slurmctld").stdout.split()

@@ -280,3 +280,10 @@ def test_doctor_on_a_stripped_program(alice):
         found = checks(alice, f"pid:{process.pid}")
     assert found["ptrace"][0] == "fine"
     assert found["debug info"] == ("warning", "no source lines for 1 of 1 ranks: build sleep with -g and do not strip it")
+
+
+def test_an_ssh_that_lacks_remote_command(job, site):
+    """The real client, for which the option is misspelt, stands in for one before 7.6."""
+    site.alice.write(site.folder / "ssh", '#!/bin/bash\nexec /usr/bin/ssh "${@/#-oRemoteCommand/-oNotKnownYet}"\n', 0o755)
+    site.write(".ssh/config", "IgnoreUnknown UseKeychain\nUseKeychain yes\n")
+    reached(job, "ssh", env={"PATH": f"{site.folder}:{site.alice.path}"})

@@ -33,6 +33,8 @@ static CommandResult *run(Io *io, const CommandRequest *request, GError **error)
     g_autofree char *line = g_strjoinv(" ", (GStrv)request->argv);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&replay->lock);
     g_string_append_printf(replay->commands, "%s\n", line);
+    for (const char *const *variable = request->set; variable && *variable; variable++)
+        g_string_append_printf(replay->settings, "%s %s\n", request->argv[0], *variable);
     const CommandResult *answer = find_answer(replay, line);
     if (!answer) {
         fail(error, RANKTOP_ERROR_FAILED, "cannot run %s", line);
@@ -121,6 +123,7 @@ Replay *replay_new(void)
     replay->links = g_hash_table_new(g_str_hash, g_str_equal);
     replay->variables = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     replay->commands = g_string_new(NULL);
+    replay->settings = g_string_new(NULL);
     g_mutex_init(&replay->lock);
     replay_variables(replay, "PATH=/bin");
     return replay;
@@ -133,6 +136,7 @@ void replay_free(Replay *replay)
     g_hash_table_unref(replay->links);
     g_hash_table_unref(replay->variables);
     g_string_free(replay->commands, TRUE);
+    g_string_free(replay->settings, TRUE);
     g_mutex_clear(&replay->lock);
     g_free(replay);
 }

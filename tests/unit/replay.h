@@ -10,6 +10,7 @@ typedef struct {
     GHashTable *links;     /* path -> target */
     GHashTable *variables; /* name -> value */
     GString *commands;     /* those that were run, a line each */
+    GString *settings;     /* "PROGRAM NAME=value" for each variable that they were given */
     GMutex lock;
 } Replay;
 

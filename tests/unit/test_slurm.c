@@ -118,10 +118,54 @@ static void test_fanout(void)
         g_autofree char *line = g_strjoinv(" ", fanout->argv);
         g_assert_true(g_str_has_prefix(line, cases[i][1]));
         g_auto(GStrv) environment =
-            split_words("SLURM_NTASKS=64 SLURM_CONF=/x SLURM_CONSTRAINT=y HOME=/h", " ");
+            split_words("SLURM_NTASKS=64 SLURM_CONF=/x SLURM_CONSTRAINT=y SLURM_SACK_SOCKET=/s HOME=/h", " ");
         environment_drop(environment, (const char *const *)fanout->unset);
-        g_assert_cmpstrv(environment, WORDS("SLURM_CONF=/x", "HOME=/h"));
+        g_assert_cmpstrv(environment, WORDS("SLURM_CONF=/x", "SLURM_SACK_SOCKET=/s", "HOME=/h"));
     }
+}
+
+static void test_another_cluster(void)
+{
+    g_autoptr(Replay) replay = cluster_new();
+    g_string_assign(replay_file(replay, "/etc/slurm/slurm.conf"), "ClusterName=near\nSlurmctldHost=head\n");
+    replay_variables(replay, "SLURM_CLUSTERS=far,near");
+    replay_answer(replay, "squeue --all --noheader --steps", 0, "CLUSTER: far\n", "");
+    g_autoptr(Listing) listing = replay_list(replay, "slurm", (Query){.steps = TRUE, .name = TRUE});
+    g_assert_cmpstr(listing->name, ==, "far");
+    g_assert_null(listing->host);
+    g_autoptr(GPtrArray) hosts = hostlist_expand("n01", NULL);
+    g_autoptr(Fanout) fanout = scheduler_find("slurm")->fanout(listed_job(listing, "1"), hosts);
+    g_assert_true(g_strv_contains((const char *const *)fanout->argv, "--clusters=far"));
+    assert_acts(replay, "slurm", "1", ACTION_CANCEL, "scancel --verbose 1");
+    g_assert_nonnull(strstr(replay->settings->str, "squeue SLURM_CLUSTERS=far\n"));
+    g_assert_nonnull(strstr(replay->settings->str, "scancel SLURM_CLUSTERS=far\n"));
+
+    replay_variables(replay, "SLURM_CLUSTERS=all");
+    g_autoptr(Listing) local = replay_list(replay, "slurm", (Query){.name = TRUE});
+    g_assert_cmpstr(local->name, ==, "near");
+    g_assert_null(listed_job(local, "1")->cluster);
+}
+
+#define ROW(id, state, output)                                                                               \
+    "9@MARK@" id "@MARK@N/A@MARK@alice@MARK@" state                                                          \
+    "@MARK@None@MARK@batch@MARK@1@MARK@1@MARK@2@MARK@0@MARK@n01"                                             \
+    "@MARK@1@MARK@" output "@MARK@/w@MARK@heat@MARK@\n"
+
+/* These rows follow the manual of 25.11. */
+static void test_newer_versions(void)
+{
+    g_autoptr(Replay) replay = replay_new();
+    replay_answer(
+        replay, JOBS, 0,
+        ROW("3_27", "RUNNING", "%b/%3b-%a") ROW("4", "RUNNING", "o.%r.%S") ROW("5", "EXPEDITING", "o"), "");
+    g_autoptr(Listing) listing = replay_list(replay, "slurm", (Query){0});
+    g_assert_cmpstr(listed_job(listing, "3_27")->output_path, ==, "/w/7/007-27");
+    assert_job(listing, "5", "pending|n01|1|");
+    g_assert_null(listed_job(listing, "4")->output_path);
+    replay_answer(replay, "squeue --expand-patterns --jobs=4", 0,
+                  ROW("4", "RUNNING", "/w/o.2.s5K1KKYAYG5D00"), "");
+    g_autofree char *path = scheduler_find("slurm")->output_path(&replay->io, "4", NULL);
+    g_assert_cmpstr(path, ==, "/w/o.2.s5K1KKYAYG5D00");
 }
 
 static void test_long_queue(void)
@@ -150,6 +194,8 @@ int main(int argc, char **argv)
     g_test_add_func("/slurm/allocation", test_allocation);
     g_test_add_func("/slurm/actions", test_actions);
     g_test_add_func("/slurm/fanout", test_fanout);
+    g_test_add_func("/slurm/another-cluster", test_another_cluster);
+    g_test_add_func("/slurm/newer-versions", test_newer_versions);
     g_test_add_func("/slurm/long-queue", test_long_queue);
     return g_test_run();
 }

@@ -142,6 +142,9 @@ static int submit(const Invocation *invocation, const Staging *staging, GError *
     inner[0] = flags.timing ? "--timing" : NULL;
     inner[flags.timing] = flags.display_map ? "--display-map" : NULL;
     g_autoptr(BatchJob) job = batch_job_new(staging, &batch, inner, error);
+    if (job && job->other_scheduler)
+        output_note("two schedulers take jobs here: this one goes to %s, and --rmgr %s chooses the other",
+                    job->scheduler, job->other_scheduler);
     g_autoptr(GString) said = g_string_new(NULL);
     g_autofree char *id = job && !flags.dry_run ? batch_job_submit(job, staging, said, error) : NULL;
     show_schedulers_words(said);
@@ -150,8 +153,11 @@ static int submit(const Invocation *invocation, const Staging *staging, GError *
     launch_print_batch(job, id, invocation->json);
     if (!id || !flags.watch)
         return EXIT_DONE;
-    return command_find("watch")->run(
-        &(Invocation){invocation->settings, invocation->json, (char *[]){id, NULL}, 1}, error);
+    /* The other scheduler may have a job of the same number. */
+    Settings settings = *invocation->settings;
+    settings.rmgr = job->other_scheduler ? (char *)job->scheduler : settings.rmgr;
+    return command_find("watch")->run(&(Invocation){&settings, invocation->json, (char *[]){id, NULL}, 1},
+                                      error);
 }
 
 static int launch(const Invocation *invocation, const Staging *staging, GError **error)

@@ -5,23 +5,22 @@
 #include "rmgr/base/text.h"
 #include "rmgr/schedulers/fields.h"
 
-static const Scheduler *choose_scheduler(const Staging *staging, GError **error)
+/* The first that takes jobs. `other` gets a second one, or NULL. */
+static const Scheduler *choose_scheduler(const Staging *staging, const Scheduler **other, GError **error)
 {
     const char *only = staging->settings->rmgr;
-    for (const Scheduler *const *each = schedulers_all(); *each; each++) {
-        if (!(*each)->submit_command ||
-            (only ? *each != scheduler_find(only) : !(*each)->present(staging->io)))
-            continue;
-        g_autofree char *enclosing = enclosing_job_id(*each);
-        if (!enclosing)
-            return *each;
+    const Scheduler *chosen = NULL;
+    for (const Scheduler *const *each = schedulers_all(); *each; each++)
+        if ((*each)->submit_command && (only ? *each == scheduler_find(only) : (*each)->present(staging->io)))
+            *(chosen ? other : &chosen) = *each;
+    g_autofree char *enclosing = chosen ? enclosing_job_id(chosen) : NULL;
+    if (enclosing)
         fail(error, RANKTOP_ERROR_USAGE, "this is inside job %s already: leave out --submit to launch in it",
              enclosing);
-        return NULL;
-    }
-    fail(error, RANKTOP_ERROR_FAILED,
-         "--submit needs Slurm's sbatch or PBS's qsub: without them, leave it out and use --hosts");
-    return NULL;
+    else if (!chosen)
+        fail(error, RANKTOP_ERROR_FAILED,
+             "--submit needs Slurm's sbatch or PBS's qsub: without them, leave it out and use --hosts");
+    return enclosing ? NULL : chosen;
 }
 
 static GStrv split_lists(char **lists)
@@ -138,7 +137,8 @@ static GString *write_script(const Staging *staging, const char *const *flags)
 BatchJob *batch_job_new(const Staging *staging, const SubmitWishes *wishes, const char *const *flags,
                         GError **error)
 {
-    const Scheduler *scheduler = choose_scheduler(staging, error);
+    const Scheduler *other = NULL;
+    const Scheduler *scheduler = choose_scheduler(staging, &other, error);
     g_auto(GStrv) resources = scheduler ? read_resources(wishes->resources, error) : NULL;
     g_auto(GStrv) limits = resources ? read_limits(wishes->limits, staging->wishes->variables, error) : NULL;
     if (!limits)
@@ -158,7 +158,9 @@ BatchJob *batch_job_new(const Staging *staging, const SubmitWishes *wishes, cons
     if (!argv)
         return NULL;
     g_ptr_array_add(argv, NULL);
-    return g_memdup2(&(BatchJob){argv, write_script(staging, flags)}, sizeof(BatchJob));
+    return g_memdup2(
+        &(BatchJob){argv, write_script(staging, flags), scheduler->name, other ? other->name : NULL},
+        sizeof(BatchJob));
 }
 
 void batch_job_free(BatchJob *job)

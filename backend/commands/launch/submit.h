@@ -17,6 +17,8 @@ typedef struct {
 typedef struct {
     GPtrArray *argv; /* NULL-terminated */
     GString *script;
+    const char *scheduler;       /* as --rmgr names it */
+    const char *other_scheduler; /* one that could have taken it too, or NULL */
 } BatchJob;
 
 /* After the setup stage. `flags` are further flags for the launch inside. */

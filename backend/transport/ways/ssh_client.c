@@ -17,6 +17,9 @@ static const char *const options[] = {
     "-oLogLevel=INFO",
     "-oControlMaster=no",
     "-oClearAllForwardings=yes",
+    /* OpenSSH before 7.6 lacks RemoteCommand. This replaces the user's own IgnoreUnknown, so it covers all.
+     */
+    "-oIgnoreUnknown=*",
     "-oRemoteCommand=none",
     "-oPermitLocalCommand=no",
     /* With StrictHostKeyChecking=no, ssh goes on past a changed or revoked key and only turns passwords and

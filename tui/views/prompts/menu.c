@@ -1,3 +1,4 @@
+#include "rmgr/base/error.h"
 #include "rmgr/base/signals.h"
 #include "tui/views/prompts/prompts.h"
 
@@ -5,6 +6,7 @@
 
 enum {
     OTHER_SIGNAL = -1,
+    ONE_TASK = -2, /* no signal either: it narrows the aim */
 };
 
 typedef struct {
@@ -28,13 +30,16 @@ static const Item items[] = {
     {'H', 0, ACTION_HOLD, "hold back"},
     {'L', 0, ACTION_RELEASE, "let go of"},
     {'R', 0, ACTION_REQUEUE, "start over"},
+    {'n', ONE_TASK, .help = "aim at one of the waiting tasks, by its number"},
 };
 
 typedef struct {
     GPtrArray *aims;
     guint aim;
-    GPtrArray *jobs;  /* that an action would apply to */
-    GPtrArray *shown; /* Item */
+    GPtrArray *jobs;   /* that an action would apply to */
+    GPtrArray *shown;  /* Item */
+    const char *array; /* whose waiting tasks are among those jobs; interned */
+    const Item *entry; /* what is being typed for */
     GString *typed;
     char *mistake;
 } Menu;
@@ -47,8 +52,10 @@ static const Aim *aim_of(const Menu *menu)
 static void show_entry(Panel *panel)
 {
     const Menu *menu = panel->state;
-    panel_reset(panel, STYLE_TITLE, "Enter|choose|Esc|close", "Signal %s", aim_of(menu)->label);
-    page_add(panel->page, TONE_PLAIN, "Name or number: ");
+    const gboolean task = menu->entry->signal == ONE_TASK;
+    panel_reset(panel, STYLE_TITLE, "Enter|choose|Esc|close", "%s %s", task ? "One task of" : "Signal",
+                aim_of(menu)->label);
+    page_add(panel->page, TONE_PLAIN, task ? "Its number: " : "Name or number: ");
     page_add(panel->page, TONE_STRONG, "%s", menu->typed->str);
     page_line(panel->page, STYLE_REVERSE, " ");
     if (menu->mistake)
@@ -57,9 +64,10 @@ static void show_entry(Panel *panel)
 
 static void add_item(Page *page, const Menu *menu, const Item *item)
 {
-    const char *name = item->signal > 0 ? signal_name(item->signal)
-                       : item->signal   ? "other"
-                                        : job_action_name(item->action);
+    const char *name = item->signal > 0           ? signal_name(item->signal)
+                       : item->signal == ONE_TASK ? "task"
+                       : item->signal             ? "other"
+                                                  : job_action_name(item->action);
     page_add(page, TONE_CALL | STYLE_BOLD, " %c  ", item->key);
     page_add(page, TONE_STRONG, "%-8s ", name);
     page_add(page, TONE_PLAIN, "%s", item->help);
@@ -80,14 +88,22 @@ static void choose_items(Menu *menu, const Monitor *monitor)
         g_ptr_array_add(menu->jobs, ((const Rank *)aim->ranks->pdata[0])->step->job);
     guint actions = 0;
     gboolean processes = FALSE;
+    guint arrays = 0;
     for (guint i = 0; i < menu->jobs->len; i++) {
         const Job *job = menu->jobs->pdata[i];
         actions |= actions_for_job(monitor, job);
         processes |= job_state_has_processes(job->info.state) || job->info.state == JOB_UNKNOWN;
+        if (job->info.array_tasks > 1 && !job_state_ended(job->info.state) &&
+            (!arrays || strcmp(menu->array, job->info.array) != 0)) {
+            menu->array = g_intern_string(job->info.array);
+            arrays++;
+        }
     }
     g_ptr_array_set_size(menu->shown, 0);
     for (const Item *item = items; item < items + G_N_ELEMENTS(items); item++)
-        if (item->signal ? processes : (actions & (1U << item->action)) != 0)
+        if (item->signal == ONE_TASK ? arrays == 1
+            : item->signal           ? processes
+                                     : (actions & (1U << item->action)) != 0)
             g_ptr_array_add(menu->shown, (gpointer)item);
 }
 
@@ -112,8 +128,9 @@ static void show_items(Panel *panel)
 
 static void choose(Panel *panel, const Item *item)
 {
-    const Menu *menu = panel->state;
-    if (item->signal == OTHER_SIGNAL) {
+    Menu *menu = panel->state;
+    if (item->signal < 0) {
+        menu->entry = item;
         panel->typing = TRUE;
         panel->scroll = (Scroll){0};
         show_entry(panel);
@@ -124,15 +141,44 @@ static void choose(Panel *panel, const Item *item)
     }
 }
 
-static void type_signal(Panel *panel, const Press *press)
+static gboolean take_signal(Panel *panel, GError **error)
+{
+    const Menu *menu = panel->state;
+    const int signal = signal_parse(menu->typed->str, error);
+    if (signal)
+        prompt_signal(panel->dashboard, aim_of(menu), signal);
+    return signal != 0;
+}
+
+static gboolean take_task(Panel *panel, GError **error)
+{
+    Menu *menu = panel->state;
+    g_autofree char *number = g_strstrip(g_strdup(menu->typed->str));
+    guint64 index = 0;
+    const gboolean valid = g_ascii_string_to_unsigned(number, 10, 0, G_MAXINT, &index, NULL);
+    g_autofree char *id = g_strdup_printf("%s_%u", menu->array, (guint)index);
+    g_autofree char *step = NULL;
+    Job *task = valid ? monitor_find_job(panel->dashboard->monitor, id, &step, NULL) : NULL;
+    if (!task)
+        return fail(error, RANKTOP_ERROR_USAGE, "array %s has no task '%s'", menu->array, number);
+    GPtrArray *jobs = g_ptr_array_new();
+    g_ptr_array_add(jobs, task);
+    menu->aim = menu->aims->len;
+    aims_add(menu->aims, NULL, jobs, "job %s", id);
+    g_string_truncate(menu->typed, 0);
+    g_clear_pointer(&menu->mistake, g_free);
+    panel->typing = FALSE;
+    show_items(panel);
+    return TRUE;
+}
+
+static void type_entry(Panel *panel, const Press *press)
 {
     Menu *menu = panel->state;
     g_autoptr(GError) error = NULL;
-    const int signal = press->key == PRESS_ENTER ? signal_parse(menu->typed->str, &error) : 0;
-    if (signal) {
-        prompt_signal(panel->dashboard, aim_of(menu), signal);
+    if (press->key == PRESS_ENTER &&
+        (menu->entry->signal == ONE_TASK ? take_task : take_signal)(panel, &error))
         return;
-    }
     g_free(menu->mistake);
     menu->mistake = error ? g_strdup(error->message) : NULL;
     press_edit(press, menu->typed);
@@ -161,7 +207,7 @@ static gboolean press_key(Panel *panel, const Press *press)
     if (press->key == PRESS_ESCAPE || (press->key == 'q' && !panel->typing)) {
         panel_close(panel->dashboard);
     } else if (panel->typing) {
-        type_signal(panel, press);
+        type_entry(panel, press);
     } else if (press->key == PRESS_TAB) {
         menu->aim = (menu->aim + 1) % menu->aims->len;
         show_items(panel);
