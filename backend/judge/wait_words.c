@@ -113,7 +113,9 @@ char *wait_words_of_turn(const ThreadHistory *thread, gboolean *is_lock)
     if (address)
         return g_strdup_printf("an answer from %s, which it tries again and again", address);
     if (!path)
-        return NULL;
+        return observation_number(thread->seen, FACT_TURN_REFUSED)
+                   ? g_strdup("whatever its loop looks for, which could not be followed")
+                   : NULL;
     g_autofree char *name = g_ascii_strdown(strrchr(path, '/') ? strrchr(path, '/') : path, -1);
     *is_lock =
         error == EEXIST || (error == 0 && (g_str_has_suffix(name, "lock") || g_str_has_suffix(name, ".lck")));

@@ -113,6 +113,14 @@ gboolean proc_stat(pid_t pid, pid_t tid, ProcStat *stat)
     return text && proc_parse_stat(text, stat);
 }
 
+ProcSchedule proc_schedule(pid_t pid, pid_t tid)
+{
+    g_autofree char *text = proc_read(pid, tid, "schedstat", NULL);
+    const char *last = text ? strrchr(text, ' ') : NULL;
+    return last ? (ProcSchedule){g_ascii_strtoll(text, NULL, 10), g_ascii_strtoll(last, NULL, 10)}
+                : (ProcSchedule){0};
+}
+
 char *proc_field(const char *text, const char *name)
 {
     gsize length = strlen(name);

@@ -32,6 +32,14 @@ char *proc_link(pid_t pid, const char *name);
 gboolean proc_parse_stat(const char *text, ProcStat *stat);
 gboolean proc_stat(pid_t pid, pid_t tid, ProcStat *stat);
 
+typedef struct {
+    gint64 cpu;   /* nanoseconds */
+    gint64 turns; /* times that it was given a processor */
+} ProcSchedule;
+
+/* From `schedstat`. Zeros if the thread has gone, or the kernel keeps no such figures. */
+ProcSchedule proc_schedule(pid_t pid, pid_t tid);
+
 /* From lines of "Name: value", as in `status`, `io` and `fdinfo`. `text` may be NULL.
  * The value, or NULL; the caller frees. */
 char *proc_field(const char *text, const char *name);

@@ -29,6 +29,9 @@ def tracer_of(process):
 @pytest.mark.parametrize("condition, status, words", [
     ("not os.path.exists('mesh')", 11, "the file {}/mesh to appear"),
     ("not os.path.getsize('status')", 11, "a change in {}/status"),
+    ("not os.path.exists('/library/mesh')", 11, "the file /library/mesh to appear"),
+    ("not os.path.exists('/usr/workspace/mesh')", 11, "the file /usr/workspace/mesh to appear"),
+    ("not os.path.exists('/lib/mesh')", 10, "is stuck"),
     ("os.path.exists('run.lock')", 10, "the lock file {}/run.lock to go"),
     ("True", 10, "is stuck")])
 def test_what_a_loop_looks_for_is_named(local, condition, status, words):
@@ -42,6 +45,21 @@ def test_a_loop_that_sleeps_for_a_millisecond(local):
     with local.spawn(compile_program("poll_file.c", flags=("-g", "-O2")), cwd=local.make_folder()) as process:
         wait_until(lambda: process.stdout)
         assert "/address to appear" in local.ranktop_json("why", f"pid:{process.pid}", status=11)["summary"]
+
+
+def test_a_loop_that_cannot_be_followed_may_wait_for_the_outside(local):
+    """An interrupt would end this kind of sleep."""
+    with start(local, local.make_folder(), "while not os.path.exists('mesh'): signal.sigtimedwait([signal.SIGUSR1], 0.05)") as process:
+        answer = why(local, process, 11)
+    assert answer["cause"] == "waiting-outside" and "could not be followed" in answer["summary"]
+
+
+@pytest.mark.slow
+def test_a_loop_of_long_sleeps_is_not_hung_before_hung_for(local):
+    with start(local, local.make_folder(), "while not os.path.exists('mesh'): time.sleep(31)") as process, \
+            local.spawn("ranktop", "watch", f"pid:{process.pid}", "--hung-for", "600", *QUICK) as watch:
+        wait_until(lambda: "could not be followed" in watch.stdout or "hung" in watch.stdout, lambda: watch.stdout, 60)
+        assert "hung" not in watch.stdout
 
 
 def test_ssh_to_a_host_that_says_nothing(local):

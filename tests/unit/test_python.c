@@ -95,7 +95,7 @@ static void test_fingerprint(void)
         g_free(read_line(&script));
         g_assert_cmpint(fingerprint_and_resume(&script) != before, ==, g_str_has_prefix(kind, "moved"));
     }
-    g_assert_cmpuint(changes, ==, 16);
+    g_assert_cmpuint(changes, ==, 19);
     finish(&script);
 }
 

@@ -5,7 +5,6 @@
 
 #include "backend/agent/capture/capture_obstacle.h"
 #include "backend/agent/capture/capture_perf.h"
-#include "backend/agent/capture/capture_risk.h"
 #include "backend/agent/capture/capture_target.h"
 #include "backend/agent/capture/mapped_files.h"
 #include "backend/model/calls.h"
@@ -156,6 +155,13 @@ void tracee_refresh_mappings(Tracee *tracee)
 const Frame *tracee_function_at(Tracee *tracee, guint64 address)
 {
     return unwinder_function_at(tracee->capturer->unwinder, &tracee->live.target, address);
+}
+
+StopRisk tracee_risk_of_stop(Tracee *tracee, pid_t tid)
+{
+    Remembered *last = g_hash_table_lookup(tracee->threads, GINT_TO_POINTER(tid));
+    const Sample asleep = {tracee->live.pid, tid, &tracee->live.target, .result = SAMPLE_TAKEN};
+    return last ? risk_of_stop(&last->risk, &asleep) : RISK_UNDECIDED;
 }
 
 Capturer *tracee_capturer(const Tracee *tracee)

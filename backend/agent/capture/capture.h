@@ -1,6 +1,7 @@
 /* Takes the stacks of live processes without harming them. */
 #pragma once
 
+#include "backend/agent/capture/capture_risk.h"
 #include "backend/inspect/unwind/trace.h"
 
 #include <sys/types.h>
@@ -47,6 +48,9 @@ void tracee_refresh_mappings(Tracee *tracee);
 
 /* As unwinder_function_at. */
 const Frame *tracee_function_at(Tracee *tracee, guint64 address);
+
+/* As risk_of_stop, for a thread that the latest capture found asleep. */
+StopRisk tracee_risk_of_stop(Tracee *tracee, pid_t tid);
 
 Capturer *tracee_capturer(const Tracee *tracee);
 

@@ -54,7 +54,7 @@ static Activity read_activity(const Sample *sample)
 {
     g_autofree char *io = proc_read(sample->pid, sample->tid, "io", NULL);
     g_autofree char *status = proc_read(sample->pid, sample->tid, "status", NULL);
-    g_autofree char *schedule = proc_read(sample->pid, sample->tid, "schedstat", NULL);
+    const gint64 cpu = proc_schedule(sample->pid, sample->tid).cpu;
     ProcStat stat = {0};
     proc_stat(sample->pid, sample->tid, &stat);
     const gint64 tick = G_USEC_PER_SEC / sysconf(_SC_CLK_TCK);
@@ -66,8 +66,7 @@ static Activity read_activity(const Sample *sample)
         .kernel_time = (gint64)stat.kernel_cpu * tick,
         .sleeps = proc_number(status, "voluntary_ctxt_switches", 0),
         .preemptions = proc_number(status, "nonvoluntary_ctxt_switches", 0),
-        .exact_time = schedule && strtoll(schedule, NULL, 10) ? strtoll(schedule, NULL, 10) / 1000
-                                                              : (gint64)stat.cpu * tick,
+        .exact_time = cpu ? cpu / 1000 : (gint64)stat.cpu * tick,
     };
 }
 

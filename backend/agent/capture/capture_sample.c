@@ -65,9 +65,7 @@ static guint64 count_ended_turns(const Sample *sample)
 
 guint64 sample_count_turns(const Sample *sample)
 {
-    g_autofree char *figures = proc_read(sample->pid, sample->tid, "schedstat", NULL);
-    const char *last = figures ? strrchr(figures, ' ') : NULL;
-    const guint64 turns = last ? g_ascii_strtoull(last, NULL, 10) : 0;
+    const guint64 turns = (guint64)proc_schedule(sample->pid, sample->tid).turns;
     return turns ? turns : count_ended_turns(sample);
 }
 
@@ -143,16 +141,20 @@ static gboolean has_bad_remainder(const Sample *sample, const Blocked *blocked)
     return address && !(mapping ? mapping->writable : address - blocked->sp < COPY_LIMIT);
 }
 
+gboolean syscall_is_resumable(glong number)
+{
+    for (gsize i = 0; i < G_N_ELEMENTS(resumable_calls); i++)
+        if (number == resumable_calls[i])
+            return TRUE;
+    return number < 0;
+}
+
 gboolean sample_may_interrupt(const Sample *sample)
 {
     Blocked blocked;
     const SampleResult result = read_blocked(sample, &blocked);
     if (result != SAMPLE_TAKEN)
         return result == SAMPLE_RUNNING && !sample->only_asleep;
-    if (sample->state == 'D' || has_bad_remainder(sample, &blocked))
-        return FALSE;
-    for (gsize i = 0; i < G_N_ELEMENTS(resumable_calls); i++)
-        if (blocked.number == resumable_calls[i])
-            return TRUE;
-    return blocked.number < 0;
+    return sample->state != 'D' && syscall_is_resumable(blocked.number) &&
+           !(sample->target && has_bad_remainder(sample, &blocked));
 }

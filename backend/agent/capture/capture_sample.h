@@ -62,8 +62,11 @@ guint64 sample_count_turns(const Sample *sample);
 /* Takes a thread that is off the processor without touching it, if it has had no turn since `turns`. */
 void sample_take_asleep(Sample *sample);
 
+/* Whether that system call resumes exactly after an interrupt. A negative number stands for none. */
+gboolean syscall_is_resumable(glong number);
+
 /* Whether, right now, an interrupt would go unnoticed: the thread runs, or is in a call that resumes exactly.
- */
+ * Without a target, it trusts the addresses that the call was given. */
 gboolean sample_may_interrupt(const Sample *sample);
 
 /* Copies the stack that `registers` point to, and the Python frames. */

@@ -1,31 +1,23 @@
 /* Follows the system calls of a sleeping thread from one sleep to the next, in the background. */
 #pragma once
 
-#include "backend/inspect/unwind/target.h"
-
-#include <sys/types.h>
-
-typedef struct TurnTrace TurnTrace;
+#include "backend/agent/capture/capture.h"
 
 typedef enum {
+    TURN_MISSED, /* for a passing reason, such as another agent's look: start another */
     TURN_RUNNING,
-    TURN_MISSED, /* for a passing reason, such as another agent's look */
-    TURN_DONE,   /* or refused for good, with no calls */
+    TURN_DONE,
+    TURN_WITHHELD, /* a stop might cost the thread data */
+    TURN_REFUSED,  /* for good: it lasts too long to keep a debugger out for, or cannot be traced */
 } TurnState;
 
-/* Each text is NULL if there was no such call. */
+/* An atomic GRcBox. Once it is done or refused, each text is empty if there was no such call. */
 typedef struct {
-    char *path;    /* a file that it looked at, outside the system's folders; one that was missing wins */
-    int error;     /* that call's errno, or 0 */
-    char *address; /* that it connected to: "10.0.0.1:5000" */
-} TurnCalls;
+    gint state;       /* TurnState, atomic */
+    char path[4096];  /* a file that it looked at, outside the system's folders; one that was missing wins */
+    int error;        /* that call's errno, or 0 */
+    char address[56]; /* that it connected to: "10.0.0.1:5000" */
+} Turn;
 
-/* For a thread whose sleep lasts `seconds`. NULL if it may not be interrupted, or if that is too long to keep
- * a debugger out for. */
-TurnTrace *turn_trace_start(pid_t pid, pid_t tid, const Target *target, double seconds);
-void turn_trace_unref(TurnTrace *trace);
-
-TurnState turn_trace_state(const TurnTrace *trace);
-
-/* Once it is done. Owned by the trace. */
-const TurnCalls *turn_trace_calls(const TurnTrace *trace);
+/* For a thread of the latest capture, whose sleep lasts `seconds`. Never NULL; the caller releases it. */
+Turn *turn_follow(Tracee *tracee, pid_t pid, const ThreadCapture *thread, double seconds);

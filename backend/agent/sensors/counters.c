@@ -37,32 +37,18 @@ void sense_sleeps(SensorInput *input)
     read_status_number(input, "voluntary_ctxt_switches", FACT_SLEEPS);
 }
 
-/* Returns the turns, or 0 if the kernel keeps no such figures. */
-static gint64 read_schedule(const SensorInput *input, gint64 *cpu)
-{
-    g_autofree char *text = proc_read(input->pid, input->tid, "schedstat", NULL);
-    char *cursor = text ? text : "";
-    *cpu = g_ascii_strtoll(cursor, &cursor, 10);
-    g_ascii_strtoll(cursor, &cursor, 10);
-    return g_ascii_strtoll(cursor, NULL, 10);
-}
-
 void sense_schedule(SensorInput *input)
 {
-    gint64 cpu = 0;
-    const gint64 turns = read_schedule(input, &cpu);
-    if (turns <= 0)
+    const ProcSchedule schedule = proc_schedule(input->pid, input->tid);
+    if (!schedule.turns)
         return;
-    observation_set_number(input->observation, FACT_CPU, cpu);
-    observation_set_number(input->observation, FACT_TURNS, turns);
+    observation_set_number(input->observation, FACT_CPU, schedule.cpu);
+    observation_set_number(input->observation, FACT_TURNS, schedule.turns);
 }
 
 void sense_turns_again(SensorInput *input)
 {
-    gint64 cpu = 0;
-    const gint64 turns = read_schedule(input, &cpu);
-    if (turns > 0)
-        observation_set_number(input->observation, FACT_TURNS_LATER, turns);
+    observation_set_number(input->observation, FACT_TURNS_LATER, proc_schedule(input->pid, input->tid).turns);
 }
 
 void sense_io(SensorInput *input)

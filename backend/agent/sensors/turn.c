@@ -1,17 +1,15 @@
 /* What a sleeping loop asks of the kernel in one turn. It is traced once for each place. */
-#include "backend/agent/capture/capture_risk.h"
 #include "backend/agent/capture/capture_turn.h"
 #include "backend/agent/sensors/sensor.h"
 
 typedef struct {
     gint64 site;
-    TurnTrace *trace;
-    RiskHistory risk;
+    Turn *turn;
 } TracedSite;
 
 static void traced_site_clear(gpointer traced)
 {
-    g_clear_pointer(&((TracedSite *)traced)->trace, turn_trace_unref);
+    g_clear_pointer(&((TracedSite *)traced)->turn, g_atomic_rc_box_release);
 }
 
 void sense_turn(SensorInput *input)
@@ -19,32 +17,20 @@ void sense_turn(SensorInput *input)
     Observation *observation = input->observation;
     TracedSite *traced = sensor_state(input, FACT_TURN_PATH, sizeof *traced, traced_site_clear);
     const gint64 site = observation_number(observation, FACT_SITE);
-    if (traced->site != site || (traced->trace && turn_trace_state(traced->trace) == TURN_MISSED))
+    const TurnState before = traced->turn ? g_atomic_int_get(&traced->turn->state) : TURN_MISSED;
+    if (traced->site != site || before == TURN_MISSED || before == TURN_WITHHELD) {
         traced_site_clear(traced);
-    traced->site = site;
-    Sample asleep = {.pid = input->pid,
-                     .tid = input->tid,
-                     .target = input->target,
-                     .result = SAMPLE_TAKEN,
-                     .syscall = input->thread->syscall};
-    memcpy(asleep.args, input->thread->args, sizeof asleep.args);
-    risk_note_call(&traced->risk, &asleep);
-    const StopRisk risk =
-        traced->trace || input->thread->spared ? RISK_HIGH : risk_of_stop(&traced->risk, &asleep);
-    if (risk == RISK_UNDECIDED)
-        observation_set_number(observation, FACT_TURN_PENDING, TRUE);
-    if (risk == RISK_HIGH && !traced->trace)
-        observation_set_number(observation, FACT_TURN_WITHHELD, TRUE);
-    if (risk == RISK_LOW)
-        traced->trace = turn_trace_start(input->pid, input->tid, input->target, input->wait.seconds);
-    if (!traced->trace)
+        *traced = (TracedSite){
+            site, turn_follow(input->capture->tracee, input->pid, input->thread, input->wait.seconds)};
+    }
+    const Turn *turn = traced->turn;
+    const TurnState state = g_atomic_int_get(&turn->state);
+    observation_set_number(observation, FACT_TURN_PENDING, state == TURN_MISSED || state == TURN_RUNNING);
+    observation_set_number(observation, FACT_TURN_WITHHELD, state == TURN_WITHHELD);
+    observation_set_number(observation, FACT_TURN_REFUSED, state == TURN_REFUSED);
+    if (state != TURN_DONE && state != TURN_REFUSED)
         return;
-    const TurnState state = turn_trace_state(traced->trace);
-    observation_set_number(observation, FACT_TURN_PENDING, state != TURN_DONE);
-    if (state != TURN_DONE)
-        return;
-    const TurnCalls *calls = turn_trace_calls(traced->trace);
-    observation_set_text(observation, FACT_TURN_PATH, calls->path);
-    observation_set_number(observation, FACT_TURN_ERROR, calls->error);
-    observation_set_text(observation, FACT_TURN_ADDRESS, calls->address);
+    observation_set_text(observation, FACT_TURN_PATH, *turn->path ? turn->path : NULL);
+    observation_set_number(observation, FACT_TURN_ERROR, turn->error);
+    observation_set_text(observation, FACT_TURN_ADDRESS, *turn->address ? turn->address : NULL);
 }

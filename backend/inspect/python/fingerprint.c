@@ -272,10 +272,28 @@ static void add_loops(Hasher *hasher, const guint64 *slots)
     }
 }
 
+/* None, False, 0, () or []. */
+static gboolean is_empty(Hasher *hasher, guint64 object)
+{
+    ObjectType type;
+    if (!heap_type(&hasher->heap, object, &type))
+        return TRUE;
+    const guint64 size = word(hasher, object + hasher->header);
+    if (type.flags & FLAG_INT && hasher->heap.layout->minor >= 12)
+        return size >> 3 == 0;
+    return type.flags & (FLAG_INT | FLAG_LIST | FLAG_TUPLE) ? size == 0 : g_str_equal(type.name, "NoneType");
+}
+
+/* An empty local counts as an unbound one: the first time-out of a loop's wait binds it, and is no progress.
+ */
 static void add_frame(Hasher *hasher, const PythonFrame *frame)
 {
-    for (guint i = 0; i < frame->local_count; i++)
+    for (guint i = 0; i < frame->local_count; i++) {
+        if (!frame->slots[i] || is_empty(hasher, heap_untag(frame->slots[i])))
+            continue;
+        mix(hasher, i);
         enqueue(hasher, frame->slots[i], 0);
+    }
     add_loops(hasher, frame->slots + frame->local_count);
     if (g_hash_table_add(hasher->seen_globals, GSIZE_TO_POINTER(frame->globals)))
         add_dict(hasher, frame->globals, 0);

@@ -85,6 +85,16 @@ def run():
     turn(b"moved local\n")
     number *= 2
     turn(b"moved local\n")
+    turn(b"still with the result of a first time-out\n")
+    success, data, ready, count_read = False, None, [], 0
+    turn(b"still with the result of a first time-out\n")
+    first, second = True, False
+    turn(b"moved flag from one local to another\n")
+    first, second = second, first
+    turn(b"moved flag from one local to another\n")
+    turn(b"moved local from empty\n")
+    ready.append((success, data, count_read))
+    turn(b"moved local from empty\n")
     for _ in [None, None]:
         turn(b"moved iterator\n")
 
