@@ -20,7 +20,7 @@ static const double least_vain_seconds = 0.4;   /* some counters are read less o
 typedef enum {
     CALENDAR_NONE,
     CALENDAR_START,    /* there is only a hint that it waits for a time */
-    CALENDAR_DEADLINE, /* it holds a date that is yet to come, or its loop reads the clock */
+    CALENDAR_DEADLINE, /* its loop reads the clock */
 } Calendar;
 
 /* One look, as it is put together. */
@@ -273,18 +273,17 @@ static void read_loop(Evidence *evidence)
     if (lead->position.kind != POSITION_BLOCKED || lead->position.anchor < 0)
         return;
     past->loop_polls = observation_number(lead->seen, FACT_LOOP_POLLS) != 0;
-    /* Code that could not be read may read the clock, unless the loop proves to look for something else. */
+    const gboolean sleeps = lead->wait.kind == WAIT_SLEEP;
+    const gboolean unread =
+        sleeps && !past->polls && !past->loop_polls && observation_number(lead->seen, FACT_LOOP_UNREAD);
+    /* Such hints count unless the loop proves to look for something else. */
     const gboolean may_read_clock =
-        lead->wait.kind == WAIT_SLEEP && !past->polls && !past->loop_polls &&
-        observation_number(lead->seen, FACT_LOOP_UNREAD) &&
+        (unread || observation_number(lead->seen, FACT_LOOP_MAY_READ_CLOCK)) &&
         !(past->followed_loop &&
           (observation_has(lead->seen, FACT_TURN_PATH) || observation_has(lead->seen, FACT_TURN_ADDRESS)));
     if (observation_number(lead->seen, FACT_LOOP_READS_CLOCK))
         past->calendar = past->loop_polls ? CALENDAR_START : CALENDAR_DEADLINE;
-    else if (observation_number(lead->seen, FACT_FUTURE_DATE))
-        past->calendar = CALENDAR_DEADLINE;
-    else if (may_read_clock || observation_number(lead->seen, FACT_PAST_DATE) ||
-             (lead->wait.kind == WAIT_SLEEP && observation_number(evidence->table->process, FACT_ALARM)))
+    else if (may_read_clock || (sleeps && observation_number(evidence->table->process, FACT_ALARM)))
         past->calendar = CALENDAR_START;
     else
         past->calendar = CALENDAR_NONE;

@@ -345,7 +345,8 @@ Habit call_habit(const Frame *frame)
         {HABIT_YIELD, " sched_yield pthread_spin_lock "},
         {HABIT_CLOCK,
          " clock_gettime gettimeofday time clock times getrusage omp_get_wtime timespec_get"
-         " gfortran_system_clock_4 gfortran_system_clock_8 gfortran_cpu_time_4 gfortran_cpu_time_8 "},
+         " gfortran_system_clock_4 gfortran_system_clock_8 gfortran_cpu_time_4 gfortran_cpu_time_8"
+         " gfortran_time_func gfortran_time8_func gfortran_secnds gfortran_date_and_time "},
         {HABIT_COPY, " process_vm_readv process_vm_writev "},
     };
     if (frame->flags & FRAME_PYTHON)

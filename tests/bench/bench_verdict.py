@@ -6,11 +6,10 @@ SETS = {"Small programs, one for each way to wait": [*recordings.OWN, *recording
         "Real programs and Python jobs": corpus_real.CASES, "Written without sight of the rules": corpus_unseen.CASES}
 
 GROUPS = {
-    "the loop's code and bytecode": ["loop_reads_clock", "loop_polls", "loop_unread"],
-    "dates that it holds": ["holds_past_date", "holds_future_date"],
+    "the loop's code and bytecode": ["loop_reads_clock", "loop_may_read_clock", "loop_polls", "loop_unread"],
     "a counter's step": ["step", "own_step"],
     "alarms": ["alarm"],
-    "one turn's system calls": ["turn_pending", "turn_path", "turn_error", "turn_address"],
+    "one turn's system calls": ["turn_pending", "turn_refused", "turn_path", "turn_error", "turn_address"],
     "Python's variables": ["variables"],
     "TCP": ["tcp_bytes", "tcp_unanswered"],
     "file counters": ["bytes_read", "bytes_written", "disk_bytes"],

@@ -98,9 +98,8 @@ static void look(Input *input, GHashTable *kept)
                           .thread = &thread,
                           .position = position_of(trace->stack, thread.syscall >= 0)};
     sensed.wait = kernel_wait_of(&sensed);
-    static void (*const sensors[])(SensorInput * input) = {sense_site,         sense_frames, sense_step,
-                                                           sense_context,      sense_wait,   sense_holder,
-                                                           sense_fatal_signal, sense_dates};
+    static void (*const sensors[])(SensorInput * input) = {
+        sense_site, sense_frames, sense_step, sense_context, sense_wait, sense_holder, sense_fatal_signal};
     for (guint i = 0; i < G_N_ELEMENTS(sensors); i++)
         sensors[i](&sensed);
     processor_find_frame_pointer(target, next_word(input), next_word(input));

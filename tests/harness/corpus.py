@@ -31,7 +31,6 @@ class Case:
     options: tuple = ()
     wrapper: tuple = ()
     env: tuple = ()
-    blind_spot: bool = False  # a hang that is known to be missed
     fixed: bool = False  # its size and its odd rank may not be varied
     needs_arguments: bool = False  # only the peers, tags or communicators of MPI calls tell the culprit
     mpi: str = None
@@ -152,7 +151,7 @@ SECOND_BATCH = each_mpi(
     healthy("relaxation", **FORTRAN),
     healthy("slow_records", **FORTRAN),
     hung("lock_order", "stuck-rank", "1", "a mutex held by its main thread", **TASKS),
-    hung("lost_notification", None, "1", blind_spot=True, **TASKS),
+    hung("lost_notification", None, "1", **TASKS),
     *(hung(scenario, None, "1", **TASKS)
       for scenario in ("broken_promise", "yielding_spin", "spin_lock",
                        "openmp_lock", "logger_and_pause", "logger_and_spin", "shell_command", "full_pipe")),
@@ -171,7 +170,9 @@ SECOND_BATCH = each_mpi(
 
 ALONE = {"mpis": (None,), "nodes": 1, "per_node": 1}
 LONE_RANKS = each_mpi(
-    *(healthy(scenario, "progressing slow unknown", source="corpus/deadlines.cpp", **ALONE) for scenario in ("date_by_pointer", "clock_in_predicate")),
+    *(healthy(scenario, "progressing slow unknown", source="corpus/deadlines.cpp", **ALONE)
+      for scenario in ("date_by_pointer", "clock_in_predicate", "optional_limit", "optional_steady_limit",
+                       "renewed_until_deadline", "renewed_with_one_reading")),
     healthy("python_counter", "progressing", source="corpus/counting.py", **ALONE),
 )
 

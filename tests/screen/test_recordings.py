@@ -40,6 +40,11 @@ def test_no_healthy_job_is_called_hung_at_any_moment(answers):
             if case.verdict != "hung" and "hung" in answers[case.name]} == {}
 
 
+def test_a_hang_stays_one(answers):
+    assert [case.name for case in CASES if case.verdict == answers[case.name]["first"]["verdict"] == "hung"
+            and answers[case.name]["last"]["verdict"] != "hung"] == []
+
+
 def test_no_innocent_rank_is_blamed_as_a_fact(answers):
     for case in CASES:
         for answer in filter(None, map(answers[case.name].get, ("first", "hung", "last"))):
