@@ -2,6 +2,7 @@
 
 #include "backend/agent/capture/capture_perf.h"
 #include "backend/agent/cores.h"
+#include "backend/agent/file_service.h"
 #include "backend/agent/pidfd.h"
 #include "backend/agent/sampler.h"
 #include "backend/protocol/protocol.h"
@@ -13,6 +14,7 @@ typedef struct {
     char *address;
     Outbox *outbox;
     Sampler *sampler;
+    FileService *files;
     GString *line;
     double patience;
     guint silence;
@@ -69,6 +71,8 @@ static void take_line(Server *server, const char *line)
         tell_cores(server);
     else if (request->kind == REQUEST_PERF)
         tell_perf(server);
+    else if (request->kind == REQUEST_READ)
+        file_service_read(server->files, request);
     else if (request->kind == REQUEST_QUIT)
         quit(server);
     else
@@ -129,8 +133,9 @@ gboolean server_run(int input, int output, double patience)
     reporter_greet(outbox_open(outbox), address);
     outbox_send(outbox);
 
-    Server server = {loop, address, outbox, sampler_new(outbox), line, patience};
+    Server server = {loop, address, outbox, sampler_new(outbox), file_service_new(outbox), line, patience};
     serve(&server, input, output);
+    file_service_free(server.files);
     if (!sampler_end(server.sampler))
         return FALSE;
     outbox_free(outbox);

@@ -102,7 +102,7 @@ GString *hang_report(const Model *model, const Step *step, const GString *log)
     append_events(model, step->job, out);
     g_string_append(out, "\n== Last output\n");
     if (log) {
-        append_line(out, "(from %s)", info->output_path);
+        append_line(out, "(from %s)", info->spool_path ? "the spool of its first node" : info->output_path);
         append_log(log, out);
     } else {
         append_line(out, "(the job's output is not in a file that can be read)");

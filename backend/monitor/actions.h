@@ -54,6 +54,10 @@ guint actions_for_job(const Monitor *monitor, const Job *job);
 /* Whether cancelling goes through the job's ranks, which must then be in sight. */
 gboolean actions_cancel_needs_ranks(const Monitor *monitor, const Job *job);
 
+/* `jobs`, but with one job for an array whose scheduler wants that, and of which they are all the tasks that
+ * allow the action. The caller frees the array. */
+GPtrArray *actions_join_arrays(const Monitor *monitor, const GPtrArray *jobs, JobAction action);
+
 /* `error` is NULL on success. */
 typedef void (*ActionDone)(const GError *error, gpointer data);
 

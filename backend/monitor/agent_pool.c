@@ -157,6 +157,7 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
     case MESSAGE_REPORT:
         return take_report(pool, agent, message);
     case MESSAGE_SIGNALLED:
+    case MESSAGE_FILE:
         awaiter = g_hash_table_lookup(pool->awaiters, GUINT_TO_POINTER(message->id));
         if (awaiter)
             awaiter->handler(agent->host, message, awaiter->data);

@@ -34,7 +34,7 @@ gboolean agent_pool_send(AgentPool *pool, Host *host, Request *request);
 /* Sends a request for everyone to every agent. */
 void agent_pool_broadcast(AgentPool *pool, const Request *request);
 
-/* Until removed, `handler` gets the answer to the signal request of that id. */
+/* Until removed, `handler` gets the answer to the signal or read request of that id. */
 typedef void (*AnswerHandler)(const Host *host, const Message *message, gpointer data);
 void agent_pool_await(AgentPool *pool, guint id, AnswerHandler handler, gpointer data);
 void agent_pool_stop_awaiting(AgentPool *pool, guint id);

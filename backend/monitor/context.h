@@ -18,9 +18,10 @@ typedef struct {
     Model *model;
     Interest interest;
     gboolean paused;
-    gint64 uid;        /* of context_user; -1 for root, who sees everyone's processes */
-    gboolean everyone; /* list all users' jobs */
-    double active_at;  /* when someone was last at the keys */
+    gint64 uid;         /* of context_user; -1 for root, who sees everyone's processes */
+    gboolean everyone;  /* list all users' jobs */
+    const char *sought; /* as in Query; interned */
+    double active_at;   /* when someone was last at the keys */
     Host *here;
     GPtrArray *named_hosts; /* Host, from --hosts and --hostfile */
     GCancellable *ending;   /* cancelled when the monitor is freed */

@@ -1,9 +1,9 @@
 #include "backend/monitor/evidence.h"
 
 #include "backend/judge/hang_report.h"
+#include "backend/monitor/job_output.h"
 #include "backend/snapshot/snapshot.h"
 #include "backend/system/background.h"
-#include "backend/system/file_reader.h"
 #include "backend/system/private_file.h"
 
 #include <sys/stat.h>
@@ -39,13 +39,14 @@ static void on_log_read(const FilePart *part, G_GNUC_UNUSED const GError *error,
 static gboolean read_when_named(gpointer data)
 {
     LogFetch *fetch = data;
-    const char *path = fetch->job->info.output_path;
+    const char *path = job_output_path(fetch->job);
     if (!path && monitor_fetching_output_paths(fetch->monitor) &&
         model_now(monitor_model(fetch->monitor)) < fetch->deadline)
         return G_SOURCE_CONTINUE;
     fetch->timer = 0;
     if (path)
-        file_read(path, -1, LOG_TAIL_BYTES, LOG_SECONDS, monitor_ending(fetch->monitor), on_log_read, fetch);
+        job_output_read(fetch->monitor, fetch->job, -1, LOG_TAIL_BYTES, LOG_SECONDS,
+                        monitor_ending(fetch->monitor), on_log_read, fetch);
     else
         on_log_read(NULL, NULL, fetch);
     return G_SOURCE_REMOVE;

@@ -35,9 +35,12 @@ static gboolean is_running(const Job *job, gconstpointer context)
     return (saved || job_state_has_processes(job->info.state)) && !job->info.leader && is_shown(job, context);
 }
 
-static gboolean is_task_of(const Job *job, gconstpointer array)
+/* PBS's array "4[].head" is also typed as "4[]" and "4". */
+static gboolean is_task_of(const Job *job, gconstpointer typed)
 {
-    return !job_state_ended(job->info.state) && g_strcmp0(job->info.array, array) == 0;
+    const char *array = job->info.array;
+    return !job_state_ended(job->info.state) && array && g_str_has_prefix(array, typed) &&
+           strchr("[.", array[strlen(typed)]);
 }
 
 static char *list_choices(const GPtrArray *jobs)
@@ -133,8 +136,8 @@ static Job *waiting_task(const JobFinder *finder, const char *id)
 
 static gboolean goes_by(const Job *job, gconstpointer id)
 {
-    return !job_state_ended(job->info.state) &&
-           (g_strcmp0(job->info.array, id) == 0 || universe_find_job(job->universe, id) == job);
+    return is_task_of(job, id) ||
+           (!job_state_ended(job->info.state) && universe_find_job(job->universe, id) == job);
 }
 
 /* Two schedulers number their jobs each on its own. */

@@ -33,6 +33,53 @@ guint actions_for_job(const Monitor *monitor, const Job *job)
     return 1U << ACTION_CANCEL | (scheduler_for(monitor, job, fitting) ? 1U << fitting : 0);
 }
 
+/* A job for the whole array, which no list shows; NULL unless `chosen` has all of its tasks that allow the
+ * action. */
+static Job *whole_array(const Monitor *monitor, const Job *task, GHashTable *chosen, JobAction action)
+{
+    Universe *universe = task->universe;
+    guint tasks = 0;
+    for (guint i = 0; i < universe->jobs->len; i++) {
+        const Job *job = universe->jobs->pdata[i];
+        if (!job->listed || g_strcmp0(job->info.array, task->info.array) != 0 ||
+            !(actions_for_job(monitor, job) & (1U << action)))
+            continue;
+        if (!g_hash_table_contains(chosen, job))
+            return NULL;
+        tasks++;
+    }
+    if (tasks == 1 && action == ACTION_CANCEL)
+        return NULL;
+    Job *array = universe_put_job(universe, &(JobInfo){.id = g_strdup(task->info.array),
+                                                       .name = g_strdup(task->info.name),
+                                                       .user = g_strdup(task->info.user),
+                                                       .state = task->info.state});
+    array->listed = FALSE;
+    return array;
+}
+
+GPtrArray *actions_join_arrays(const Monitor *monitor, const GPtrArray *jobs, JobAction action)
+{
+    g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < jobs->len; i++)
+        g_hash_table_add(chosen, jobs->pdata[i]);
+    g_autoptr(GHashTable) arrays = g_hash_table_new(g_str_hash, g_str_equal); /* id -> Job, or NULL */
+    GPtrArray *joined = g_ptr_array_new();
+    for (guint i = 0; i < jobs->len; i++) {
+        Job *job = jobs->pdata[i];
+        const Scheduler *scheduler = scheduler_for(monitor, job, action);
+        const gboolean joins =
+            job->info.array && scheduler && scheduler->acts_on_arrays && action != ACTION_REQUEUE;
+        const gboolean first = joins && !g_hash_table_contains(arrays, job->info.array);
+        if (first)
+            g_hash_table_insert(arrays, job->info.array, whole_array(monitor, job, chosen, action));
+        Job *array = joins ? g_hash_table_lookup(arrays, job->info.array) : NULL;
+        if (!array || first)
+            g_ptr_array_add(joined, array ? array : job);
+    }
+    return joined;
+}
+
 static void on_acted(const GError *error, gpointer data)
 {
     Acting *acting = data;

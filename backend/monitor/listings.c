@@ -125,6 +125,12 @@ Job *log_record_merge(const MonitorContext *context, Universe *universe, const L
                                                     .aliases = g_strdupv((char *[]){record->alias, NULL})});
     if (!job)
         return NULL;
+    if (record->ends_if_waiting && (job->info.state == JOB_PENDING || job->info.state == JOB_HELD)) {
+        replace(&job->info.native_state, record->native_state);
+        replace(&job->info.reason, record->detail);
+        move_job(context, job, job->info.state, JOB_ABORTED);
+        return job;
+    }
     if (record->state == JOB_UNKNOWN) {
         context_emit(context, &(Event){.kind = EVENT_ACTION,
                                        .job = job->info.id,

@@ -300,11 +300,13 @@ GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
     return find_array(monitor->context.model, typed);
 }
 
-gboolean monitor_widen(Monitor *monitor)
+gboolean monitor_widen(Monitor *monitor, const char *typed)
 {
-    if (!monitor->pollers || monitor->context.everyone || !pollers_can_ask_soon(monitor->pollers))
+    const char *sought = g_intern_string(typed);
+    if (!monitor->pollers || monitor->context.sought == sought || !pollers_can_ask_soon(monitor->pollers))
         return FALSE;
     monitor->context.everyone = TRUE;
+    monitor->context.sought = sought;
     return TRUE;
 }
 

@@ -68,9 +68,9 @@ Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError *
  */
 GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed);
 
-/* Lists everyone's jobs from now on, so that another user's job can be found. FALSE if it did so already,
- * or if the site's floor on polling would make that a long wait. */
-gboolean monitor_widen(Monitor *monitor);
+/* For an id that was not found: lists everyone's jobs from now on, and asks whether that job has ended. FALSE
+ * if it did so already, or if the site's floor on polling would make that a long wait. */
+gboolean monitor_widen(Monitor *monitor, const char *typed);
 
 /* The job whose allocation ranktop runs in, or NULL. */
 Job *monitor_enclosing_job(const Monitor *monitor);

@@ -33,6 +33,7 @@ typedef struct {
     double steps_as_of; /* like answered_as_of, of the last query for which steps were wanted */
     double nodes_as_of;
     gboolean lists_everyone;
+    const char *sought; /* by the last query that has answered or failed */
 
     gboolean following;
     LogCursor cursor;
@@ -68,6 +69,7 @@ static Query wanted_query(const Poller *poller)
                    .steps = context->interest.steps,
                    .nodes = context->interest.nodes,
                    .held_file = context->settings->held_file,
+                   .sought = context->sought,
                    .name = poller->universe->heard_at == 0};
 }
 
@@ -82,7 +84,7 @@ static gboolean covers_interest(const Poller *poller)
     const Query wanted = wanted_query(poller);
     return poller->answered_as_of > 0 && (!wanted.steps || is_fresh(poller, poller->steps_as_of)) &&
            (!wanted.nodes || is_fresh(poller, poller->nodes_as_of)) &&
-           (wanted.user || poller->lists_everyone);
+           (wanted.user || poller->lists_everyone) && wanted.sought == poller->sought;
 }
 
 /* With the controller down, the variables of the enclosing allocation still say where its ranks are. */
@@ -123,6 +125,7 @@ static void conclude(Poller *poller, const Query *query, const char *problem)
     poller->steps_as_of = query->steps ? poller->asked_at : poller->steps_as_of;
     poller->nodes_as_of = query->nodes ? poller->asked_at : poller->nodes_as_of;
     poller->lists_everyone = !query->user;
+    poller->sought = query->sought;
     if (problem)
         add_enclosing_job(poller);
     if (problem || poller->universe->state != UNIVERSE_UP)
@@ -195,6 +198,7 @@ static void ask(Poller *poller, Query query)
     }
     g_ptr_array_add(expected, NULL);
     query.expected = (const char *const *)expected->pdata;
+    query.sought = query.sought == poller->sought ? NULL : query.sought;
     /* Agents tell of new steps sooner, so a routine poll is one command. */
     if (covers_interest(poller) && poller->hurry_at == 0 && poller->universe->state == UNIVERSE_UP)
         query.steps = FALSE;

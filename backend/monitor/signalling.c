@@ -96,7 +96,7 @@ static void on_answer(const Host *host, const Message *message, gpointer data)
 {
     Signalling *signalling = data;
     const Batch *batch = g_hash_table_lookup(signalling->unanswered, host);
-    if (!batch || batch->request->id != message->id)
+    if (message->kind != MESSAGE_SIGNALLED || !batch || batch->request->id != message->id)
         return;
     for (guint i = 0; i < message->deliveries->len; i++) {
         const DeliveryRow *row = &g_array_index(message->deliveries, DeliveryRow, i);

@@ -174,6 +174,21 @@ static void read_text(Decoder *decoder, const cJSON *all, Message *message)
     message->text = decode_optional_text(decoder, json_member(all, "message"));
 }
 
+static void read_file(Decoder *decoder, const cJSON *all, Message *message)
+{
+    static const double largest = (double)(G_GINT64_CONSTANT(1) << 53);
+    message->id = decode_count(decoder, json_member(all, "id"), G_MAXUINT);
+    read_text(decoder, all, message);
+    if (message->text)
+        return;
+    gsize length = 0;
+    g_autofree guchar *bytes = g_base64_decode(decode_text(decoder, json_member(all, "bytes")), &length);
+    message->part = (FilePart){g_string_new_len((const char *)bytes, (gssize)length),
+                               (goffset)decode_number(decoder, json_member(all, "offset"), largest),
+                               (goffset)decode_number(decoder, json_member(all, "size"), largest),
+                               decode_text(decoder, json_member(all, "name"))};
+}
+
 Message *message_parse(Decoder *decoder, const char *line, gsize length)
 {
     static const struct {
@@ -183,7 +198,7 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
         [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", read_text},
         [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
-        [MESSAGE_PERF] = {"perf", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},       [MESSAGE_FILE] = {"file", read_file},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);
@@ -206,6 +221,8 @@ void message_free(Message *message)
                         message->threads,      message->observations};
     for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
+    if (message->part.bytes)
+        g_string_free(message->part.bytes, TRUE);
     rank_detail_free(message->detail);
     cJSON_Delete(message->document);
     g_free(message);

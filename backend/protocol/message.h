@@ -13,6 +13,7 @@ typedef enum {
     MESSAGE_PROBLEM,
     MESSAGE_CORES,
     MESSAGE_PERF,
+    MESSAGE_FILE,
 } MessageKind;
 
 typedef struct {
@@ -59,7 +60,7 @@ typedef struct {
 /* Members of other kinds are NULL. */
 typedef struct {
     MessageKind kind;
-    guint id;      /* report: the plan's serial; signalled: the request's id; detail: the pid */
+    guint id;      /* report: the plan's serial; signalled, file: the request's id; detail: the pid */
     gboolean more; /* report: another follows with source lines */
     GArray *launches;
     GArray *ranks;
@@ -72,7 +73,8 @@ typedef struct {
     GArray *deliveries;
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
-    const char *text; /* busy, problem, cores, perf; may be NULL */
+    FilePart part;    /* file, unless `text` says why not */
+    const char *text; /* busy, problem, cores, perf, file; may be NULL */
     cJSON *document;  /* holds the borrowed strings */
 } Message;
 

@@ -16,6 +16,7 @@ enum {
     PROTOCOL_LINE_LIMIT = 16 << 20,
     PROTOCOL_HEARTBEAT_SECONDS = 20, /* the dashboard repeats its plan at least this often */
     PROTOCOL_SILENCE_SECONDS = 90,   /* an agent that hears nothing for this long exits */
+    PROTOCOL_READ_LIMIT = 1 << 20,   /* bytes of a file in one answer */
     PROTOCOL_THREAD_LIMIT = 4096,    /* threads reported for one rank */
     PROTOCOL_SLOT_LIMIT = 1 << 16,   /* ranks on one node */
     PROTOCOL_LAUNCH_LIMIT = 4096,    /* launches on one node */

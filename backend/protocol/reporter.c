@@ -410,6 +410,20 @@ void reporter_busy(Reporter *reporter, const char *stall)
     tell_text(reporter, "busy", stall);
 }
 
+void reporter_file(Reporter *reporter, guint request_id, const FilePart *part, const char *failure)
+{
+    JsonWriter json = begin_message(reporter, "file");
+    json_integer(&json, "id", request_id);
+    json_string(&json, "message", failure);
+    if (part) {
+        json_string(&json, "name", part->name);
+        json_integer(&json, "offset", part->offset);
+        json_integer(&json, "size", part->size);
+        json_string_take(&json, "bytes", g_base64_encode((const guchar *)part->bytes->str, part->bytes->len));
+    }
+    end_message(&json);
+}
+
 void reporter_cores(Reporter *reporter, const char *cores)
 {
     tell_text(reporter, "cores", cores);

@@ -5,6 +5,7 @@
 #include "backend/model/job.h"
 #include "backend/model/observation.h"
 #include "backend/protocol/request.h"
+#include "backend/system/file_part.h"
 #include "rmgr/base/launch.h"
 
 typedef struct Reporter Reporter;
@@ -54,6 +55,9 @@ void reporter_signalled(Reporter *reporter, guint request_id, const ProcessId *p
                         const Delivery *deliveries, guint count);
 void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDetail *detail,
                      const GArray *threads);
+
+/* Either `part` or `failure` is NULL. */
+void reporter_file(Reporter *reporter, guint request_id, const FilePart *part, const char *failure);
 
 /* Says that the agent lives, while a report takes long. `stall` says what it is stuck on, or is NULL. */
 void reporter_busy(Reporter *reporter, const char *stall);

@@ -1,6 +1,7 @@
 #include "backend/protocol/request.h"
 
 #include "backend/protocol/json_writer.h"
+#include "backend/protocol/protocol.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/rankset.h"
 
@@ -93,6 +94,13 @@ static void move_detail(Words *words, Request *request)
     move_processes(words, request);
 }
 
+static void move_read(Words *words, Request *request)
+{
+    move_text(words, &request->path);
+    request->offset = move_number(words, request->offset, -1, G_MAXINT64);
+    request->most = (gsize)move_number(words, (gint64)request->most, 0, PROTOCOL_READ_LIMIT);
+}
+
 static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
@@ -100,7 +108,7 @@ static const struct {
     [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
     [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
     [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
-    [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
 };
 
 static void move_request(Words *words, Request *request)
@@ -138,6 +146,7 @@ void request_free(Request *request)
     if (!request)
         return;
     g_free(request->address);
+    g_free(request->path);
     g_array_unref(request->processes);
     g_array_unref(request->adoptions);
     g_strfreev(request->plan.variables);

@@ -49,6 +49,7 @@ typedef enum {
     REQUEST_DETAIL, /* answered by reporter_detail */
     REQUEST_CORES,  /* answered by reporter_cores */
     REQUEST_PERF,   /* answered by reporter_perf */
+    REQUEST_READ,   /* answered by reporter_file */
     REQUEST_QUIT,   /* for an agent that shares its input with others */
 } RequestKind;
 
@@ -61,7 +62,10 @@ typedef struct {
     gboolean reveal;   /* detail: leave the environment unmasked */
     GArray *processes; /* signal, detail: ProcessId */
     GArray *adoptions; /* adopt: Adoption */
-    Plan plan;         /* plan */
+    char *path;        /* read, with the next two as for file_part_read */
+    goffset offset;
+    gsize most;
+    Plan plan; /* plan */
 } Request;
 
 Request *request_new(RequestKind kind, const char *address);

@@ -3,11 +3,6 @@
 #include "backend/system/background.h"
 #include "rmgr/base/error.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 typedef struct {
     char *path;
     gsize most;
@@ -17,33 +12,10 @@ typedef struct {
     GError *error;
 } Reading;
 
-static gboolean read_part(int fd, Reading *reading)
-{
-    FilePart *part = &reading->part;
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return FALSE;
-    if (!S_ISREG(status.st_mode)) {
-        fail(&reading->error, RANKTOP_ERROR_FAILED, "%s is not a regular file", reading->path);
-        return TRUE;
-    }
-    part->size = status.st_size;
-    if (part->offset < 0)
-        part->offset = MAX(0, part->size - (goffset)reading->most);
-    g_string_set_size(part->bytes, MIN(reading->most, (gsize)MAX(0, part->size - part->offset)));
-    const ssize_t length = pread(fd, part->bytes->str, part->bytes->len, part->offset);
-    g_string_truncate(part->bytes, (gsize)MAX(length, 0));
-    return length >= 0;
-}
-
 static void work(gpointer task)
 {
     Reading *reading = task;
-    const int fd = open(reading->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (!read_part(fd, reading))
-        fail(&reading->error, RANKTOP_ERROR_FAILED, "cannot read %s: %s", reading->path, g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
+    file_part_read(&reading->part, reading->path, reading->most, &reading->error);
 }
 
 static void finish(gpointer task, gboolean late)

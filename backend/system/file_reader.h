@@ -1,13 +1,9 @@
 /* Reads users' files off the main loop, since one on a stalled mount may never answer. */
 #pragma once
 
-#include <gio/gio.h>
+#include "backend/system/file_part.h"
 
-typedef struct {
-    GString *bytes;
-    goffset offset; /* where they start in the file */
-    goffset size;   /* of the whole file */
-} FilePart;
+#include <gio/gio.h>
 
 /* Exactly one of `part` and `error` is set; both are valid only during the call. */
 typedef void (*FileReadDone)(const FilePart *part, const GError *error, gpointer data);

@@ -17,9 +17,9 @@ void job_info_place(JobInfo *info, guint rank, const char *host, gint32 pid)
 
 void job_info_clear(JobInfo *info)
 {
-    char *strings[] = {info->id,           info->name,        info->user,   info->queue,
-                       info->native_state, info->reason,      info->nodes,  info->array,
-                       info->leader,       info->output_path, info->cluster};
+    char *strings[] = {info->id,           info->name,        info->user,    info->queue,
+                       info->native_state, info->reason,      info->nodes,   info->array,
+                       info->leader,       info->output_path, info->cluster, info->spool_path};
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_strfreev(info->aliases);

@@ -28,6 +28,7 @@ typedef struct {
     char *leader;      /* for a later part of a heterogeneous job: the id of the first part */
     char *cluster;     /* its cluster, where that is not the one that the scheduler's commands go to anyway */
     char *output_path; /* where its standard output goes, if the listing tells */
+    char *spool_path;  /* where that is on its first node until it ends, if elsewhere */
     GArray *placements; /* Placement, or NULL */
 } JobInfo;
 

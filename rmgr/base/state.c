@@ -28,7 +28,7 @@ gboolean job_state_ended(JobState state)
 
 gboolean job_state_has_processes(JobState state)
 {
-    return state >= JOB_INIT && state <= JOB_FINALIZED;
+    return state == JOB_UNKNOWN || (state >= JOB_INIT && state <= JOB_FINALIZED);
 }
 
 gboolean rank_state_ended(RankState state)

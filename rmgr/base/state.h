@@ -44,5 +44,6 @@ const char *rank_state_name(RankState state);
 const char *node_state_name(NodeState state);
 
 gboolean job_state_ended(JobState state);
+/* Also where it may have some: a scheduler loses track of a job just when its nodes are in trouble. */
 gboolean job_state_has_processes(JobState state);
 gboolean rank_state_ended(RankState state);

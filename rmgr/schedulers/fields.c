@@ -4,6 +4,11 @@
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/signals.h"
 
+enum {
+    LEAP_YEAR_GAP = 9,          /* years to look back for a 29 February */
+    CLOCK_SLACK_SECONDS = 3600, /* by which a server's clock may be ahead */
+};
+
 Marker marker_draw(void)
 {
     Marker marker;
@@ -110,11 +115,16 @@ gint64 field_local_time(const char *field)
             parts[part] = (int)(g_ascii_strtoull(at + (*at == ':'), &at, 10) % 10000);
     }
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    const int year =
-        parts[YEAR] ? parts[YEAR] : g_date_time_get_year(now) - (month > g_date_time_get_month(now));
-    g_autoptr(GDateTime) time = g_date_time_new(g_date_time_get_timezone(now), year, month, parts[DAY],
-                                                parts[HOUR], parts[MINUTE], parts[SECOND]);
-    return time ? MAX(g_date_time_to_unix(time), 0) : 0;
+    const gint64 present = g_date_time_to_unix(now);
+    const int latest = parts[YEAR] ? parts[YEAR] : g_date_time_get_year(now) + 1;
+    for (int year = latest; year >= (parts[YEAR] ? latest : latest - LEAP_YEAR_GAP); year--) {
+        g_autoptr(GDateTime) time = g_date_time_new(g_date_time_get_timezone(now), year, month, parts[DAY],
+                                                    parts[HOUR], parts[MINUTE], parts[SECOND]);
+        const gint64 seconds = time ? MAX(g_date_time_to_unix(time), 0) : 0;
+        if (time && (parts[YEAR] || seconds <= present + CLOCK_SLACK_SECONDS))
+            return parts[YEAR] ? seconds : MIN(seconds, present);
+    }
+    return 0;
 }
 
 int state_of_word(const StateWord *table, const char *word)

@@ -68,6 +68,8 @@ static char *read_reason(const JobInfo *job, const cJSON *record)
         g_autofree char *reasons = g_strdelimit(g_strdup(json_text(record, "PEND_REASON")), "\n", ' ');
         return field_text(g_strstrip(reasons));
     }
+    if (g_str_equal(job->native_state, "UNKWN"))
+        return g_strdup("LSF has lost contact with its node");
     if (job->state != JOB_ABORTED)
         return NULL;
     char *reason = field_text(json_text(record, "EXIT_REASON"));

@@ -7,6 +7,7 @@
 enum {
     STATUS_FINISHED = 35,
     STATUS_UNKNOWN_JOB = 153,
+    STATUS_INVALID_REQUEST = 156,
     LOOKUP_LIMIT = 1000, /* ended jobs asked about in one listing */
 };
 
@@ -36,6 +37,17 @@ static gboolean present(Io *io)
     return complete || (!io->has_program(io, "squeue") && find_flavour(io) != FLAVOUR_NONE);
 }
 
+/* The number in a typed id, if the listing lacks it. What follows the dot would send qstat to that host. */
+static char *unlisted_number(const Listing *listing, const char *typed)
+{
+    g_autofree char *number = g_strstrip(g_strndup(typed, strcspn(typed, ".")));
+    g_autofree char *start = g_strconcat(number, ".", NULL);
+    for (guint i = 0; i < listing->jobs->len; i++)
+        if (g_str_has_prefix(g_array_index(listing->jobs, JobInfo, i).id, start))
+            return NULL;
+    return check_job_id(number, "^[0-9]+(\\[[0-9]*\\])?$", NULL) ? g_steal_pointer(&number) : NULL;
+}
+
 /* OpenPBS drops a job from its listing as it ends. The whole history could hold weeks of jobs, and a site
  * may keep none, so only those that just went are asked for and a refusal is no error. */
 static void add_ended_jobs(Io *io, const Query *query, Listing *listing)
@@ -45,7 +57,10 @@ static void add_ended_jobs(Io *io, const Query *query, Listing *listing)
         g_hash_table_add(listed, g_array_index(listing->jobs, JobInfo, i).id);
     const char *argv[LOOKUP_LIMIT + 5] = {"qstat", "-x", "-f", "-w"};
     const char **ids = argv + 4;
+    g_autofree char *sought = query->sought ? unlisted_number(listing, query->sought) : NULL;
     guint count = 0;
+    if (sought)
+        ids[count++] = sought;
     for (const char *const *id = query->expected; id && *id && count < LOOKUP_LIMIT; id++)
         if (g_ascii_isdigit(**id) && !g_hash_table_contains(listed, *id))
             ids[count++] = *id;
@@ -155,6 +170,11 @@ static gboolean act(Io *io, const char *job, JobAction action, GError **error)
         return FALSE;
     if (result->status == STATUS_FINISHED || result->status == STATUS_UNKNOWN_JOB)
         return fail(error, RANKTOP_ERROR_GONE, "job %s has already ended", job);
+    const char *index = strchr(job, '[');
+    if (result->status == STATUS_INVALID_REQUEST && index && g_ascii_isdigit(index[1]) &&
+        (action == ACTION_HOLD || action == ACTION_RELEASE))
+        return fail(error, RANKTOP_ERROR_FAILED, "PBS can %s only a whole array: choose all of %.*s[]",
+                    job_action_name(action), (int)(index - job), job);
     return result->status == 0 || command_fail(programs[action], result, error);
 }
 
@@ -188,6 +208,7 @@ const Scheduler pbs_scheduler = {
     .job_of = job_of,
     .allocation = allocation,
     .actions = ALL_ACTIONS,
+    .acts_on_arrays = TRUE,
     .act = act,
     .may_act = may_act,
     .submit_command = submit_command,

@@ -25,9 +25,8 @@ typedef struct {
     const char *start; /* of the message */
     JobState state;
     const char *word;
+    gboolean ends_if_waiting;
 } Message;
-
-#define DELETE_SIGNAL "Job sent signal "
 
 static const Message messages[] = {
     {"Job Queued at request of", JOB_PENDING, "Q"},
@@ -36,9 +35,9 @@ static const Message messages[] = {
     {"job signaled with suspend ", JOB_SUSPENDED, "S"},
     {"job signaled with resume ", JOB_RUNNING, "R"},
     {"job signaled with ", JOB_UNKNOWN, "signalled"},
-    {DELETE_SIGNAL, JOB_UNKNOWN, "signalled"},
-    {"Job to be deleted at request of", JOB_ABORTED, "F"},
-    {"Job deleted ", JOB_ABORTED, "F"},
+    {"Job sent signal ", JOB_UNKNOWN, "signalled"},
+    {"Job to be deleted at request of", JOB_UNKNOWN, "deleted", TRUE},
+    {"Job deleted ", JOB_UNKNOWN, "deleted", TRUE},
     {"Exit_status=", JOB_TERMINATED, "F"},
 };
 
@@ -87,14 +86,6 @@ static void read_details(LogRecord *record, const char *text, gboolean torque)
     record->state = record->detail ? JOB_ABORTED : JOB_TERMINATED;
 }
 
-/* A deleted job that was running is first signalled, and goes on until its exit status is logged. */
-static gboolean was_just_signalled(const GArray *records, const char *job)
-{
-    const LogRecord *last = records->len ? &g_array_index(records, LogRecord, records->len - 1) : NULL;
-    return last && last->detail && g_str_equal(last->job, job) &&
-           g_str_has_prefix(last->detail, DELETE_SIGNAL);
-}
-
 static void add_record(GArray *records, const char *line)
 {
     g_auto(GStrv) parts = g_strsplit(line, ";", PART_COUNT);
@@ -104,11 +95,11 @@ static void add_record(GArray *records, const char *line)
     const Message *message = find_message(g_strchomp(parts[PART_MESSAGE]));
     if (!message || !g_ascii_isdigit(*job) || strstr(job, "[]"))
         return;
-    const gboolean runs_on = message->state == JOB_ABORTED && was_just_signalled(records, job);
     LogRecord record = {.job = g_strdup(job),
                         .alias = g_strndup(job, strcspn(job, ".")),
-                        .state = runs_on ? JOB_UNKNOWN : message->state,
-                        .native_state = g_strdup(runs_on ? "deleted" : message->word)};
+                        .state = message->state,
+                        .ends_if_waiting = message->ends_if_waiting,
+                        .native_state = g_strdup(message->word)};
     read_details(&record, parts[PART_MESSAGE], g_str_has_prefix(parts[PART_SERVER], "PBS_Server"));
     g_array_append_val(records, record);
 }

@@ -74,7 +74,9 @@ static guint read_size(const PbsRecord *record)
     const guint cpus = field_count(either(record, "Resource_List.ncpus", "procs"));
     if (ranks || cpus)
         return ranks ? ranks : cpus;
-    return sum_chunks(either(record, "Resource_List.nodes", "nodes"), "ppn=", 1);
+    /* On Torque, whichever of these the user left out may hold the queue's default. */
+    const guint slots = sum_chunks(either(record, "Resource_List.nodes", "nodes"), "ppn=", 1);
+    return MAX(slots, field_count(pbs_value(record, "ncpus")));
 }
 
 /* Seconds since the epoch, or "Fri Dec 25 17:39:12 2026". */
@@ -121,6 +123,12 @@ static void read_run(JobInfo *job, const PbsRecord *record)
     job_info_set_hosts(job, hosts);
     job->started_at = read_time(either(record, "stime", "start_time"));
     job->output_path = output ? field_text(strchr(output, '/')) : NULL;
+    /* Unless it is written directly (-k od), the output gets there only at the end. Where it is till then
+     * depends on the node's settings, but the shell that leads the job's session has it open. */
+    const char *kept = pbs_value(record, "Keep_Files");
+    const guint shell = field_count(pbs_value(record, "session_id"));
+    if (shell && job_state_has_processes(job->state) && !(kept && strchr(kept, 'o') && strchr(kept, 'd')))
+        job->spool_path = g_strdup_printf("/proc/%u/fd/1", shell);
 }
 
 /* An id is "37.head.example", "3[].head" for an array, or "3[2].head" for its subjob. */
@@ -151,6 +159,9 @@ void pbs_add_job(const PbsRecord *record, Listing *listing)
                    .state = state_of_word(job_states, state),
                    .size = read_size(record)};
     read_id(&job);
+    const char *holds = pbs_value(record, "Hold_Types");
+    if (job.array && job.state == JOB_PENDING && holds && !g_str_equal(holds, "n"))
+        job.state = JOB_HELD; /* only its array says H */
     if (job.state == JOB_PENDING || job.state == JOB_HELD)
         job.reason = read_wait(&job, record);
     else

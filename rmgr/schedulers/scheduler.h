@@ -15,6 +15,7 @@ typedef struct {
     /* Jobs that had not ended when last seen, NULL-terminated; or NULL. A scheduler whose listing drops a
      * job as it ends looks up how those ended. */
     const char *const *expected;
+    const char *sought; /* an id as the user typed it, which no listing had and may have ended; or NULL */
 } Query;
 
 typedef enum {
@@ -28,8 +29,9 @@ typedef enum {
 /* A job's state as the scheduler's log tells it between two listings. */
 typedef struct {
     char *job;
-    char *alias;    /* what job_of gives for it */
-    JobState state; /* JOB_UNKNOWN if the record changes none, as for a signal */
+    char *alias;              /* what job_of gives for it */
+    JobState state;           /* JOB_UNKNOWN if the record changes none, as for a signal */
+    gboolean ends_if_waiting; /* it aborts a job that has not started; one that runs goes on for now */
     char *native_state;
     char *user;  /* may be NULL */
     char *nodes; /* a host list; may be NULL */
@@ -78,7 +80,8 @@ typedef struct {
     /* Whether `id` is one of the waiting tasks that this record stands for. */
     gboolean (*stands_for)(const JobInfo *record, const char *id);
 
-    guint actions; /* a bit per JobAction that `act` takes */
+    guint actions;           /* a bit per JobAction that `act` takes */
+    gboolean acts_on_arrays; /* to cancel, hold or release all of an array's tasks, `act` takes its id */
     gboolean (*act)(Io *io, const char *job, JobAction action, GError **error);
     /* Changes nothing. FALSE, with RANKTOP_ERROR_DENIED, if `act` is bound to be refused to that user. */
     gboolean (*may_act)(Io *io, const char *user, const char *job, JobAction action, GError **error);

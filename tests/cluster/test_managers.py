@@ -6,58 +6,16 @@ import re
 
 import pytest
 
-from harness import compile_program, conda_environment, line_of, readable_copy, wait_until
-from harness.places import SOURCE
+from harness import compile_program, conda_environment, line_of, wait_until
+from harness.stand_ins import StandInSite, check_stack_and_signal, jobs_of, sample, variables
 
 pytestmark = pytest.mark.slow
-
-
-def sample(name):
-    text = (SOURCE / "tests/samples" / name).read_text(errors="surrogateescape")
-    return re.sub(r"node(0\d|\[)", r"n\1", text)
-
-
-class Site:
-    """A folder of stand-in commands, and ranks on n01 and n02."""
-
-    def __init__(self, cluster, cleanup):
-        self.cluster, self.alice, self.cleanup = cluster, cluster.alice, cleanup
-        self.folder = self.alice.make_folder()
-        self.script = {"flavour": "", "answers": {}}
-        self.env = {"PATH": f"{self.folder}:{self.alice.run('printenv', 'PATH').stdout.strip()}"}
-        self.flags = []
-        self.ranks = []
-
-    def answer(self, command, text="", status=0):
-        self.script["answers"][command] = (status, text)
-        self.alice.write(self.folder / "new", json.dumps(self.script)).rename(self.folder / "answers.json")
-        with contextlib.suppress(FileExistsError):
-            (self.folder / command.split()[0]).symlink_to(readable_copy("stand_in.py"))
-
-    def start_ranks(self, variables_of):
-        program = compile_program("parked.c")
-        for rank, node in enumerate(["n01", "n02"]):
-            process = self.cluster.host(node).spawn(program, env=variables_of(rank))
-            self.ranks.append(self.cleanup.enter_context(process))
-        wait_until(lambda: all("parked" in rank.stdout for rank in self.ranks))
-        return [rank.pid for rank in self.ranks]
-
-    def json(self, *arguments, **options):
-        return self.alice.ranktop_json(*arguments, *self.flags, env=self.env, **options)
-
-    @property
-    def calls(self):
-        return (self.folder / "calls").read_text().splitlines()
 
 
 @pytest.fixture
 def site(cluster):
     with contextlib.ExitStack() as cleanup:
-        yield Site(cluster, cleanup)
-
-
-def variables(name):
-    return dict(line.split("=", 1) for line in sample(name).splitlines())
+        yield StandInSite(cluster, cleanup)
 
 
 def openpbs_commands(site):
@@ -86,8 +44,8 @@ def torque(site):
     return "pbs", "0.head.cluster.example", "qdel 0.head.cluster.example"
 
 
-def lsf(site):
-    record = {"JOBID": "7", "JOBINDEX": "2", "STAT": "RUN", "USER": "alice", "EXEC_HOST": "1*n01:1*n02"}
+def lsf(site, state="RUN"):
+    record = {"JOBID": "7", "JOBINDEX": "2", "STAT": state, "USER": "alice", "EXEC_HOST": "1*n01:1*n02"}
     site.answer("bjobs -a -u alice -X", json.dumps({"COMMAND": "bjobs", "JOBS": 1, "RECORDS": [record]}))
     condensed = {**record, "EXEC_HOST": "2*n04"}  # a group, named so that a wrong look stays in the test cluster
     site.answer("bjobs -a -u alice", json.dumps({"RECORDS": [condensed]}))
@@ -164,19 +122,6 @@ def slurm_on_rms(site):
     wait_until(lambda: site.alice.run("squeue", "-h", "-j", job.id, "-o", "%T %N").stdout == "RUNNING n[01-02]\n")
     site.start_ranks(lambda rank: {"SLURM_JOBID": job.id, "RMS_RESOURCEID": "parallel.3", "RMS_PROCID": rank})
     return "slurm", job.id, None
-
-
-def check_stack_and_signal(site, job, rank, process):
-    (only,) = site.json("stack", job, "-r", rank)["classes"]
-    frames = [(frame["function"], frame.get("line")) for frame in only["frames"]]
-    assert ("park", line_of("parked.c", "pause();")) in frames
-    site.json("kill", job, "-r", rank, "-s", "USR1", "--yes")
-    wait_until(lambda: "USR1" in process.stdout)
-
-
-def jobs_of(listing, rmgr):
-    (universe,) = [universe for universe in listing["universes"] if universe["rmgr"] == rmgr]
-    return {job["id"]: job for job in universe["jobs"]}
 
 
 @pytest.mark.parametrize("manager", [openpbs, torque, lsf, flux, flux_nested, mpd, orte, rms, lsf_rms, slurm_on_rms])
@@ -341,3 +286,92 @@ def test_an_operator_may_have_the_watchdog_requeue(site):
     with site.alice.spawn("ranktop", "watch", job, "--on-hang", "requeue", "--hung-for", "1", "--window", "1",
                           "--interval", "0.25", env=site.env, cwd=site.folder) as watch:
         wait_until(lambda: (site.folder / "calls").exists() and f"qrerun {job}" in site.calls, lambda: watch.stdout + watch.stderr)
+
+
+def live_openpbs(site):
+    """The queue of a real server: jobs 3 and 4[1] run, and array 10[] is held."""
+    openpbs_commands(site)
+    site.answer("qstat -f -w -t", sample("openpbs/run/qstat-mixed.txt"))
+    site.flags = ["--rmgr", "pbs"]
+
+
+def test_a_pbs_array_is_acted_on_once(site):
+    live_openpbs(site)
+    site.answer("qhold")
+    site.answer("qrls")
+    for typed in "4", "4[]", "4[].login":
+        assert site.json("kill", typed, "--cancel", "--yes")["cancelled"] == [f"4[{index}].login" for index in range(1, 5)]
+    site.json("kill", "4[2]", "--cancel", "--yes")
+    with site.alice.terminal("ranktop", *site.flags, env=site.env, columns=80, rows=24) as terminal:
+        for array, key, note in ("10[]", "L", "3 jobs with its tasks"), ("4[]", "H", "1 more does not allow"):
+            terminal.wait_for(array)
+            terminal.keys("/")
+            terminal.type(array[:-1])
+            terminal.keys("Enter", "x", key)
+            terminal.wait_for(f"job {array}.login", note)
+            terminal.keys("y")
+            terminal.wait_for("was accepted for 1 of 1")
+            terminal.keys("Escape")
+            terminal.wait_gone("was accepted")
+            terminal.keys("Escape")
+    assert [call for call in site.calls if call.startswith(("qdel", "qhold", "qrls"))] == [
+        *["qdel 4[].login"] * 3, "qdel 4[2].login", "qrls 10[].login", "qhold 4[].login"]
+
+
+def test_a_pbs_job_that_has_just_ended_is_found(site):
+    live_openpbs(site)
+    site.answer("qstat -x -f -w 19", sample("openpbs/run/qstat-x-finished.txt"))
+    site.answer("qstat -x -f -w 77", "qstat: Unknown Job Id 77.login\n", status=153)
+    assert jobs_of(site.json("ps", "-j", "19"), "pbs")["19.login"]["state"] == "terminated"
+    assert "it is terminated" in site.json("stack", "19.login", status=1)["errors"][0]["message"]
+    assert "no job '77'" in site.json("stack", "77", status=2)["errors"][0]["message"]
+
+
+def test_a_deleted_pbs_job_runs_until_its_exit_is_logged(site):
+    live_openpbs(site)
+    site.env["PBS_HOME"] = site.folder
+    today = site.alice.write(site.folder / "server_logs/20261229", "")
+    watch = Watch(site, "--poll-floor", "600")
+    wait_until(lambda: "following the server's log" in watch.process.stderr)
+    lines = sample("openpbs/run/server_log-one-qdel")
+    cut = lines.rindex("\n", 0, lines.index("3.login;Exit_status")) + 1
+    today.write_text(lines[:cut])
+    wait_until(lambda: watch.events("4[1].login")[-1] == "aborted")
+    assert watch.events("3.login") == ["running", "signalled", "deleted"]
+    assert watch.events("6.login") == ["pending", "aborted"]
+    with open(today, "a") as log:
+        log.write(lines[cut:])
+    wait_until(lambda: watch.events("3.login")[-1] == "aborted")
+
+
+def test_the_log_of_a_running_pbs_job_comes_from_its_first_node(site):
+    live_openpbs(site)
+    node, spool = site.cluster.host("n01"), "/tmp/3.login.OU"
+    site.cleanup.callback(node.run, "rm", "-f", spool)
+    shell = site.cleanup.enter_context(node.spawn("sh", "-c", f"exec >>{spool}; echo early line; exec sleep 600"))
+    final = site.alice.write(site.folder / "job.o3", "an older run\n")
+    record = sample("openpbs/run/qstat-mixed.txt").split("\n\n")[0]
+    record = re.sub("Output_Path = .*", f"Output_Path = login:{final}", re.sub(r"session_id = \d+", f"session_id = {shell.pid}", record))
+    site.answer("qstat -f -w -t", record)
+    site.start_ranks(lambda rank: {"PBS_JOBID": "3.login", "PMI_RANK": rank, "PMI_SIZE": 2})
+    with site.alice.terminal("ranktop", "3", *site.flags, env=site.env, columns=80, rows=24) as terminal:
+        terminal.wait_for("parked")
+        terminal.keys("l")
+        terminal.wait_for(f"n01:{spool}", "early line")
+        node.run("sh", "-c", f"echo later line >>{spool}")
+        terminal.wait_for("early line", "later line")
+        site.json("save", "3", "-o", site.folder / "saved")
+        site.alice.write(final, "copied back\n")
+        site.answer("qstat -f -w -t", record.replace("job_state = R", "job_state = F"))
+        terminal.keys("r")
+        terminal.wait_for("copied back")
+    with site.alice.terminal("ranktop", "open", site.folder / "saved") as terminal:
+        terminal.wait_for("parked")
+        terminal.keys("l")
+        terminal.wait_for("later line")
+
+
+def test_an_lsf_job_in_unkwn_gets_a_verdict(site):
+    _, job, _ = lsf(site, "UNKWN")
+    assert jobs_of(site.json("ps"), "lsf")[job]["state"] == "unknown"
+    assert site.json("why", "--window", "1", status=None)["verdict"] == "hung"

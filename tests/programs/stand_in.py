@@ -19,6 +19,8 @@ FLAGS = {
     "torque pbsnodes": ("ax", []),
     "openpbs qdel": ("W:x", ["version"]),
     "torque qdel": ("", []),
+    "openpbs qhold": ("h:", ["version"]),
+    "openpbs qrls": ("h:", ["version"]),
     "openpbs qrerun": ("W:", ["version"]),
     "bjobs": ("aAdlprswWXu:o:q:m:J:", ["json", "noheader"]),
     "bhosts": ("aewlxXR:s", []),

@@ -55,6 +55,24 @@ static void test_lsf(void)
     assert_list_fails(replay, "lsf", "Cannot connect to LSF");
 }
 
+static void test_dates_without_a_year(void)
+{
+    const gint64 day = G_TIME_SPAN_DAY / G_USEC_PER_SEC;
+    const gint64 now = g_get_real_time() / G_USEC_PER_SEC;
+    for (gint64 time = now - 360 * day; time < now + 360 * day; time += day / 3) {
+        g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc(time);
+        g_autofree char *field = g_date_time_format(date, "%b %d %H:%M:%S");
+        if (time <= now)
+            g_assert_cmpint(field_local_time(field), ==, time);
+        else
+            g_assert_true(field_local_time(field) > 0 && field_local_time(field) < now - day);
+    }
+    g_autoptr(GDateTime) ahead = g_date_time_new_from_unix_utc(now + 600);
+    g_autofree char *field = g_date_time_format(ahead, "%b %d %H:%M:%S");
+    g_assert_cmpint(field_local_time(field), >=, now);
+    g_assert_cmpint(field_local_time(field), <, now + 600);
+}
+
 static void test_lsf_public_samples(void)
 {
     g_autoptr(Replay) replay = replay_new();
@@ -220,6 +238,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/managers/none-without-its-commands", test_none_without_its_commands);
     g_test_add_func("/managers/lsf", test_lsf);
+    g_test_add_func("/managers/dates-without-a-year", test_dates_without_a_year);
     g_test_add_func("/managers/lsf-public-samples", test_lsf_public_samples);
     g_test_add_func("/managers/flux", test_flux);
     g_test_add_func("/managers/flux-nested", test_flux_nested);

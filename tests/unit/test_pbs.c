@@ -103,6 +103,48 @@ static void test_limits(void)
     g_assert_cmpstr(listed_job(other, "1")->reason, ==, "ended by PBS with status -11");
 }
 
+static void test_held_array(void)
+{
+    g_autoptr(Replay) replay = openpbs_new("openpbs/run/qstat-mixed.txt");
+    g_autoptr(Listing) listing = replay_list(replay, "pbs", (Query){0});
+    assert_job(listing, "10[2]", "held||1|held by its owner");
+    g_assert_cmpint(listed_job(listing, "4[2]")->state, ==, JOB_PENDING);
+    replay_sample(replay, "qhold", 156, "openpbs/run/qhold-subjob.stderr");
+    g_autoptr(GError) error = NULL;
+    g_assert_false(scheduler_find("pbs")->act(&replay->io, "28[1].login", ACTION_HOLD, &error));
+    g_assert_cmpstr(error->message, ==, "PBS can hold only a whole array: choose all of 28[]");
+}
+
+static void test_sought_job(void)
+{
+    g_autoptr(Replay) replay = openpbs_new("openpbs/run/qstat-mixed.txt");
+    replay_sample(replay, "qstat -x -f -w 19", 0, "openpbs/run/qstat-x-finished.txt");
+    for (const char *const *typed = WORDS("3", "3.login", "-B", "19@elsewhere", ""); *typed; typed++)
+        listing_free(replay_list(replay, "pbs", (Query){.sought = *typed}));
+    g_assert_null(strstr(replay->commands->str, "-x"));
+    g_autoptr(Listing) listing = replay_list(replay, "pbs", (Query){.sought = "19.login"});
+    g_assert_true(g_str_has_suffix(replay->commands->str, "qstat -x -f -w 19\n"));
+    assert_job(listing, "19", "terminated|n[01-02]|4|");
+    g_assert_null(listed_job(listing, "19")->spool_path);
+}
+
+static void test_torque_size(void)
+{
+    static const char *const cases[][2] = {{"<ncpus>2</ncpus>", "pending||2|"},
+                                           {"<ncpus>2</ncpus><nodes>1</nodes>", "pending||2|"},
+                                           {"<ncpus>1</ncpus><nodes>2:ppn=4</nodes>", "pending||8|"}};
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Replay) replay = torque_new("torque/empty-qstat-x.xml");
+        g_autofree char *xml =
+            g_strconcat("<Data><Job><Job_Id>1.head</Job_Id><Job_Owner>alice@head</Job_Owner>"
+                        "<job_state>Q</job_state><Resource_List>",
+                        cases[i][0], "</Resource_List></Job></Data>", NULL);
+        replay_answer(replay, TORQUE_JOBS, 0, xml, "");
+        g_autoptr(Listing) listing = replay_list(replay, "pbs", (Query){0});
+        assert_job(listing, "1", cases[i][1]);
+    }
+}
+
 static void test_public_samples(void)
 {
     g_autoptr(Replay) replay = openpbs_new("openpbs/qstat-f-w.txt");
@@ -167,6 +209,9 @@ int main(int argc, char **argv)
     g_test_add_func("/pbs/server-down", test_server_down);
     g_test_add_func("/pbs/presence", test_presence);
     g_test_add_func("/pbs/allocation-and-actions", test_allocation_and_actions);
+    g_test_add_func("/pbs/held-array", test_held_array);
+    g_test_add_func("/pbs/sought-job", test_sought_job);
+    g_test_add_func("/pbs/torque-size", test_torque_size);
     g_test_add_func("/pbs/limits", test_limits);
     return g_test_run();
 }

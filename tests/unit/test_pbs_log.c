@@ -66,7 +66,7 @@ static void test_openpbs(Follower *follower, G_GNUC_UNUSED gconstpointer data)
     add_lines(follower, TODAY, log->str);
     assert_history(follower, "9", "pending;running node01;aborted;");
     assert_history(follower, "10", "pending;running node01;signalled;deleted;aborted;");
-    assert_history(follower, "26", "pending;aborted;");
+    assert_history(follower, "26", "pending;deleted;");
     assert_history(follower, "37", "pending;running node[01-03];signalled;signalled;suspended;running;");
     g_assert_nonnull(strstr(follower->told->str, "13 pending;13 running node01;"));
 }
@@ -76,7 +76,7 @@ static void test_torque(Follower *follower, G_GNUC_UNUSED gconstpointer data)
     g_autoptr(GString) log = sample_read("torque/server_log-20261225");
     add_lines(follower, TODAY, log->str);
     assert_history(follower, "4", "pending;running;aborted;");
-    assert_history(follower, "8", "pending;running;pending;running;aborted;signalled;aborted;");
+    assert_history(follower, "8", "pending;running;pending;running;deleted;signalled;aborted;");
     g_assert_nonnull(strstr(follower->told->str, ";12 held;"));
 
     g_string_append(replay_file(follower->replay, TODAY),
@@ -104,7 +104,7 @@ static void test_midnight(Follower *follower, G_GNUC_UNUSED gconstpointer data)
     g_string_append(g_string_append(replay_file(follower->replay, TODAY), RUN("01", "1")), before->str);
     add_lines(follower, TOMORROW, after->str);
     g_assert_true(follow(follower));
-    g_assert_cmpstr(follower->told->str, ==, "1 running;13 signalled;39 aborted;37 signalled;37 deleted;");
+    g_assert_cmpstr(follower->told->str, ==, "1 running;13 signalled;39 deleted;37 signalled;37 deleted;");
 }
 
 static void test_any_pieces(Follower *follower, G_GNUC_UNUSED gconstpointer data)

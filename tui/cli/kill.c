@@ -75,9 +75,10 @@ static int cancel(const Killing *killing, const char *typed, GError **error)
     if (!killing->dry_run && !killing->yes && !confirm(g_string_append_c(question, '?')->str, error))
         return EXIT_FAILED;
     /* Waiting tasks go first, or they would start in the place of those that end. */
+    g_autoptr(GPtrArray) joined = actions_join_arrays(killing->session->monitor, jobs, ACTION_CANCEL);
     for (guint round = 0; round < 2 && !killing->dry_run; round++) {
-        for (guint i = 0; i < jobs->len; i++) {
-            Job *job = jobs->pdata[i];
+        for (guint i = 0; i < joined->len; i++) {
+            Job *job = joined->pdata[i];
             if ((job->info.array_tasks > 0) == (round == 0) && !kill_cancel_job(killing, job, error))
                 return EXIT_FAILED;
         }

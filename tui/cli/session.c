@@ -102,7 +102,7 @@ gboolean session_find(Session *session, const char *typed, GError **error)
     session->job = monitor_find_job(monitor, typed, &session->step_id, &cause);
     if (session->job)
         return session_wait(owners_known, monitor, 0);
-    if (typed && g_str_has_prefix(cause->message, "no job") && monitor_widen(monitor)) {
+    if (typed && g_str_has_prefix(cause->message, "no job") && monitor_widen(monitor, typed)) {
         session_wait(jobs_known, monitor, STAGES * monitor_settings(monitor)->timeout);
         return session_find(session, typed, error);
     }

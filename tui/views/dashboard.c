@@ -52,7 +52,7 @@ static void find_sought_job(Run *run)
     g_autoptr(GPtrArray) tasks = monitor_find_array(monitor, typed);
     if (job || tasks->len) {
         open_job(&run->dashboard, job ? job : tasks->pdata[0], step, job != NULL);
-    } else if (is_process || !monitor_widen(monitor)) {
+    } else if (is_process || !monitor_widen(monitor, typed)) {
         run->error = g_steal_pointer(&error);
         run->finished = TRUE;
     }

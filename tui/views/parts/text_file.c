@@ -1,6 +1,6 @@
 #include "tui/views/parts/text_file.h"
 
-#include "backend/system/file_reader.h"
+#include "backend/monitor/job_output.h"
 
 enum {
     TAB_STOP = 8,
@@ -28,6 +28,7 @@ void text_file_free(TextFile *file)
     g_ptr_array_unref(file->lines);
     g_string_free(file->unfinished, TRUE);
     g_free(file->path);
+    g_free(file->name);
     g_free(file->error);
     g_free(file);
 }
@@ -81,6 +82,8 @@ void text_file_append(TextFile *file, const char *bytes, gsize length)
 
 static void take_part(TextFile *file, const FilePart *part)
 {
+    g_free(file->name);
+    file->name = g_strdup(part->name);
     const gboolean fresh = file->offset < 0;
     const goffset end = part->offset + (goffset)part->bytes->len;
     /* A file that shrank was written anew, and one that outruns the reads is taken up at its end. */
@@ -120,6 +123,10 @@ void text_file_poll(TextFile *file)
     file->reading = g_cancellable_new();
     file->read_at = now;
     const double timeout = MIN(monitor_settings(file->dashboard->monitor)->timeout, PATIENCE_SECONDS);
-    file_read(file->path, file->offset, file->follow ? TEXT_FILE_TAIL_LIMIT : TEXT_FILE_SOURCE_LIMIT, timeout,
-              file->reading, on_read, file);
+    const gsize most = file->follow ? TEXT_FILE_TAIL_LIMIT : TEXT_FILE_SOURCE_LIMIT;
+    if (file->job)
+        job_output_read(file->dashboard->monitor, file->job, file->offset, most, timeout, file->reading,
+                        on_read, file);
+    else
+        file_read(file->path, file->offset, most, timeout, file->reading, on_read, file);
 }

@@ -15,6 +15,8 @@ enum {
 typedef struct {
     Dashboard *dashboard;
     char *path;
+    const Job *job; /* set it if the path is that of job_output_path */
+    char *name;     /* as in FilePart */
     gboolean follow;
     GPtrArray *lines; /* char *: raw, but for tabs, colours and what a carriage return overwrote */
     guint dropped;    /* lines let go from the front; the reader may reset it */

@@ -222,15 +222,19 @@ void prompt_signal(Dashboard *dashboard, const Aim *aim, int signal)
 
 void prompt_action(Dashboard *dashboard, const GPtrArray *jobs, JobAction action)
 {
-    GPtrArray *able = g_ptr_array_new();
+    g_autoptr(GPtrArray) fitting = g_ptr_array_new();
     for (guint i = 0; i < jobs->len; i++)
         if (actions_for_job(dashboard->monitor, jobs->pdata[i]) & (1U << action))
-            g_ptr_array_add(able, jobs->pdata[i]);
-    const guint unable = jobs->len - able->len;
+            g_ptr_array_add(fitting, jobs->pdata[i]);
+    const guint unable = jobs->len - fitting->len;
+    GPtrArray *able = actions_join_arrays(dashboard->monitor, fitting, action);
     Panel *panel = open_sending(dashboard, (Sending){.jobs = able, .action = action});
     const char *word = job_action_name(action);
     panel_reset(panel, STYLE_ALARM, PROMPT_HINT, "%c%s %u job%s?", g_ascii_toupper(word[0]), word + 1,
                 able->len, text_plural(able->len));
+    if (able->len < fitting->len)
+        page_line(panel->page, TONE_PLAIN, "An array counts as one: that is %u jobs with its tasks.",
+                  fitting->len);
     if (unable)
         page_line(panel->page, TONE_WARNING, "The state of %u more does not allow it.", unable);
     for (guint i = 0; i < able->len; i++)

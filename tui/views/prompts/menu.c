@@ -92,7 +92,7 @@ static void choose_items(Menu *menu, const Monitor *monitor)
     for (guint i = 0; i < menu->jobs->len; i++) {
         const Job *job = menu->jobs->pdata[i];
         actions |= actions_for_job(monitor, job);
-        processes |= job_state_has_processes(job->info.state) || job->info.state == JOB_UNKNOWN;
+        processes |= job_state_has_processes(job->info.state);
         if (job->info.array_tasks > 1 && !job_state_ended(job->info.state) &&
             (!arrays || strcmp(menu->array, job->info.array) != 0)) {
             menu->array = g_intern_string(job->info.array);

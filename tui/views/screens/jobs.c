@@ -95,7 +95,7 @@ static void summarize(Fold *fold)
                                    job_state_name(state));
     job_info_clear(&fold->job.info);
     fold->job.info = (JobInfo){
-        .id = g_strconcat(fold->array, "_*", NULL),
+        .id = g_strconcat(fold->array, strstr(fold->array, "[]") ? "" : "_*", NULL),
         .name = g_strdup(lead->name),
         .user = g_strdup(lead->user),
         .queue = g_strdup(lead->queue),

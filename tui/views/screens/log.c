@@ -1,4 +1,5 @@
 /* The end of a job's output, followed as it grows. */
+#include "backend/monitor/job_output.h"
 #include "rmgr/base/text.h"
 #include "tui/views/parts/text_file.h"
 
@@ -28,10 +29,14 @@ static void find_file(View *view)
                                         job->info.output_path ? job->info.output_path : "output", FALSE);
             text_file_append(state->file, job->saved_log->str, job->saved_log->len);
         }
-    } else if (job->info.output_path &&
-               (!state->file || strcmp(state->file->path, job->info.output_path) != 0)) {
-        text_file_free(state->file);
-        state->file = text_file_new(view->dashboard, job->info.output_path, TRUE);
+    } else if (job_output_path(job) != NULL) {
+        if (!state->file || strcmp(state->file->path, job_output_path(job)) != 0) {
+            text_file_free(state->file);
+            state->file = text_file_new(view->dashboard, job_output_path(job), TRUE);
+            state->file->job = job;
+        }
+    } else if (state->file) { /* the job is back in the queue */
+        g_clear_pointer(&state->file, text_file_free);
     } else if (!state->file && (!state->asked_at || now - state->asked_at > ASK_AGAIN_US)) {
         state->asked_at = now;
         monitor_fetch_output_path(view->dashboard->monitor, job);
@@ -80,7 +85,7 @@ static void paint_heading(const View *view, Area *area)
                  : !file->follow                       ? "as saved "
                  : state->left_end                     ? "f follows "
                                                        : "following ");
-    pen_print(&pen, TONE_PLAIN, " %s", file->path);
+    pen_print(&pen, TONE_PLAIN, " %s", file->name ? file->name : file->path);
     if (file->error && file->lines->len) {
         pen = pen_at(area_take(area, 1), 0);
         pen_print(&pen, TONE_BAD, " This may be old: %s", file->error);
