@@ -6,6 +6,22 @@ add_custom_command(OUTPUT ${build_id} DEPENDS ${shared_sources} WORKING_DIRECTOR
                    COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION} -DOUTPUT=${build_id} -P cmake/BuildId.cmake)
 target_sources(backend PRIVATE ${build_id})
 
+# The replica has no C library, lies at REPLICA_START, and travels inside the agent. Other processors have none.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    file(GLOB replica_sources CONFIGURE_DEPENDS guest/replica/*.c)
+    add_executable(ranktop-replica ${replica_sources})
+    target_compile_options(ranktop-replica PRIVATE -O2 -ffreestanding -fpie -fno-sanitize=all -fno-stack-protector
+                           -fcf-protection=none -fno-jump-tables)
+    target_link_options(ranktop-replica PRIVATE -fno-sanitize=all -nostdlib -static -s
+                        LINKER:-Ttext-segment=0x3d0000000000,--no-relax,-z,noexecstack)
+    set(replica $<TARGET_FILE:ranktop-replica>)
+endif()
+set(replica_program ${CMAKE_CURRENT_BINARY_DIR}/replica_program.c)
+add_custom_command(OUTPUT ${replica_program} DEPENDS ${replica} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                   COMMAND ${CMAKE_COMMAND} -DINPUT=${replica} -DNAME=replica_program -DOUTPUT=${replica_program}
+                           -P cmake/Embed.cmake)
+target_sources(backend PRIVATE ${replica_program})
+
 # The agent takes from the layers' archives only what it calls, and none of the libraries that the rest needs.
 # It is static so that it can travel to a bare node; the sanitizers cannot be.
 add_executable(ranktop-agent agent/main.c)

@@ -1,7 +1,7 @@
-# add_layer(NAME LIBRARY...): a static library of every source below this folder but programs' main.c.
+# add_layer(NAME LIBRARY...): a static library of every source below this folder but programs' main.c and guests.
 function(add_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-    list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+    list(FILTER sources EXCLUDE REGEX "/main\\.c$|/backend/guest/")
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC ${ARGN})
     # Parsing GLib is much of a build. The plain one still does it per file, and so finds missing includes.

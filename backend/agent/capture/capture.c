@@ -102,6 +102,11 @@ void capturer_load_lines(Capturer *capturer)
     capturer->generation++;
 }
 
+Unwinder *capturer_unwinder(const Capturer *capturer)
+{
+    return capturer->unwinder;
+}
+
 const char *capturer_last_file(const Capturer *capturer)
 {
     return unwinder_last_file(capturer->unwinder);
@@ -180,8 +185,9 @@ static GArray *list_threads(Capture *capture)
 {
     Tracee *tracee = capture->tracee;
     const pid_t pid = tracee->live.pid;
-    GArray *tids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), pid);
-    if (!capture->all_threads)
+    const pid_t first = capture->moment ? capture->moment->tid : pid;
+    GArray *tids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof(pid_t)), first);
+    if (capture->moment || !capture->all_threads)
         return tids;
     g_autoptr(GArray) all = proc_list(pid, "task");
     g_autoptr(GHashTable) before = g_steal_pointer(&tracee->threads);
@@ -206,7 +212,7 @@ static gboolean is_wanted_whole(const ThreadTake *take)
     for (guint i = 0; whole && i < whole->len; i++)
         if (g_array_index(whole, pid_t, i) == take->sample.tid)
             return TRUE;
-    return FALSE;
+    return take->capture->moment != NULL;
 }
 
 /* A thread that has not run since it was taken asleep is as it was. */
@@ -234,6 +240,7 @@ static ThreadTake take_for(const Capturer *capturer, Capture *capture, pid_t tid
         .capture = capture,
         .last = g_hash_table_lookup(tracee->threads, GINT_TO_POINTER(tid)),
     };
+    take.sample.moment = capture->moment;
     if (!take.last) {
         take.last = g_new0(Remembered, 1);
         g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), take.last);
@@ -247,6 +254,8 @@ static void unwind(Capturer *capturer, ThreadTake *take)
 {
     const gint64 start = g_get_monotonic_time();
     trace_free(take->trace);
+    if (take->sample.moment)
+        take->sample.moment->held = take->sample.way == TAKEN_HELD;
     take->trace = live_target_unwind(&take->capture->tracee->live, capturer->unwinder, &take->sample);
     take->python_note = python_weave(take->sample.python_frames, take->trace);
     risk_note_call(&take->last->risk, &take->sample);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "backend/agent/capture/capture_risk.h"
-#include "backend/inspect/unwind/trace.h"
+#include "backend/inspect/replica/moment.h"
+#include "backend/inspect/unwind/unwinder.h"
 
 #include <sys/types.h>
 
@@ -30,6 +31,7 @@ typedef struct {
     gboolean
         by_name; /* in: the user asked for stacks, so without perf events any running thread is stopped */
     const GArray *whole; /* in: pid_t of threads to take with all registers, where harmless; or NULL */
+    Moment *moment;      /* in and out: the only thread to take, as if it were in `whole`; or NULL */
     GArray *threads;     /* out: ThreadCapture, the main one first */
     char *obstacle;      /* out: why stacks are absent or less than whole, with the cure; or NULL */
 } Capture;
@@ -60,6 +62,8 @@ void capture_run(Capturer *capturer, Capture *captures, guint count, double time
 
 /* Frees the outputs. */
 void capture_clear(Capture *capture);
+
+Unwinder *capturer_unwinder(const Capturer *capturer);
 
 /* As unwinder_last_file. */
 const char *capturer_last_file(const Capturer *capturer);

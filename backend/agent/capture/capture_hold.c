@@ -52,6 +52,20 @@ static gsize read_registers(pid_t tid, long kind, void *buffer, gsize size)
     return ptrace(PTRACE_GETREGSET, tid, kind, &set) == 0 ? set.iov_len : 0;
 }
 
+static void copy_moment(Moment *moment, const struct user_regs_struct *general, const void *vectors)
+{
+    struct iovec remote[MOMENT_PAGE_LIMIT];
+    const guint count = moment->pages->len;
+    for (guint i = 0; i < count; i++)
+        remote[i] =
+            (struct iovec){GSIZE_TO_POINTER(g_array_index(moment->pages, guint64, i)), MOMENT_PAGE_SIZE};
+    const struct iovec local = {moment->bytes, (gsize)count * MOMENT_PAGE_SIZE};
+    const ssize_t size = process_vm_readv(moment->tid, &local, 1, remote, count, 0);
+    moment->copied = (guint)(MAX(size, 0) / MOMENT_PAGE_SIZE);
+    moment->flags = processor_flags(general);
+    memcpy(moment->vectors, vectors, sizeof moment->vectors);
+}
+
 /* Returns whether the thread was released; one that was killed meanwhile has its exit still to report. */
 static gboolean copy_and_release(Sample *sample, int status)
 {
@@ -65,6 +79,8 @@ static gboolean copy_and_release(Sample *sample, int status)
         sample->syscall = processor_resume_call(sample->tid, &general, sample->args);
         vector_size = read_registers(sample->tid, NT_PRFPREG, vectors, sizeof vectors);
         sample_copy_stack(sample);
+        if (sample->moment)
+            copy_moment(sample->moment, &general, vectors);
     }
     const long caught_signal = status >> 8 == PTRACE_EVENT_STOP ? 0 : status;
     const gboolean released = ptrace(PTRACE_DETACH, sample->tid, NULL, caught_signal) == 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/inspect/python/python.h"
+#include "backend/inspect/replica/moment.h"
 #include "backend/inspect/unwind/processor.h"
 
 #include <signal.h>
@@ -34,6 +35,7 @@ typedef struct {
     const Target *target; /* its mappings bound the copy; they may be out of date */
     Python *python;       /* its interpreter, or NULL */
     gboolean only_asleep; /* it may not be stopped once it has woken */
+    Moment *moment;       /* to fill in while it is stopped, or NULL */
     SampleResult result;
     int error;
 

@@ -54,6 +54,11 @@ static void read_user_regs(Registers *registers, const struct user_regs_struct *
         registers_set(registers, i, values[i]);
 }
 
+guint64 processor_flags(const void *user_regs)
+{
+    return ((const struct user_regs_struct *)user_regs)->eflags;
+}
+
 guint64 processor_code_address(guint64 address)
 {
     return address;
@@ -280,6 +285,11 @@ static void read_user_regs(Registers *registers, const struct user_regs_struct *
         registers_set(registers, i, from->regs[i]);
     registers_set(registers, REGISTER_SP, from->sp);
     registers_set(registers, REGISTER_PC, from->pc);
+}
+
+guint64 processor_flags(const void *user_regs)
+{
+    return ((const struct user_regs_struct *)user_regs)->pstate;
 }
 
 guint64 processor_code_address(guint64 address)

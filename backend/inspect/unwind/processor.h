@@ -41,6 +41,9 @@ void registers_from_perf(Registers *registers, const guint64 *values);
 /* Reads the kernel's user_regs_struct, as in NT_PRSTATUS's pr_reg. FALSE if `size` is too small for one. */
 gboolean registers_from_kernel(Registers *registers, const void *user_regs, gsize size);
 
+/* The condition flags in that struct. */
+guint64 processor_flags(const void *user_regs);
+
 static inline void registers_set(Registers *registers, guint number, guint64 value)
 {
     registers->values[number] = value;

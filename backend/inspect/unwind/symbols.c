@@ -8,7 +8,8 @@ struct Symbols {
     gsize count;
     const char *names; /* ends with a NUL */
     gsize names_size;
-    GTree *found; /* of Symbol */
+    GTree *found;      /* of Symbol */
+    GHashTable *named; /* a name that was asked for -> its address */
 };
 
 static gboolean set_table(Symbols *symbols, const void *entries, gsize count, const char *names, gsize size)
@@ -108,11 +109,13 @@ Symbols *symbols_new(const Image *image, const Image *debug)
         !use_section(symbols, image, ".dynsym"))
         use_dynamic_segment(symbols, image);
     symbols->found = g_tree_new_full(compare_starts, NULL, g_free, NULL);
+    symbols->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return symbols;
 }
 
 void symbols_free(Symbols *symbols)
 {
+    g_hash_table_unref(symbols->named);
     g_tree_unref(symbols->found);
     g_free(symbols);
 }
@@ -158,7 +161,7 @@ const Symbol *symbols_function_at(Symbols *symbols, guint64 address)
     return symbol;
 }
 
-guint64 symbols_address_of(const Symbols *symbols, const char *name)
+static guint64 scan_for_name(const Symbols *symbols, const char *name)
 {
     const gsize length = strlen(name);
     for (gsize i = 0; i < symbols->count; i++) {
@@ -169,4 +172,14 @@ guint64 symbols_address_of(const Symbols *symbols, const char *name)
             return entry->st_value;
     }
     return 0;
+}
+
+guint64 symbols_address_of(const Symbols *symbols, const char *name)
+{
+    gpointer address = NULL;
+    if (!g_hash_table_lookup_extended(symbols->named, name, NULL, &address)) {
+        address = GSIZE_TO_POINTER(scan_for_name(symbols, name));
+        g_hash_table_insert(symbols->named, g_strdup(name), address);
+    }
+    return GPOINTER_TO_SIZE(address);
 }

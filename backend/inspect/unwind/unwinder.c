@@ -1,7 +1,9 @@
 #include "backend/inspect/unwind/unwinder.h"
 
+#include "backend/inspect/unwind/callee.h"
 #include "backend/inspect/unwind/processor.h"
 #include "backend/inspect/unwind/step.h"
+#include "backend/model/calls.h"
 
 enum {
     BLOCK_SIZE = 4096,
@@ -247,6 +249,28 @@ static gboolean is_plausible(const Walk *walk, const Registers *caller)
                                 (next[REGISTER_SP] == own[REGISTER_SP] && walk->interrupted)));
 }
 
+/* An MPI function that ends in a jump leaves no frame, but its caller's instruction still names it. */
+static void record_tail_call(Walk *walk, guint64 return_address)
+{
+    const Cursor *cursor = &walk->cursor;
+    const Frame *last = &g_array_index(walk->frames, Frame, walk->frames->len - 1);
+    if (call_library(last->module) != LIBRARY_MPI || call_kind(last) != CALL_NONE ||
+        target_mapping_at(walk->target, return_address) == target_mapping_at(walk->target, cursor->address))
+        return;
+    const guint64 callee = callee_before(walk->target, return_address) - cursor->bias;
+    const Symbol *symbol = symbols_function_at(module_symbols(cursor->module), callee);
+    if (!symbol || symbol->start != callee)
+        return;
+    const Frame *entry =
+        &g_array_index(module_frames_at(cursor->module, callee, walk->unwinder->hurry), Frame, 0);
+    const Frame frame = {.function = entry->function, .module = entry->module};
+    const FrameSite site = site_of(&cursor->registers);
+    if (call_kind(&frame) != CALL_NONE) {
+        g_array_append_val(walk->frames, frame);
+        g_array_append_val(walk->sites, site);
+    }
+}
+
 /* Whether it reached the outermost frame. */
 static gboolean walk_out(Walk *walk)
 {
@@ -260,6 +284,7 @@ static gboolean walk_out(Walk *walk)
         caller.values[REGISTER_PC] = processor_code_address(caller.values[REGISTER_PC]);
         if (!is_plausible(walk, &caller))
             return FALSE;
+        record_tail_call(walk, caller.values[REGISTER_PC]);
         walk->cursor.registers = caller;
         walk->interrupted = walk->is_signal;
     }

@@ -1,0 +1,179 @@
+#include "backend/inspect/mpi/communicators.h"
+
+enum {
+    NAME_SIZE = 256,
+    EMPTY_PROBES = 2, /* a probe that finds nothing may have fetched something for the next */
+    FIRST_EMPTY_PROBES = 6,
+};
+
+/* VALUE_UNKNOWN if the call fails. */
+static gint32 ask_number(MpiLibrary *library, const char *function, guint64 handle)
+{
+    const guint64 result = library_scratch(library, SCRATCH_RESULT);
+    return CALL_MPI(library, function, handle, result) ? replica_int(library->replica, result)
+                                                       : VALUE_UNKNOWN;
+}
+
+static guint64 ask_group(MpiLibrary *library, const char *function, guint64 handle)
+{
+    const guint64 result = library_scratch(library, SCRATCH_RESULT);
+    return CALL_MPI(library, function, handle, result) ? library_read_handle(library, result) : 0;
+}
+
+/* The world's numbers for a group's ranks; NULL if one is outside the world. The caller frees. */
+static gint32 *translate(MpiLibrary *library, guint64 group, gint32 size, guint64 world_group)
+{
+    const gint32 world_size = library_comm(library, 0)->peer_count;
+    if (!group || size < 1 || size > world_size)
+        return NULL;
+    g_autofree gint32 *ranks = g_new(gint32, size);
+    for (gint32 i = 0; i < size; i++)
+        ranks[i] = i;
+    Target *memory = replica_memory(library->replica);
+    const guint64 from = replica_large_scratch(library->replica, 0);
+    const guint64 to = replica_large_scratch(library->replica, 1);
+    if (!replica_write(library->replica, from, ranks, size * sizeof *ranks) ||
+        !CALL_MPI(library, "Group_translate_ranks", group, size, from, world_group, to) ||
+        !memory->read(memory, to, ranks, size * sizeof *ranks))
+        return NULL;
+    for (gint32 i = 0; i < size; i++)
+        if (ranks[i] < 0 || ranks[i] >= world_size)
+            return NULL;
+    return g_steal_pointer(&ranks);
+}
+
+static int compare_ranks(const void *a, const void *b)
+{
+    return *(const gint32 *)a - *(const gint32 *)b;
+}
+
+static RankSet *set_of(const gint32 *ranks, gint32 count)
+{
+    g_autofree gint32 *sorted = g_memdup2(ranks, count * sizeof *ranks);
+    qsort(sorted, count, sizeof *sorted, compare_ranks);
+    RankSet *set = rankset_new();
+    for (gint32 i = 0; i < count; i++)
+        rankset_add(set, sorted[i]);
+    return set;
+}
+
+static gboolean read_members(MpiLibrary *library, Comm *comm, guint64 world_group, Communicator *communicator)
+{
+    const gint32 size = comm->peer_count;
+    g_autofree gint32 *local =
+        translate(library, ask_group(library, "Comm_group", comm->handle), size, world_group);
+    const gint32 inter = local ? ask_number(library, "Comm_test_inter", comm->handle) : VALUE_UNKNOWN;
+    if (inter < 0 || local[comm->rank] != library_comm(library, 0)->rank)
+        return FALSE;
+    comm->inter = inter;
+    if (inter) {
+        comm->peer_count = ask_number(library, "Comm_remote_size", comm->handle);
+        comm->peers = translate(library, ask_group(library, "Comm_remote_group", comm->handle),
+                                comm->peer_count, world_group);
+        if (!comm->peers)
+            return FALSE;
+        communicator->remote = set_of(comm->peers, comm->peer_count);
+    }
+    communicator->members = set_of(local, size);
+    if (inter)
+        rankset_add_all(communicator->members, communicator->remote);
+    else
+        comm->peers = g_steal_pointer(&local);
+    return TRUE;
+}
+
+static char *read_name(MpiLibrary *library, guint64 handle)
+{
+    char name[NAME_SIZE] = "";
+    Target *memory = replica_memory(library->replica);
+    const guint64 text = library_scratch(library, SCRATCH_TEXT);
+    if (CALL_MPI(library, "Comm_get_name", handle, text, library_scratch(library, SCRATCH_RESULT)))
+        memory->read(memory, text, name, sizeof name - 1);
+    return *name ? g_utf8_make_valid(name, -1) : NULL;
+}
+
+static gboolean read_one(MpiLibrary *library, Comm *comm, guint64 world_group, MpiState *state)
+{
+    /* The two sides of an intercommunicator have its contexts the other way round. */
+    Communicator communicator = {.context = MIN(comm->context, comm->send_context)};
+    comm->peer_count = ask_number(library, "Comm_size", comm->handle);
+    comm->rank = ask_number(library, "Comm_rank", comm->handle);
+    if (comm->rank < 0 || comm->rank >= comm->peer_count || comm->peer_count > RANK_LIMIT)
+        return FALSE;
+    if (comm == library_comm(library, 0))
+        rankset_add_range(communicator.members = rankset_new(), 0, comm->peer_count - 1);
+    else if (!read_members(library, comm, world_group, &communicator))
+        return FALSE;
+    communicator.name = read_name(library, comm->handle);
+    comm->index = (gint32)state->communicators->len;
+    g_array_append_val(state->communicators, communicator);
+    return TRUE;
+}
+
+gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whole)
+{
+    GArray *comms = g_array_set_size(library->comms, 0);
+    if (!library->family->survey(library) || comms->len == 0)
+        return FALSE;
+    *whole = comms->len <= COMMUNICATOR_LIMIT;
+    g_array_set_size(comms, MIN(comms->len, COMMUNICATOR_LIMIT));
+    const guint64 world_group = ask_group(library, "Comm_group", library_comm(library, 0)->handle);
+    if (!world_group || !read_one(library, &g_array_index(comms, Comm, 0), world_group, state))
+        return FALSE;
+    replica_save(library->replica);
+    for (guint i = 1; i < comms->len;) {
+        if (read_one(library, &g_array_index(comms, Comm, i), world_group, state)) {
+            i++;
+            continue;
+        }
+        replica_restore(library->replica);
+        g_array_remove_index(comms, i);
+        *whole = FALSE;
+    }
+    return TRUE;
+}
+
+static Envelope read_status(MpiLibrary *library, const Comm *comm, guint64 status)
+{
+    Replica *replica = library->replica;
+    const guint64 source = status + library->family->source_at;
+    const guint64 count = library_scratch(library, SCRATCH_RESULT);
+    const gboolean counted = CALL_MPI(library, "Get_count", status, library->constants[CONSTANT_BYTE], count);
+    return (Envelope){
+        .kind = ENVELOPE_UNEXPECTED,
+        .communicator = comm->index,
+        .peer = library_world_rank(library, comm, replica_int(replica, source)),
+        .tag = library_tag(library, replica_int(replica, source + sizeof(gint32))),
+        .bytes = counted ? MAX(replica_int(replica, count), VALUE_UNKNOWN) : VALUE_UNKNOWN,
+    };
+}
+
+static gboolean drain(MpiLibrary *library, const Comm *comm, GArray *messages)
+{
+    const Family *family = library->family;
+    const guint64 found = library_scratch(library, SCRATCH_RESULT);
+    const guint64 status = library_scratch(library, SCRATCH_STATUS);
+    for (guint left = comm->index == 0 ? FIRST_EMPTY_PROBES : EMPTY_PROBES; left > 0;) {
+        if (!CALL_MPI(library, "Improbe", (guint32)family->any_source, (guint32)family->any_tag, comm->handle,
+                      found, found + sizeof found, status))
+            return FALSE;
+        if (!replica_int(library->replica, found)) {
+            left--;
+            continue;
+        }
+        const Envelope message = read_status(library, comm, status);
+        if (messages->len >= UNEXPECTED_LIMIT || message.peer < 0 || message.tag < 0)
+            return FALSE;
+        g_array_append_val(messages, message);
+        left = MAX(left, EMPTY_PROBES);
+    }
+    return TRUE;
+}
+
+gboolean communicators_drain(MpiLibrary *library, MpiState *state)
+{
+    for (guint i = 0; i < library->comms->len; i++)
+        if (!drain(library, library_comm(library, i), state->messages))
+            return FALSE;
+    return TRUE;
+}

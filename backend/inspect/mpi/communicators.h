@@ -1,0 +1,17 @@
+/* What MPI's public calls tell: communicators, their members, and the messages that have arrived unasked. */
+#pragma once
+
+#include "backend/inspect/mpi/library.h"
+#include "backend/model/mpi_state.h"
+
+enum {
+    COMMUNICATOR_LIMIT = 256,
+    UNEXPECTED_LIMIT = 1000, /* in one rank */
+};
+
+/* Fills the library's list and the state's. FALSE if not even the world can be read. `whole` tells that none
+ * was left out. A call that fails makes it restore the replica. */
+gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whole);
+
+/* Takes the unexpected messages out of the copy, and adds them to the state. FALSE if there may be more. */
+gboolean communicators_drain(MpiLibrary *library, MpiState *state);

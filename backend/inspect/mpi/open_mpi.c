@@ -1,0 +1,232 @@
+/* Open MPI's handles are pointers to objects, each of which starts with a pointer to its class. */
+#include "backend/inspect/mpi/families.h"
+
+/* Offsets that have been the same since version 3. Those of a request are checked on the null one. */
+enum {
+    LIST_NEXT_AT = 16,
+    TABLE_SIZE_BEFORE = 24, /* the pointer to a table's entries */
+    REQUEST_TYPE_AT = 56,
+    REQUEST_COMPLETE_AT = 88,
+    REQUEST_STATE_AT = 96,
+    REQUEST_PERSISTENT_AT = 100,
+    REQUEST_BASE_SIZE = 160,
+};
+
+/* The library's own numbers. */
+enum {
+    STATE_INITIALIZED = 2,
+    TYPE_POINT_TO_POINT = 0,
+    TYPE_NULL = 5,
+    REQUEST_COMPLETED = 1,
+    REQUEST_ACTIVE = 2,
+    NULL_COMM_INDEX = 2,
+};
+
+/* How far each search goes. */
+enum {
+    OBJECT_SIZE = 640,
+    TABLE_LIMIT = 1 << 16,
+    CHUNK_LIMIT = 256,
+    REQUEST_GAP = 4096,
+};
+
+static const struct {
+    const char *function;
+    guint64 number; /* in Fortran */
+} constants[CONSTANT_COUNT] = {
+    [CONSTANT_BYTE] = {"Type_f2c", 1},          [CONSTANT_INT] = {"Type_f2c", 39},
+    [CONSTANT_DOUBLE] = {"Type_f2c", 46},       [CONSTANT_FLOAT] = {"Type_f2c", 45},
+    [CONSTANT_LONG] = {"Type_f2c", 41},         [CONSTANT_SUM] = {"Op_f2c", 3},
+    [CONSTANT_NO_REQUEST] = {"Request_f2c", 0}, [CONSTANT_NO_INFO] = {"Info_f2c", 0},
+};
+
+/* A rank in MPI_Finalize still has all that it had, but would refuse every call. */
+static void release(MpiLibrary *library, gboolean own)
+{
+    const guint64 state = library_symbol(library, "ompi_mpi_state");
+    if (own && state && replica_int(library->replica, state) > STATE_INITIALIZED &&
+        replica_int(library->replica, state) <= STATE_INITIALIZED + 2)
+        replica_write(library->replica, state, &(gint32){STATE_INITIALIZED}, sizeof(gint32));
+}
+
+static guint64 from_fortran(MpiLibrary *library, const char *function, guint64 number)
+{
+    guint64 handle = 0;
+    return replica_call(library->replica, library_function(library, "PMPI_", function), &number, 1, &handle)
+               ? handle
+               : 0;
+}
+
+/* The world, the rank alone and the null communicator have contexts 0, 1 and 2, each before its own rank. */
+static guint find_context(const MpiLibrary *library, guint64 table)
+{
+    Replica *replica = library->replica;
+    const gint32 ranks[] = {-1, 0, library->family->no_peer};
+    for (guint at = 0; at < OBJECT_SIZE; at += sizeof(gint32)) {
+        gboolean fits = TRUE;
+        for (gint32 i = 0; fits && i <= NULL_COMM_INDEX; i++) {
+            const guint64 field = replica_word(replica, table + i * sizeof table) + at;
+            fits = replica_int(replica, field) == i &&
+                   (i == 0 || replica_int(replica, field + sizeof(gint32)) == ranks[i]);
+        }
+        if (fits)
+            return at;
+    }
+    return 0;
+}
+
+/* The table is by context. While a communicator is being made, its place there holds something else. */
+static void add_comms(MpiLibrary *library, guint64 table, gint32 size)
+{
+    Replica *replica = library->replica;
+    const guint64 class = replica_word(replica, replica_word(replica, table));
+    for (gint32 i = 0; i < MIN(size, TABLE_LIMIT); i++) {
+        const guint64 object = replica_word(replica, table + i * sizeof table);
+        const Comm comm = {.handle = object, .object = object, .context = i, .send_context = i};
+        if (i != NULL_COMM_INDEX && object && replica_word(replica, object) == class &&
+            replica_int(replica, object + library->context_at) == i)
+            g_array_append_val(library->comms, comm);
+    }
+}
+
+static gboolean survey(MpiLibrary *library)
+{
+    Replica *replica = library->replica;
+    for (guint i = 0; i < CONSTANT_COUNT; i++)
+        if (!library->constants[i] &&
+            !(library->constants[i] = from_fortran(library, constants[i].function, constants[i].number)))
+            return FALSE;
+    library->request_size = OBJECT_SIZE;
+    const guint64 world = from_fortran(library, "Comm_f2c", 0);
+    const guint64 holder = library_symbol(library, "ompi_mpi_communicators");
+    for (guint64 at = holder; world && holder && at < holder + OBJECT_SIZE; at += sizeof at) {
+        const guint64 table = replica_word(replica, at);
+        if (replica_is_data(replica, table) && replica_word(replica, table) == world) {
+            library->context_at = find_context(library, table);
+            add_comms(library, table, replica_int(replica, at - TABLE_SIZE_BEFORE));
+            return library->context_at != 0;
+        }
+    }
+    return FALSE;
+}
+
+static gboolean knows_requests(const MpiLibrary *library)
+{
+    const guint64 null = library->constants[CONSTANT_NO_REQUEST];
+    return replica_int(library->replica, null + REQUEST_TYPE_AT) == TYPE_NULL &&
+           replica_word(library->replica, null + REQUEST_COMPLETE_AT) == REQUEST_COMPLETED;
+}
+
+/* A class starts with a pointer to its name: "mca_pml_ob1_send_request_t". FALSE for anything but a request.
+ */
+static gboolean read_class(const MpiLibrary *library, guint64 class, RequestState *state)
+{
+    char name[48] = "";
+    Target *memory = replica_memory(library->replica);
+    if (!replica_is_data(library->replica, class) ||
+        !memory->read(memory, replica_word(library->replica, class), name, sizeof name - 1))
+        return FALSE;
+    *state = strstr(name, "_send_")   ? REQUEST_SEND
+             : strstr(name, "_recv_") ? REQUEST_RECEIVE
+                                      : REQUEST_EITHER;
+    return strstr(name, "request") != NULL;
+}
+
+static LibraryRequest read_request(const MpiLibrary *library, guint64 object)
+{
+    Replica *replica = library->replica;
+    LibraryRequest request = {.type = replica_int(replica, object + REQUEST_TYPE_AT), .object = object};
+    if (!read_class(library, replica_word(replica, object), &request.state))
+        request.state = REQUEST_UNREADABLE;
+    else if (replica_word(replica, object + REQUEST_COMPLETE_AT) == REQUEST_COMPLETED ||
+             replica_int(replica, object + REQUEST_STATE_AT) != REQUEST_ACTIVE)
+        request.state = REQUEST_FINISHED;
+    else if (request.type != TYPE_POINT_TO_POINT)
+        request.state = REQUEST_OTHER;
+    return request;
+}
+
+/* Over UCX, a persistent request points to an ordinary one. */
+static LibraryRequest find_request(MpiLibrary *library, guint64 handle)
+{
+    if (!knows_requests(library) || !replica_is_data(library->replica, handle))
+        return (LibraryRequest){REQUEST_UNREADABLE};
+    const LibraryRequest request = read_request(library, handle);
+    if (request.state != REQUEST_EITHER ||
+        !(replica_int(library->replica, handle + REQUEST_PERSISTENT_AT) & 1))
+        return request;
+    const guint64 inner = replica_word(library->replica, handle + REQUEST_BASE_SIZE);
+    return replica_is_data(library->replica, inner) && read_request(library, inner).state == REQUEST_EITHER
+               ? read_request(library, inner)
+               : (LibraryRequest){REQUEST_OTHER, request.type, handle};
+}
+
+/* Requests of one class lie at even steps behind the head of a chunk. Returns whether there are any. */
+static gboolean add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requests)
+{
+    Replica *replica = library->replica;
+    guint64 at = chunk;
+    RequestState state = REQUEST_EITHER;
+    while (at < chunk + OBJECT_SIZE &&
+           !(read_class(library, replica_word(replica, at), &state) && state != REQUEST_EITHER))
+        at += sizeof at;
+    if (at >= chunk + OBJECT_SIZE)
+        return FALSE;
+    const guint64 class = replica_word(replica, at);
+    guint64 step = REQUEST_BASE_SIZE;
+    while (step < REQUEST_GAP && replica_word(replica, at + step) != class)
+        step += sizeof step;
+    for (; replica_word(replica, at) == class; at += step) {
+        const LibraryRequest request = read_request(library, at);
+        if (request.state == state)
+            g_array_append_val(requests, request);
+    }
+    return TRUE;
+}
+
+/* A pool has a circular list of its chunks; its other lists end otherwise. */
+static gboolean add_pool(const MpiLibrary *library, guint64 pool, GArray *requests)
+{
+    Replica *replica = library->replica;
+    for (guint64 head = pool; pool && head < pool + OBJECT_SIZE; head += sizeof head) {
+        guint64 chunk = replica_word(replica, head + LIST_NEXT_AT);
+        if (chunk == head || !replica_is_data(replica, chunk) ||
+            replica_word(replica, chunk + LIST_NEXT_AT + sizeof head) != head)
+            continue;
+        for (guint i = 0; i < CHUNK_LIMIT && chunk != head && add_chunk(library, chunk, requests); i++)
+            chunk = replica_word(replica, chunk + LIST_NEXT_AT);
+        return chunk == head;
+    }
+    return FALSE;
+}
+
+static gboolean list_requests(MpiLibrary *library, GArray *requests)
+{
+    if (!knows_requests(library))
+        return FALSE;
+    const gboolean sends = add_pool(library, library_symbol(library, "mca_pml_base_send_requests"), requests);
+    return add_pool(library, library_symbol(library, "mca_pml_base_recv_requests"), requests) && sends;
+}
+
+static gboolean is_datatype(MpiLibrary *library, guint64 handle)
+{
+    return replica_is_data(library->replica, handle) &&
+           replica_word(library->replica, handle) ==
+               replica_word(library->replica, library->constants[CONSTANT_BYTE]);
+}
+
+const Family open_mpi_family = {
+    .symbol = "ompi_mpi_communicators",
+    .any_source = -1,
+    .any_tag = -1,
+    .no_peer = -2,
+    .own_root = -4,
+    .shared_split = 0,
+    .handle_size = sizeof(guint64),
+    .source_at = 0,
+    .release = release,
+    .survey = survey,
+    .list_requests = list_requests,
+    .find_request = find_request,
+    .is_datatype = is_datatype,
+};
