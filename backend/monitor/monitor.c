@@ -160,6 +160,13 @@ Monitor *monitor_new(const Settings *settings, const Interest *interest, GError 
     context->everyone = settings->all_users;
     context->active_at = model_now(model);
     context->here = model_host(model, model->host);
+    const Scheduler *only = settings->rmgr ? scheduler_find(settings->rmgr) : NULL;
+    if (only && only->one_host && named->len) {
+        model_set_problem(
+            model, "hosts",
+            "they are not looked at, as this --rmgr lists only this host's processes: leave it out");
+        g_array_set_size(named, 0);
+    }
     for (guint i = 0; i < named->len; i++)
         g_ptr_array_add(context->named_hosts, context_host(context, g_array_index(named, NodeInfo, i).name));
     add_parts(monitor);

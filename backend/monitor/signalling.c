@@ -25,8 +25,8 @@ gboolean actions_allowed(const Monitor *monitor, GError **error)
     if (!monitor_agents(monitor))
         return fail(error, RANKTOP_ERROR_DENIED, "this is a snapshot, so nothing can be sent");
     return !monitor_settings(monitor)->read_only ||
-           fail(error, RANKTOP_ERROR_DENIED,
-                "nothing was sent: ranktop is read-only, by --read-only or a setting");
+           fail(error, RANKTOP_ERROR_DENIED, "%s, so nothing can be sent",
+                monitor_settings(monitor)->read_only_cause);
 }
 
 static void batch_free(gpointer data)

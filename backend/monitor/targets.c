@@ -64,7 +64,7 @@ static void line_free(gpointer data)
 static char *line_text(const Line *line, gboolean several_steps, gboolean outcome)
 {
     static const char *const outcomes[DELIVERY_COUNT] = {
-        [DELIVERY_SENT] = ": sent",
+        [DELIVERY_SENT] = ": signal sent",
         [DELIVERY_GONE] = ": gone, so nothing was sent",
         [DELIVERY_DENIED] = ": denied; it is another user's process",
         [DELIVERY_UNCONFIRMED] = ": unconfirmed; the node did not answer",

@@ -197,5 +197,10 @@ Settings *settings_load(const char *user_file, GHashTable *flags, GError **error
     }
     settings->poll_floor = MAX(settings->poll_floor, site.poll_floor);
     settings->read_only |= site.read_only;
+    settings->read_only_cause =
+        site.read_only ? "the site has made ranktop read-only"
+        : flags && g_hash_table_contains(flags, "read-only")
+            ? "--read-only was given"
+            : "your settings file makes ranktop read-only (--read-only=no overrides it)";
     return g_steal_pointer(&settings);
 }

@@ -21,6 +21,7 @@ typedef struct {
     double grace;      /* between TERM and KILL */
     gboolean all_users;
     gboolean read_only;
+    const char *read_only_cause; /* who asked for that, as a clause; static */
     gboolean no_confirm;
     gboolean verbose;
 } Settings;

@@ -10,31 +10,35 @@ typedef struct {
     GHashTable *places; /* host_key -> its index in `nodes`, plus 1 */
     GPtrArray *named;   /* the hosts just read, whose slots may still follow; or NULL */
     guint slots;        /* for each of them; 0 until given */
+    guint max_slots;    /* likewise */
     guint64 mentions;
 } Reader;
 
-static void add_slots(Reader *reader, const char *name, guint slots)
+static void add_slots(Reader *reader, const char *name)
 {
     g_autofree char *key = host_key(name);
-    if (!g_hash_table_contains(reader->places, key)) {
+    const gboolean is_new = !g_hash_table_contains(reader->places, key);
+    if (is_new) {
         const NodeInfo node = {.name = g_strdup(name)};
         g_array_append_val(reader->nodes, node);
         g_hash_table_insert(reader->places, g_strdup(key), GUINT_TO_POINTER(reader->nodes->len));
     }
     const guint place = GPOINTER_TO_UINT(g_hash_table_lookup(reader->places, key));
     NodeInfo *node = &g_array_index(reader->nodes, NodeInfo, place - 1);
-    node->slots = MIN(node->slots + slots, RANK_LIMIT);
+    node->slots = MIN(node->slots + (reader->slots ? reader->slots : MAX(reader->max_slots, 1)), RANK_LIMIT);
+    const gboolean limited = reader->max_slots && (is_new || node->max_slots);
+    node->max_slots = limited ? MIN(node->max_slots + reader->max_slots, RANK_LIMIT) : 0;
 }
 
 static void add_named(Reader *reader)
 {
     for (guint i = 0; reader->named && i < reader->named->len; i++)
-        add_slots(reader, reader->named->pdata[i], MAX(reader->slots, 1));
+        add_slots(reader, reader->named->pdata[i]);
     g_clear_pointer(&reader->named, g_ptr_array_unref);
-    reader->slots = 0;
+    reader->slots = reader->max_slots = 0;
 }
 
-static gboolean read_slots(Reader *reader, const char *typed, GError **error)
+static gboolean read_slots(Reader *reader, guint *count, const char *typed, GError **error)
 {
     guint64 slots = 0;
     if (!reader->named)
@@ -42,11 +46,12 @@ static gboolean read_slots(Reader *reader, const char *typed, GError **error)
     if (!g_ascii_string_to_unsigned(typed, 10, 1, RANK_LIMIT, &slots, NULL))
         return fail(error, RANKTOP_ERROR_USAGE, "'%.40s' is not a number of slots from 1 to %d", typed,
                     RANK_LIMIT);
-    if (reader->slots && reader->slots != slots)
-        return fail(error, RANKTOP_ERROR_USAGE, "the slots are given twice, as %u and %s", reader->slots,
-                    typed);
-    reader->slots = (guint)slots;
-    return TRUE;
+    if (*count && *count != slots)
+        return fail(error, RANKTOP_ERROR_USAGE, "the slots are given twice, as %u and %s", *count, typed);
+    *count = (guint)slots;
+    return !reader->max_slots || reader->slots <= reader->max_slots ||
+           fail(error, RANKTOP_ERROR_USAGE, "%u slots are more than max_slots=%u: lower them, or raise that",
+                reader->slots, reader->max_slots);
 }
 
 static gboolean is_among(const char *key, const char *const *keys)
@@ -58,10 +63,12 @@ static gboolean is_among(const char *key, const char *const *keys)
 static gboolean read_option(Reader *reader, const char *key, const char *value, GError **error)
 {
     static const char *const counts[] = {"slots", "cpu", "count", NULL};
-    static const char *const for_launchers[] = {"max_slots", "max-slots", "slots_max", "slots-max", "ifhn",
-                                                "binding",   "user",      "username",  "port",      NULL};
+    static const char *const limits[] = {"max_slots", "max-slots", "slots_max", "slots-max", NULL};
+    static const char *const for_launchers[] = {"ifhn", "binding", "user", "username", "port", NULL};
     if (is_among(key, counts))
-        return read_slots(reader, value, error);
+        return read_slots(reader, &reader->slots, value, error);
+    if (is_among(key, limits))
+        return read_slots(reader, &reader->max_slots, value, error);
     return is_among(key, for_launchers) ||
            fail(error, RANKTOP_ERROR_USAGE, "'%.40s' is not a host option: write HOST slots=N", key);
 }
@@ -93,10 +100,12 @@ static gboolean read_word(Reader *reader, char *word, GError **error)
     }
     char *colon = g_hostname_is_ip_address(word) ? NULL : strchr(word, ':');
     if (!colon)
-        return reader->named && !word[strspn(word, G_CSET_DIGITS)] ? read_slots(reader, word, error)
-                                                                   : read_hosts(reader, word, error);
+        return reader->named && !word[strspn(word, G_CSET_DIGITS)]
+                   ? read_slots(reader, &reader->slots, word, error)
+                   : read_hosts(reader, word, error);
     *colon = '\0';
-    return (colon == word || read_hosts(reader, word, error)) && read_slots(reader, colon + 1, error);
+    return (colon == word || read_hosts(reader, word, error)) &&
+           read_slots(reader, &reader->slots, colon + 1, error);
 }
 
 /* Takes the next word of a line into `word`. Blanks in brackets, around '=' and after ':' do not end it,

@@ -48,6 +48,7 @@ typedef struct {
     char *properties; /* separated by commas */
     guint slots;
     guint slots_in_use;
+    guint max_slots; /* from a host file: the most ranks even when oversubscribed; 0 is no limit */
 } NodeInfo;
 
 typedef struct {

@@ -15,23 +15,31 @@ const NodeInfo *rank_map_node(const GArray *map, const GArray *nodes, guint rank
     return node_at(nodes, g_array_index(map, guint, rank));
 }
 
-/* Gives out each node's slots once, or as many as are still needed. */
-static void deal(GArray *map, const GArray *nodes, MapPolicy policy, guint size)
+/* How many ranks a node takes in the nth pass over all slots. */
+static guint room_in_pass(const NodeInfo *node, guint pass)
 {
-    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint index = 0; index < nodes->len; index++) {
-        for (guint slot = 0; policy == MAP_BY_SLOT && slot < node_at(nodes, index)->slots && map->len < size;
-             slot++)
-            g_array_append_val(map, index);
-        if (policy == MAP_BY_NODE && node_at(nodes, index)->slots)
-            g_array_append_val(open, index);
-    }
+    const guint64 taken = (guint64)pass * node->slots;
+    return node->max_slots ? (guint)MIN(node->slots, node->max_slots - MIN(taken, node->max_slots))
+                           : node->slots;
+}
+
+/* Gives out the slots of the nodes in `indices` once, or as many as are still needed. Full nodes leave
+ * `indices`. */
+static void deal(GArray *map, const MapRoom *room, GArray *indices, MapPolicy policy, guint size, guint pass)
+{
+    guint left = 0;
+    for (guint i = 0; i < indices->len; i++)
+        if (room_in_pass(node_at(room->nodes, g_array_index(indices, guint, i)), pass))
+            g_array_index(indices, guint, left++) = g_array_index(indices, guint, i);
+    g_autoptr(GArray) open = g_array_copy(g_array_set_size(indices, left));
     for (guint round = 1; open->len && map->len < size; round++) {
         guint kept = 0;
         for (guint i = 0; i < open->len && map->len < size; i++) {
             const guint index = g_array_index(open, guint, i);
-            g_array_append_val(map, index);
-            if (node_at(nodes, index)->slots > round)
+            const guint slots = room_in_pass(node_at(room->nodes, index), pass);
+            for (guint slot = 0; slot < (policy == MAP_BY_SLOT ? slots : 1) && map->len < size; slot++)
+                g_array_append_val(map, index);
+            if (policy == MAP_BY_NODE && slots > round)
                 g_array_index(open, guint, kept++) = index;
         }
         g_array_set_size(open, kept);
@@ -51,10 +59,18 @@ GArray *rank_map_make(const MapRoom *room, MapPolicy policy, GError **error)
              size, text_plural(size), slots, text_plural(slots));
         return NULL;
     }
-    GArray *map = g_array_sized_new(FALSE, FALSE, sizeof(guint), size);
-    while (map->len < size)
-        deal(map, room->nodes, policy, size);
-    return map;
+    g_autoptr(GArray) map = g_array_sized_new(FALSE, FALSE, sizeof(guint), size);
+    g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint index = 0; index < room->nodes->len; index++)
+        g_array_append_val(indices, index);
+    for (guint pass = 0; map->len < size && indices->len; pass++)
+        deal(map, room, indices, policy, size, pass);
+    if (map->len == size)
+        return g_steal_pointer(&map);
+    fail(error, RANKTOP_ERROR_USAGE,
+         "%u ranks do not fit, as the hosts' max_slots allow %u: ask for fewer, or raise those", size,
+         map->len);
+    return NULL;
 }
 
 typedef struct {
@@ -96,6 +112,9 @@ static gboolean place(MapReader *reader, const RankSet *ranks, guint index, guin
     }
     const NodeInfo *node = node_at(reader->room->nodes, index);
     reader->used[index] += rankset_count(ranks);
+    if (node->max_slots && reader->used[index] > node->max_slots)
+        return fail(error, RANKTOP_ERROR_USAGE, "%s has max_slots=%u for %u ranks: move some", node->name,
+                    node->max_slots, reader->used[index]);
     return reader->used[index] <= node->slots || reader->room->oversubscribe ||
            fail(error, RANKTOP_ERROR_USAGE,
                 "%s has %u slot%s for %u ranks: move some, or add --oversubscribe", node->name, node->slots,

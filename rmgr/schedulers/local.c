@@ -113,6 +113,7 @@ const Scheduler local_scheduler = {
     .name = "local",
     .summary = "every process on this host",
     .on_request = TRUE,
+    .one_host = TRUE,
     .present = always,
     .list = list_all,
 };
@@ -121,6 +122,7 @@ const Scheduler local_fd_scheduler = {
     .name = "local-fd",
     .summary = "the processes on this host that hold a given file open",
     .on_request = TRUE,
+    .one_host = TRUE,
     .present = always,
     .list = list_named,
 };
@@ -129,6 +131,7 @@ const Scheduler local_qsnet_scheduler = {
     .name = "local-qsnet",
     .summary = "the processes on this host that use a Quadrics network",
     .on_request = TRUE,
+    .one_host = TRUE,
     .present = has_qsnet,
     .list = list_qsnet,
 };

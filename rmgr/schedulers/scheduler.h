@@ -59,6 +59,7 @@ typedef struct {
     const char *name;    /* as --rmgr takes it */
     const char *summary; /* for help */
     gboolean on_request; /* used only when --rmgr names it */
+    gboolean one_host;   /* it lists only what runs where ranktop does */
 
     /* Quick, and asks no server: are its commands or files here? */
     gboolean (*present)(Io *io);

@@ -168,4 +168,4 @@ def test_the_sites_read_only_cannot_be_overridden(alice, job, prefix):
     alice.write(site / "etc/ranktop.conf", "read-only = true\ntimeout = 0.001\n")
     mine = alice.write(site / "mine.conf", "read-only = false\ntimeout = 20\n")
     done = alice.run(site / "bin/ranktop", "kill", job.id, "-s", "HUP", "--yes", "--config", mine, status=1)
-    assert "read-only" in done.stderr
+    assert "the site has made ranktop read-only" in done.stderr

@@ -172,6 +172,7 @@ def test_local(site, rmgr):
         assert jobs[f"pid:{holder.pid}"]["name"] == "parked"
         assert (f"pid:{other.pid}" in jobs) == (rmgr == "local")
         check_stack_and_signal(site, holder.pid, 0, holder)
+        assert "lists only this host" in site.alice.ranktop("ps", *site.flags, "--hosts", "n01", status=None).stderr
 
 
 # No module can add /proc/qsnet here, so a private mount namespace gets a /proc of links with that folder in it.

@@ -126,6 +126,7 @@ static void test_hostfile_faults(void)
         {"n01\r\nn02:many\r\n", "hosts:2: 'many' is not a number of slots"},
         {"\n\nn01 slot=4", "hosts:3: 'slot' is not a host option"},
         {"n01:2 slots=4", "hosts:1: the slots are given twice"},
+        {"n01 slots=4 max_slots=2", "hosts:1: 4 slots are more than max_slots=2"},
         {"slots=4", "hosts:1: a host name must come before"},
         {"n01 slots=0", "hosts:1: '0' is not"},
         {"n[01-", "hosts:1: 'n[01-' is not a host list"},

@@ -21,6 +21,17 @@ static void deals_by_slot_and_by_node(void)
     g_assert_null(rank_map_make(&(MapRoom){nodes, 7}, MAP_BY_SLOT, NULL));
 }
 
+static void keeps_within_max_slots(void)
+{
+    g_autoptr(GArray) nodes = hostfile_parse("a slots=2 max_slots=3\nb max_slots=2", "hosts", NULL);
+    assert_map(rank_map_make(&(MapRoom){nodes, 0}, MAP_BY_SLOT, NULL), "0011");
+    assert_map(rank_map_make(&(MapRoom){nodes, 5, TRUE}, MAP_BY_NODE, NULL), "01010");
+    g_assert_null(rank_map_make(&(MapRoom){nodes, 6, TRUE}, MAP_BY_SLOT, NULL));
+    g_assert_null(rank_map_parse(&(MapRoom){nodes, 3, TRUE}, "0-2 b", "map", NULL));
+    g_autoptr(GArray) mixed = hostfile_parse("a max_slots=1\nb", "hosts", NULL);
+    assert_map(rank_map_make(&(MapRoom){mixed, 4, TRUE}, MAP_BY_SLOT, NULL), "0111");
+}
+
 static void reads_what_it_writes(void)
 {
     g_autoptr(GArray) nodes = hostfile_parse("n[01-07]:64\n10.0.0.9:64", "hosts", NULL);
@@ -101,6 +112,7 @@ static void finds_ranks_that_share_a_core(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/map/max-slots", keeps_within_max_slots);
     g_test_add_func("/map/deals", deals_by_slot_and_by_node);
     g_test_add_func("/map/round-trip", reads_what_it_writes);
     g_test_add_func("/map/as-typed", reads_maps_as_typed);

@@ -122,8 +122,7 @@ static gboolean check_flags(const Settings *settings, guint stage_count, GError 
     if (flags.output && stage_count < G_N_ELEMENTS(stages))
         return fail(error, RANKTOP_ERROR_USAGE, "-o writes the map: use it with --stop-after map");
     return !settings->read_only || flags.stop_after || flags.dry_run ||
-           fail(error, RANKTOP_ERROR_DENIED,
-                "nothing was started: ranktop is read-only, by --read-only or a setting");
+           fail(error, RANKTOP_ERROR_DENIED, "%s, so nothing can be started", settings->read_only_cause);
 }
 
 static void show_schedulers_words(const GString *said)

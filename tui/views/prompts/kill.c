@@ -137,7 +137,7 @@ static void ask(Panel *panel)
         page_add_job(panel->page, killing->job);
     } else {
         page_line(panel->page, TONE_PLAIN,
-                  "A report is written first. Then TERM, and after %s KILL, goes to:", grace);
+                  "A report is written first. Then TERM is sent, and KILL if needed after %s, to:", grace);
         page_add_targets(panel->page, killing->targets, FALSE);
     }
 }
