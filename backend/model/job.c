@@ -1,5 +1,9 @@
 #include "backend/model/job.h"
 
+enum {
+    LARGEST_BLOCK = 4096, /* ranks */
+};
+
 RankState rank_state(const Rank *rank)
 {
     return rank ? rank->look.state : RANK_UNKNOWN;
@@ -29,8 +33,9 @@ void rank_detail_free(RankDetail *detail)
     g_free(detail);
 }
 
-void rank_free(Rank *rank)
+static void rank_clear(gpointer data)
 {
+    Rank *rank = data;
     if (!rank)
         return;
     interned_set(&rank->program, NULL);
@@ -38,7 +43,24 @@ void rank_free(Rank *rank)
     g_clear_pointer(&rank->threads, g_array_unref);
     rank_detail_free(rank->detail);
     look_clear(&rank->look);
+}
+
+void rank_free(Rank *rank)
+{
+    rank_clear(rank);
     g_free(rank);
+}
+
+/* Ranks that lie side by side take less memory, and a pass over them is quicker. */
+static Rank *allot_rank(Step *step)
+{
+    if (step->spare_ranks == 0) {
+        step->spare_ranks = CLAMP(step->ranks->len, 1, LARGEST_BLOCK);
+        step->next_rank = g_new(Rank, step->spare_ranks);
+        step->blocks = g_slist_prepend(step->blocks, step->next_rank);
+    }
+    step->spare_ranks--;
+    return step->next_rank++;
 }
 
 Rank *step_rank(const Step *step, guint number)
@@ -49,7 +71,7 @@ Rank *step_rank(const Step *step, guint number)
 Rank *step_add_rank(Step *step, guint number, Host *host)
 {
     Rank *holder = step_rank(step, number);
-    Rank *rank = holder && rank_state_ended(holder->look.state) ? holder : g_new0(Rank, 1);
+    Rank *rank = holder && rank_state_ended(holder->look.state) ? holder : allot_rank(step);
     step->revision++;
     if (rank == holder) {
         /* Another process carries on the rank's work, as when a wrapper script runs its next program. */
@@ -112,6 +134,7 @@ static void step_free(gpointer data)
     g_free(step->name);
     g_ptr_array_unref(step->ranks);
     g_ptr_array_unref(step->duplicates);
+    g_slist_free_full(step->blocks, g_free);
     g_ptr_array_unref(step->disagreements);
     verdict_free(step->verdict);
     g_free(step);
@@ -122,8 +145,8 @@ Step *job_add_step(Job *job, const char *id)
     Step *step = g_new0(Step, 1);
     step->job = job;
     step->id = g_strdup(id);
-    step->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank_free);
-    step->duplicates = g_ptr_array_new_with_free_func((GDestroyNotify)rank_free);
+    step->ranks = g_ptr_array_new_with_free_func(rank_clear);
+    step->duplicates = g_ptr_array_new_with_free_func(rank_clear);
     step->disagreements = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(job->steps, step);
     return step;

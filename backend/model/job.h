@@ -77,6 +77,10 @@ struct Step {
     gboolean from_cores;            /* it has only the ranks that left a core file, and misses no other */
     Verdict *verdict;               /* NULL unless it is being judged */
     guint64 revision;               /* rises with every change to it or its ranks */
+
+    GSList *blocks; /* the memory of its ranks */
+    Rank *next_rank;
+    guint spare_ranks;
 };
 
 struct Job {

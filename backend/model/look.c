@@ -14,6 +14,14 @@ void interned_set(char **slot, const char *text)
         *slot = g_ref_string_new_intern(text);
 }
 
+void interned_share(char **slot, char *interned)
+{
+    if (*slot == interned)
+        return;
+    g_clear_pointer(slot, g_ref_string_release);
+    *slot = share(interned);
+}
+
 void look_clear(Look *look)
 {
     stack_unref(look->stack);

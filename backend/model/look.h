@@ -112,3 +112,6 @@ GArray *threads_new(void);
 
 /* Replaces an interned GRefString. NULL and "" both store NULL. */
 void interned_set(char **slot, const char *text);
+
+/* The same from one that is interned already, which spares the look-up. */
+void interned_share(char **slot, char *interned);

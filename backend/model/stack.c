@@ -6,7 +6,7 @@
 typedef struct {
     Stack stack;
     guint hash;
-    guint references; /* guarded by the lock */
+    gint references; /* atomic; it reaches and leaves 0 only under the lock */
 } SharedStack;
 
 G_LOCK_DEFINE_STATIC(shared);
@@ -116,7 +116,7 @@ static Stack *intern_locked(const Frame *frames, guint depth, gboolean cut)
         const guint class_depth = stack->call ? (guint)(stack->call - stack->frames) + 1 : depth;
         stack->class = class_depth < depth ? intern_locked(frames, class_depth, cut) : stack;
     }
-    found->references++;
+    g_atomic_int_inc(&found->references);
     return &found->stack;
 }
 
@@ -132,17 +132,21 @@ Stack *stack_intern(const Frame *frames, guint depth, gboolean cut)
 
 Stack *stack_ref(Stack *stack)
 {
-    G_LOCK(shared);
     if (stack)
-        ((SharedStack *)stack)->references++;
-    G_UNLOCK(shared);
+        g_atomic_int_inc(&((SharedStack *)stack)->references);
     return stack;
 }
 
 void stack_unref(Stack *stack)
 {
+    if (!stack)
+        return;
+    gint *references = &((SharedStack *)stack)->references;
+    const gint held = g_atomic_int_get(references);
+    if (held > 1 && g_atomic_int_compare_and_exchange(references, held, held - 1))
+        return;
     G_LOCK(shared);
-    while (stack && --((SharedStack *)stack)->references == 0) {
+    while (stack && g_atomic_int_dec_and_test(&((SharedStack *)stack)->references)) {
         Stack *class = stack->class == stack ? NULL : stack->class;
         g_hash_table_remove(shared_stacks, stack);
         stack = class;

@@ -23,6 +23,7 @@ typedef struct {
     char *address;      /* NULL until it has greeted */
     Decoder *decoder;   /* likewise */
     double owing_since; /* when it was sent a plan that it has not answered; else 0 */
+    gboolean in_round;  /* it was live when the latest plan went out, and has yet to answer it */
     gboolean stalled;   /* it lives, but cannot report */
     double alive_at;
     double retry_at;
@@ -49,6 +50,7 @@ struct AgentPool {
     char *plan_line;
     gboolean adoptions_changed;
     guint wanted_count;
+    guint round_left; /* agents that are `in_round` */
     guint request_ids;
     double heard_at;
     double beat_at;
@@ -90,6 +92,15 @@ static void set_contact(AgentPool *pool, Agent *agent, Contact contact, const ch
         tell_contact(pool, agent);
 }
 
+static void set_in_round(AgentPool *pool, Agent *agent, gboolean in_round)
+{
+    const gboolean was_last = agent->in_round && !in_round && pool->round_left == 1;
+    pool->round_left += (guint)(in_round - agent->in_round);
+    agent->in_round = in_round;
+    if (was_last)
+        verdicts_hurry(pool->users.verdicts);
+}
+
 /* `reason` is NULL when the agent is simply no longer wanted. */
 static void close_agent(AgentPool *pool, Agent *agent, const char *reason)
 {
@@ -97,6 +108,7 @@ static void close_agent(AgentPool *pool, Agent *agent, const char *reason)
     transport_close(pool->transport, agent->host->name);
     agent->open = agent->stalled = FALSE;
     agent->owing_since = 0;
+    set_in_round(pool, agent, FALSE);
     g_clear_pointer(&agent->address, g_free);
     g_clear_pointer(&agent->decoder, decoder_free);
     agent->failures = reason ? agent->failures + 1 : 0;
@@ -146,6 +158,7 @@ static gboolean take_report(AgentPool *pool, Agent *agent, Message *report)
     if (report->id == pool->plan->plan.serial && !report->more) {
         agent->owing_since = 0;
         agent->failures = 0;
+        set_in_round(pool, agent, FALSE);
     }
     return TRUE;
 }
@@ -356,6 +369,7 @@ static void publish_plan(AgentPool *pool)
         Agent *agent = pool->agents->pdata[i];
         if (agent->address && agent->owing_since == 0)
             agent->owing_since = agent->alive_at = pool->beat_at;
+        set_in_round(pool, agent, agent->host->contact == CONTACT_LIVE);
     }
 }
 
@@ -394,6 +408,11 @@ void agent_pool_ask_again(AgentPool *pool)
 {
     for (guint i = 0; i < pool->agents->len; i++)
         ((Agent *)pool->agents->pdata[i])->retry_at = 0;
+    publish_plan(pool);
+}
+
+void agent_pool_begin_round(AgentPool *pool)
+{
     publish_plan(pool);
 }
 

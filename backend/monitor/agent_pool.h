@@ -25,6 +25,9 @@ guint agent_pool_interval_ms(const AgentPool *pool);
 /* Has every agent report now, and tries lost hosts again. */
 void agent_pool_ask_again(AgentPool *pool);
 
+/* Has every agent report now. */
+void agent_pool_begin_round(AgentPool *pool);
+
 /* A standing order, repeated to any later agent on that host. */
 void agent_pool_adopt(AgentPool *pool, Host *host, const Adoption *adoption);
 

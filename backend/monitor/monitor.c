@@ -62,6 +62,7 @@ static gboolean flush(gpointer data)
         if (monitor->replan_due)
             planner_apply(monitor->planner);
         monitor->replan_due = FALSE;
+        planner_end_window(monitor->planner);
         verdicts_judge(monitor->verdicts);
     }
     monitor->flush_source = 0;

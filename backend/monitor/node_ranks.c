@@ -2,30 +2,41 @@
 
 #include "backend/protocol/protocol.h"
 
-/* A rank whose launch has no step yet is in no step either, and belongs to its slot. */
-typedef struct {
+/* A rank whose launch has no step yet is in no step either, and belongs to its slot. Packed, as a
+ * large job has millions. */
+typedef struct __attribute__((packed, aligned(4))) {
     Rank *rank;
-    NodeLaunch *local;
-    ProcessId process;
+    guint32 start_time; /* its low bits, which repeat after more than a year */
+    gint32 pid;
+    guint launch; /* its id */
 } Slot;
 
 struct NodeRanks {
     const MonitorContext *context;
     const ReportUsers *users;
     Host *host;
-    GArray *slots;
+    Slot *slots; /* not a GArray, whose spare room would add up over a large job */
+    guint slot_count;
     GHashTable *launches; /* launch id -> NodeLaunch */
     /* What the agent before told of, until the next one says what is still there. */
     GPtrArray *former_ranks;
     GPtrArray *former_launches;
 };
 
-static void slot_clear(gpointer data)
+static void slot_clear(Slot *slot)
 {
-    Slot *slot = data;
     if (slot->rank && !slot->rank->step)
         rank_free(slot->rank);
     *slot = (Slot){0};
+}
+
+static void set_slot_count(NodeRanks *node_ranks, guint count)
+{
+    while (node_ranks->slot_count > count)
+        slot_clear(&node_ranks->slots[--node_ranks->slot_count]);
+    node_ranks->slots = g_renew(Slot, node_ranks->slots, count);
+    while (node_ranks->slot_count < count)
+        node_ranks->slots[node_ranks->slot_count++] = (Slot){0};
 }
 
 NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *users, Host *host)
@@ -34,8 +45,6 @@ NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *user
     node_ranks->context = context;
     node_ranks->users = users;
     node_ranks->host = host;
-    node_ranks->slots = g_array_new(FALSE, TRUE, sizeof(Slot));
-    g_array_set_clear_func(node_ranks->slots, slot_clear);
     node_ranks->launches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)node_launch_free);
     node_ranks->former_ranks = g_ptr_array_new();
     node_ranks->former_launches = g_ptr_array_new_with_free_func((GDestroyNotify)node_launch_free);
@@ -44,26 +53,26 @@ NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *user
 
 void node_ranks_free(NodeRanks *node_ranks)
 {
-    g_array_unref(node_ranks->slots);
+    set_slot_count(node_ranks, 0);
     g_hash_table_unref(node_ranks->launches);
     g_ptr_array_unref(node_ranks->former_ranks);
     g_ptr_array_unref(node_ranks->former_launches);
     g_free(node_ranks);
 }
 
-static Slot *slot_at(const NodeRanks *node_ranks, guint index)
+static NodeLaunch *launch_of(const NodeRanks *node_ranks, guint id)
 {
-    return &g_array_index(node_ranks->slots, Slot, index);
+    return g_hash_table_lookup(node_ranks->launches, GUINT_TO_POINTER(id));
 }
 
 /* An ended rank's place is taken over by its next process, on any node. The slot that still shows the old one
  * then has no rank. */
-static Rank *rank_in(const NodeRanks *node_ranks, guint index)
+static inline Rank *rank_in(const NodeRanks *node_ranks, guint index)
 {
-    const Slot *slot = index < node_ranks->slots->len ? slot_at(node_ranks, index) : NULL;
+    const Slot *slot = index < node_ranks->slot_count ? &node_ranks->slots[index] : NULL;
     Rank *rank = slot ? slot->rank : NULL;
-    return rank && rank->host == node_ranks->host && rank->pid == slot->process.pid &&
-                   rank->start_time == slot->process.start_time
+    return rank && rank->host == node_ranks->host && rank->pid == slot->pid &&
+                   (guint32)rank->start_time == slot->start_time
                ? rank
                : NULL;
 }
@@ -77,7 +86,8 @@ static void set_look(NodeRanks *node_ranks, Rank *rank, const Look *look)
     if (rank->look.state != look->state)
         rank_changes_add(node_ranks->users->rank_changes, rank, look->state);
     rank_set_look(rank, look);
-    step_promote_duplicate(rank->step, rank->number);
+    if (rank->step->duplicates->len)
+        step_promote_duplicate(rank->step, rank->number);
 }
 
 static void end_rank(NodeRanks *node_ranks, Rank *rank)
@@ -123,9 +133,9 @@ static Rank *place_rank(NodeRanks *node_ranks, Step *step, guint number, const P
 static void move_into_step(const NodeLaunch *local, gpointer data)
 {
     NodeRanks *node_ranks = data;
-    for (guint i = 0; i < node_ranks->slots->len; i++) {
+    for (guint i = 0; i < node_ranks->slot_count; i++) {
         Rank *waiting = rank_in(node_ranks, i);
-        if (slot_at(node_ranks, i)->local != local || !waiting || waiting->step)
+        if (!waiting || waiting->step || launch_of(node_ranks, node_ranks->slots[i].launch) != local)
             continue;
         Rank *rank = place_rank(node_ranks, local->step, waiting->number,
                                 &(ProcessId){waiting->pid, waiting->start_time});
@@ -136,7 +146,7 @@ static void move_into_step(const NodeLaunch *local, gpointer data)
         rank->thread_count = waiting->thread_count;
         set_look(node_ranks, rank, &waiting->look);
         rank_free(waiting);
-        slot_at(node_ranks, i)->rank = rank;
+        node_ranks->slots[i].rank = rank;
     }
 }
 
@@ -163,15 +173,15 @@ static void empty_slot(NodeRanks *node_ranks, guint index)
     Rank *rank = rank_in(node_ranks, index);
     if (rank)
         end_rank(node_ranks, rank);
-    if (index < node_ranks->slots->len)
-        slot_clear(slot_at(node_ranks, index));
+    if (index < node_ranks->slot_count)
+        slot_clear(&node_ranks->slots[index]);
 }
 
 static void apply_launches(NodeRanks *node_ranks, const Message *report)
 {
     for (guint i = 0; i < report->launches->len; i++) {
         LaunchRow *row = &g_array_index(report->launches, LaunchRow, i);
-        NodeLaunch *local = g_hash_table_lookup(node_ranks->launches, GUINT_TO_POINTER(row->id));
+        NodeLaunch *local = launch_of(node_ranks, row->id);
         if (!local) {
             local =
                 node_launch_new(node_ranks->users->launches, node_ranks->host, move_into_step, node_ranks);
@@ -180,31 +190,41 @@ static void apply_launches(NodeRanks *node_ranks, const Message *report)
         node_launch_update(local, g_steal_pointer(&row->launch));
     }
     for (guint i = 0; i < report->ended->len; i++) {
-        gconstpointer id = GUINT_TO_POINTER(g_array_index(report->ended, guint, i));
-        const NodeLaunch *local = g_hash_table_lookup(node_ranks->launches, id);
-        for (guint slot = 0; local && slot < node_ranks->slots->len; slot++)
-            if (slot_at(node_ranks, slot)->local == local)
+        const guint id = g_array_index(report->ended, guint, i);
+        const gboolean known = launch_of(node_ranks, id) != NULL;
+        for (guint slot = 0; known && slot < node_ranks->slot_count; slot++)
+            if (node_ranks->slots[slot].launch == id)
                 empty_slot(node_ranks, slot);
-        g_hash_table_remove(node_ranks->launches, id);
+        g_hash_table_remove(node_ranks->launches, GUINT_TO_POINTER(id));
     }
     g_ptr_array_set_size(node_ranks->former_launches, 0);
 }
 
 static gboolean apply_ranks(NodeRanks *node_ranks, const GArray *rows)
 {
+    guint needed = 0;
+    for (guint i = 0; i < rows->len; i++)
+        needed = MAX(needed, g_array_index(rows, RankRow, i).slot + 1);
+    if (needed > node_ranks->slot_count)
+        set_slot_count(node_ranks, needed);
+    const NodeLaunch *local = NULL;
+    g_autoptr(GRefString) program = NULL;
     for (guint i = 0; i < rows->len; i++) {
         const RankRow *row = &g_array_index(rows, RankRow, i);
-        NodeLaunch *local = g_hash_table_lookup(node_ranks->launches, GUINT_TO_POINTER(row->launch));
+        if (i == 0 || row->launch != row[-1].launch)
+            local = launch_of(node_ranks, row->launch);
         if (!local)
             return FALSE;
-        if (!is_process(rank_in(node_ranks, row->slot), row->number, &row->process)) {
+        Rank *rank = rank_in(node_ranks, row->slot);
+        if (!is_process(rank, row->number, &row->process)) {
             empty_slot(node_ranks, row->slot);
-            g_array_set_size(node_ranks->slots, MAX(node_ranks->slots->len, row->slot + 1));
-            Rank *rank = place_rank(node_ranks, local->step, row->number, &row->process);
-            *slot_at(node_ranks, row->slot) = (Slot){rank, local, row->process};
+            rank = place_rank(node_ranks, local->step, row->number, &row->process);
+            node_ranks->slots[row->slot] = (Slot){rank, (guint32)rank->start_time, rank->pid, row->launch};
         }
-        interned_set(&rank_in(node_ranks, row->slot)->program, row->program);
-        interned_set(&rank_in(node_ranks, row->slot)->cpus, row->cpus);
+        if (i == 0 || row->program != row[-1].program)
+            interned_set(&program, row->program);
+        interned_share(&rank->program, program);
+        interned_set(&rank->cpus, row->cpus);
     }
     return TRUE;
 }
@@ -213,10 +233,13 @@ static void apply_looks(NodeRanks *node_ranks, const LookRow *row)
 {
     guint count = 0;
     const RankRange *ranges = rankset_ranges(row->slots, &count);
-    for (guint i = 0; i < count; i++)
-        for (guint slot = ranges[i].first; slot <= ranges[i].last; slot++)
-            if (rank_in(node_ranks, slot))
-                set_look(node_ranks, rank_in(node_ranks, slot), &row->look);
+    for (guint i = 0; i < count; i++) {
+        for (guint slot = ranges[i].first; slot <= ranges[i].last; slot++) {
+            Rank *rank = rank_in(node_ranks, slot);
+            if (rank)
+                set_look(node_ranks, rank, &row->look);
+        }
+    }
 }
 
 static void apply_samples(NodeRanks *node_ranks, const Message *report)
@@ -247,7 +270,8 @@ static void record_look(NodeRanks *node_ranks, guint serial)
 {
     const Step *step = NULL;
     gboolean judged = FALSE;
-    for (guint i = 0; i < node_ranks->slots->len; i++) {
+    gboolean first = FALSE;
+    for (guint i = 0; i < node_ranks->slot_count; i++) {
         Rank *rank = rank_in(node_ranks, i);
         if (!rank || !rank->step)
             continue;
@@ -258,9 +282,12 @@ static void record_look(NodeRanks *node_ranks, guint serial)
         }
         memmove(rank->cpu_history, rank->cpu_history + 1, CPU_HISTORY_LENGTH - 1);
         rank->cpu_history[CPU_HISTORY_LENGTH - 1] = (guint8)MIN(rank->cpu_percent, 100);
+        first |= judged && rank->life.looks == 0;
         if (judged)
             life_record(&rank->life, &rank->look, node_ranks->host->heard_at);
     }
+    if (first)
+        verdicts_note_first_look(node_ranks->users->verdicts);
 }
 
 static void pass_on_observations(const NodeRanks *node_ranks, const GArray *rows)
@@ -293,7 +320,7 @@ gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report)
 void node_ranks_take_detail(NodeRanks *node_ranks, Message *message)
 {
     /* One process can be a rank of its job and, as "pid:N", of a job of its own. */
-    for (guint i = 0; i < node_ranks->slots->len && message->detail; i++) {
+    for (guint i = 0; i < node_ranks->slot_count && message->detail; i++) {
         Rank *rank = rank_in(node_ranks, i);
         if (!rank || !rank->step || (guint)rank->pid != message->id)
             continue;
@@ -316,7 +343,7 @@ static gboolean retire_launch(G_GNUC_UNUSED gpointer id, gpointer local, gpointe
 
 void node_ranks_lose(NodeRanks *node_ranks, gboolean notable)
 {
-    for (guint i = 0; i < node_ranks->slots->len; i++) {
+    for (guint i = 0; i < node_ranks->slot_count; i++) {
         Rank *rank = rank_in(node_ranks, i);
         if (!rank || !rank->step || rank_state_ended(rank->look.state))
             continue;
@@ -330,6 +357,6 @@ void node_ranks_lose(NodeRanks *node_ranks, gboolean notable)
         rank->life = (Life){0};
         g_ptr_array_add(node_ranks->former_ranks, rank);
     }
-    g_array_set_size(node_ranks->slots, 0);
+    set_slot_count(node_ranks, 0);
     g_hash_table_foreach_steal(node_ranks->launches, retire_launch, node_ranks->former_launches);
 }

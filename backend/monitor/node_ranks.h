@@ -12,7 +12,7 @@ typedef struct NodeRanks NodeRanks;
 typedef struct {
     Launches *launches;
     RankChanges *rank_changes;
-    const Verdicts *verdicts;
+    Verdicts *verdicts;
 } ReportUsers;
 
 /* `users` is borrowed. */

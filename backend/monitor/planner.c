@@ -84,6 +84,13 @@ gboolean planner_pace_is_stale(const Planner *planner)
     return interval_ms(planner) != agent_pool_interval_ms(planner->agents) || left_job_is_over(planner);
 }
 
+void planner_end_window(Planner *planner)
+{
+    if (verdicts_take_window_end(planner->verdicts) && planner->context->interest.urgent &&
+        agent_pool_interval_ms(planner->agents) > URGENT_INTERVAL * 1000)
+        agent_pool_begin_round(planner->agents);
+}
+
 /* The hosts that the scheduler gave `part` become hosts of `job`. */
 static GPtrArray *allotted_hosts(const MonitorContext *context, Job *job, const Job *part)
 {

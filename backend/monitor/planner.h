@@ -14,6 +14,9 @@ void planner_leave_focus(Planner *planner, const Interest *next);
 
 void planner_apply(Planner *planner);
 
+/* In a job so large that the cap spaces its looks, asks for the one that ends the window when it is due. */
+void planner_end_window(Planner *planner);
+
 /* Whether the pace should change, because someone came to the keys or left them. */
 gboolean planner_pace_is_stale(const Planner *planner);
 

@@ -10,7 +10,7 @@ typedef struct {
     Step *step;
     RankState from;
     RankState to;
-    GArray *numbers;
+    GArray *ranges; /* RankRange, in no order */
 } Change;
 
 struct RankChanges {
@@ -22,7 +22,7 @@ struct RankChanges {
 
 static void change_clear(gpointer change)
 {
-    g_array_unref(((Change *)change)->numbers);
+    g_array_unref(((Change *)change)->ranges);
 }
 
 RankChanges *rank_changes_new(const MonitorContext *context, Pollers *pollers)
@@ -44,30 +44,28 @@ void rank_changes_free(RankChanges *changes)
 void rank_changes_add(RankChanges *changes, const Rank *rank, RankState to)
 {
     const RankState from = rank->look.state;
+    const RankRange alone = {rank->number, rank->number};
     for (guint i = changes->changes->len; i-- > 0;) {
         const Change *change = &g_array_index(changes->changes, Change, i);
         if (change->step == rank->step && change->from == from && change->to == to) {
-            g_array_append_val(change->numbers, rank->number);
+            RankRange *last = &g_array_index(change->ranges, RankRange, change->ranges->len - 1);
+            if (last->last + 1 == rank->number)
+                last->last++;
+            else
+                g_array_append_val(change->ranges, alone);
             return;
         }
     }
-    const Change change = {rank->step, from, to, g_array_new(FALSE, FALSE, sizeof(guint32))};
-    g_array_append_val(change.numbers, rank->number);
+    const Change change = {rank->step, from, to, g_array_new(FALSE, FALSE, sizeof(RankRange))};
+    g_array_append_val(change.ranges, alone);
     g_array_append_val(changes->changes, change);
-}
-
-static gint rising(gconstpointer a, gconstpointer b)
-{
-    return (gint)(*(const guint32 *)a - *(const guint32 *)b);
 }
 
 static void emit(const RankChanges *changes, const Change *change)
 {
     const MonitorContext *context = changes->context;
     g_autoptr(RankSet) set = rankset_new();
-    g_array_sort(change->numbers, rising);
-    for (guint i = 0; i < change->numbers->len; i++)
-        rankset_add(set, g_array_index(change->numbers, guint32, i));
+    rankset_add_ranges(set, change->ranges);
     g_autofree char *ranks = rankset_format(set);
     const Step *step = change->step;
     context_emit(context, &(Event){.kind = EVENT_RANK,

@@ -30,7 +30,8 @@ struct Verdicts {
     gpointer data;
     GHashTable *followed; /* Step -> Followed */
     double due_at;
-    double cost; /* seconds, last time */
+    double cost;           /* seconds, last time */
+    double window_ends_at; /* for the rank that was seen last; 0 once that has been told */
 };
 
 static void followed_free(gpointer followed)
@@ -88,6 +89,31 @@ gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint
 {
     const Followed *followed = g_hash_table_lookup(verdicts->followed, step);
     return followed && serial >= followed->serial;
+}
+
+void verdicts_note_first_look(Verdicts *verdicts)
+{
+    verdicts->window_ends_at = model_now(verdicts->context->model) + verdicts->context->settings->window;
+}
+
+static gboolean is_unsettled(gpointer step, G_GNUC_UNUSED gpointer followed, G_GNUC_UNUSED gpointer data)
+{
+    const Verdict *verdict = ((const Step *)step)->verdict;
+    return !verdict || !verdict->settled;
+}
+
+gboolean verdicts_take_window_end(Verdicts *verdicts)
+{
+    if (verdicts->window_ends_at == 0 || model_now(verdicts->context->model) < verdicts->window_ends_at)
+        return FALSE;
+    verdicts->window_ends_at = 0;
+    return g_hash_table_find(verdicts->followed, is_unsettled, NULL) != NULL;
+}
+
+void verdicts_hurry(Verdicts *verdicts)
+{
+    if (g_hash_table_find(verdicts->followed, is_unsettled, NULL))
+        verdicts->due_at = 0;
 }
 
 Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)

@@ -18,6 +18,15 @@ void verdicts_follow(Verdicts *verdicts, const GPtrArray *steps, guint serial);
 /* Whether a report on the plan of that serial compares this step's signs of life. */
 gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint serial);
 
+/* A rank has had its first look, from which its window is counted. */
+void verdicts_note_first_look(Verdicts *verdicts);
+
+/* TRUE once, when every rank's window has passed and a verdict is still unsettled. */
+gboolean verdicts_take_window_end(Verdicts *verdicts);
+
+/* Every live agent has answered the latest plan: an unsettled verdict is made afresh at once. */
+void verdicts_hurry(Verdicts *verdicts);
+
 /* Judges again, if it is time to. */
 void verdicts_judge(Verdicts *verdicts);
 

@@ -1,5 +1,7 @@
 #include "backend/protocol/json_writer.h"
 
+#include "rmgr/base/text.h"
+
 enum {
     FIRST_PRINTABLE = 0x20,
     DELETE_CODE = 0x7f,
@@ -8,8 +10,11 @@ enum {
 
 static void append_quoted(GString *out, const char *text)
 {
-    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    g_string_append_c(out, '"');
+    const char *plain = text;
+    while ((guchar)*text >= FIRST_PRINTABLE && (guchar)*text < DELETE_CODE && *text != '"' && *text != '\\')
+        text++;
+    g_string_append_len(g_string_append_c(out, '"'), plain, text - plain);
+    g_autofree char *mended = !*text || g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
     for (const char *at = mended ? mended : text; *at; at = g_utf8_next_char(at)) {
         const gunichar character = g_utf8_get_char(at);
         if (character == '"' || character == '\\')
@@ -88,10 +93,10 @@ void json_strings(JsonWriter *json, const char *key, const char *const *values)
 
 void json_integer(JsonWriter *json, const char *key, gint64 value)
 {
-    char digits[G_ASCII_DTOSTR_BUF_SIZE];
-    g_snprintf(digits, sizeof digits, "%" G_GINT64_FORMAT, value);
     begin_value(json, key);
-    g_string_append(json->out, digits);
+    if (value < 0)
+        g_string_append_c(json->out, '-');
+    text_append_number(json->out, value < 0 ? -(guint64)value : (guint64)value);
 }
 
 void json_number(JsonWriter *json, const char *key, double value)

@@ -1,36 +1,34 @@
 #include "backend/protocol/message.h"
 
 #include "backend/protocol/protocol.h"
+#include "backend/protocol/series.h"
 
-/* Numbers travel in strings, apart by spaces: cJSON would spend an allocation on each, and round large ones.
- */
-static guint64 read_number(Decoder *decoder, const char **at, guint64 most)
+/* Returns what follows a row whose nth number is at most limits[n]. Any other is a fault, and gives NULL. */
+static const char *read_row(Decoder *decoder, const char *at, Series *columns, const guint64 *limits,
+                            guint width)
 {
-    enum {
-        MOST_DIGITS = 19
-    };
-    guint64 number = 0;
-    guint digits = 0;
-    for (; g_ascii_isdigit(**at) && digits < MOST_DIGITS; (*at)++, digits++)
-        number = number * 10 + (guint64)(**at - '0');
-    *at += **at == ' ';
-    decoder->faulty |= digits == 0 || number > most;
-    return MIN(number, most);
+    at = series_read(at, columns, width);
+    for (guint i = 0; i < width; i++)
+        at = columns[i].last <= limits[i] ? at : NULL;
+    decoder->faulty |= !at;
+    return at;
 }
 
-/* Rows of `width` guints, the nth at most limits[n]. */
-static GArray *read_table(Decoder *decoder, const cJSON *item, const guint *limits, guint width)
+/* Rows of `width` guints. */
+static GArray *read_table(Decoder *decoder, const cJSON *item, const guint64 *limits, guint width)
 {
     const char *at = decode_optional_text(decoder, item);
-    GArray *rows =
-        g_array_sized_new(FALSE, FALSE, width * sizeof(guint), at ? (guint)strlen(at) / (4 * width) : 0);
-    while (at && *at && !decoder->faulty) {
-        g_array_set_size(rows, rows->len + 1);
-        guint *row = &g_array_index(rows, guint, (gsize)(rows->len - 1) * width);
+    GArray *rows = g_array_new(FALSE, FALSE, width * sizeof(guint));
+    if (!at)
+        return rows;
+    Series columns[sizeof(UsageRow) / sizeof(guint)] = {0};
+    g_array_set_size(rows, (guint)strlen(at) / width); /* a number takes one byte at least */
+    guint count = 0;
+    for (guint *cell = (guint *)(gpointer)rows->data;
+         *at && (at = read_row(decoder, at, columns, limits, width)); count++)
         for (guint i = 0; i < width; i++)
-            row[i] = (guint)read_number(decoder, &at, limits[i]);
-    }
-    return rows;
+            *cell++ = (guint)columns[i].last;
+    return g_array_set_size(rows, count);
 }
 
 typedef void (*RowReader)(Decoder *decoder, const cJSON *item, gpointer row);
@@ -73,22 +71,36 @@ static void launch_row_clear(gpointer row)
     launch_free(((LaunchRow *)row)->launch);
 }
 
-static void read_rank(Decoder *decoder, const cJSON *item, gpointer row)
+/* The strings stay in the document, which is cut up for them. */
+static GArray *read_ranks(Decoder *decoder, const cJSON *array)
 {
-    RankRow *rank = row;
-    const char *at = decode_text(decoder, item);
-    rank->slot = (guint)read_number(decoder, &at, PROTOCOL_SLOT_LIMIT - 1);
-    rank->launch = (guint)read_number(decoder, &at, G_MAXUINT);
-    rank->number = (guint)read_number(decoder, &at, RANK_LIMIT - 1);
-    rank->process.pid = (gint32)read_number(decoder, &at, G_MAXINT32);
-    rank->process.start_time = read_number(decoder, &at, G_MAXINT64);
-    char *gap = strchr(at, ' ');
-    decoder->faulty |= rank->process.pid == 0 || !gap;
-    if (!gap)
-        return;
-    *gap = '\0';
-    rank->cpus = at;
-    rank->program = gap + 1;
+    static const guint64 limits[] = {PROTOCOL_SLOT_LIMIT - 1, G_MAXUINT, RANK_LIMIT - 1, G_MAXINT32,
+                                     G_MAXINT64};
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(RankRow));
+    for (const cJSON *item = decode_row(decoder, array); item; item = item->next) {
+        const cJSON *field = decode_row(decoder, item);
+        const char *program = decode_text(decoder, json_next(&field));
+        Series columns[G_N_ELEMENTS(limits)] = {0};
+        for (const char *at = decode_text(decoder, field); *at;) {
+            const char *cpus = read_row(decoder, at, columns, limits, G_N_ELEMENTS(limits));
+            char *gap = cpus ? strchr(cpus, ' ') : NULL;
+            const ProcessId process = {(gint32)columns[3].last, columns[4].last};
+            if (!gap || process.pid == 0 || rows->len == PROTOCOL_SLOT_LIMIT) {
+                decoder->faulty = TRUE;
+                return rows;
+            }
+            *gap = '\0';
+            at = gap + 1;
+            const RankRow rank = {(guint)columns[0].last,
+                                  (guint)columns[1].last,
+                                  (guint)columns[2].last,
+                                  process,
+                                  program,
+                                  cpus};
+            g_array_append_val(rows, rank);
+        }
+    }
+    return rows;
 }
 
 static void read_look(Decoder *decoder, const cJSON *item, gpointer row)
@@ -132,12 +144,12 @@ static void observation_row_clear(gpointer row)
 
 static void read_report(Decoder *decoder, const cJSON *all, Message *message)
 {
-    static const guint any[] = {G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT};
+    static const guint64 any[] = {G_MAXUINT, G_MAXUINT, G_MAXUINT, G_MAXUINT};
     message->id = decode_count(decoder, json_member(all, "serial"), G_MAXUINT);
     message->more = cJSON_IsTrue(json_member(all, "more"));
     message->launches =
         read_rows(decoder, json_member(all, "launches"), sizeof(LaunchRow), read_launch, launch_row_clear);
-    message->ranks = read_rows(decoder, json_member(all, "ranks"), sizeof(RankRow), read_rank, NULL);
+    message->ranks = read_ranks(decoder, json_member(all, "ranks"));
     message->looks =
         read_rows(decoder, json_member(all, "looks"), sizeof(LookRow), read_look, look_row_clear);
     message->thread_lists =
@@ -157,7 +169,7 @@ static void read_report(Decoder *decoder, const cJSON *all, Message *message)
 
 static void read_signalled(Decoder *decoder, const cJSON *all, Message *message)
 {
-    static const guint limits[] = {G_MAXINT32, DELIVERY_DENIED};
+    static const guint64 limits[] = {G_MAXINT32, DELIVERY_DENIED};
     message->id = decode_count(decoder, json_member(all, "id"), G_MAXUINT);
     message->deliveries = read_table(decoder, json_member(all, "deliveries"), limits, G_N_ELEMENTS(limits));
 }

@@ -2,9 +2,11 @@
 
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/protocol.h"
+#include "backend/protocol/series.h"
 
 enum {
     REMEMBERED_STACKS = 512,
+    WIDEST_TABLE = 5,
     CPU_STEP = 3,      /* smaller changes, in percent, are not worth a report */
     RSS_FRACTION = 64, /* nor are those below this part of the memory */
 };
@@ -20,7 +22,7 @@ typedef struct {
     guint number;
     ProcessId process;
     guint slot;
-    char *program;
+    char *program; /* interned, as is `cpus` */
     char *cpus;
     guint cpu_percent;
     guint rss_kb;
@@ -29,6 +31,12 @@ typedef struct {
     Look look;
     guint64 seen_in;
 } KnownRank;
+
+/* Rows of numbers that are being gathered. */
+typedef struct {
+    GString *text; /* NULL while there are none */
+    Series columns[WIDEST_TABLE];
+} Table;
 
 /* Ranks whose look changed to the same one. */
 typedef struct {
@@ -40,9 +48,8 @@ struct Reporter {
     GString *out;
     Encoder *encoder;
     GHashTable *launches; /* identity -> KnownLaunch */
-    GHashTable *ranks;    /* a set of KnownRank */
+    GPtrArray *slots;     /* KnownRank; NULL in one that is free */
     GArray *free_slots;
-    guint slots;
     guint launch_ids;
     char *problem;
 
@@ -50,10 +57,15 @@ struct Reporter {
     guint64 report;
     guint launch;
     JsonWriter new_launches;
+    guint unseen; /* known ranks that it has yet to show */
+    guint next_slot;
+    GHashTable *index; /* a set of KnownRank; NULL while they come in the order of their slots */
     JsonWriter new_ranks;
+    char *program;    /* interned: that of the latest new ranks, */
+    Table of_program; /* whose rows have yet to join `new_ranks` */
     JsonWriter new_threads;
     JsonWriter observations;
-    GString *usage;
+    Table usage;
     GArray *groups;
 };
 
@@ -66,8 +78,10 @@ static void known_launch_free(gpointer launch)
 static void known_rank_free(gpointer data)
 {
     KnownRank *rank = data;
-    g_free(rank->program);
-    g_free(rank->cpus);
+    if (!rank)
+        return;
+    interned_set(&rank->program, NULL);
+    interned_set(&rank->cpus, NULL);
     g_free(rank->threads);
     look_clear(&rank->look);
     g_free(rank);
@@ -91,19 +105,39 @@ static void group_clear(gpointer group)
     rankset_free(((Group *)group)->slots);
 }
 
+static void table_add(Table *table, const guint64 *row, guint width)
+{
+    if (!table->text)
+        table->text = g_string_new(NULL);
+    series_write(table->text, table->columns, row, width);
+}
+
+static void table_clear(Table *table)
+{
+    if (table->text)
+        g_string_free(table->text, TRUE);
+    *table = (Table){0};
+}
+
+static void write_table(JsonWriter *json, const char *key, Table *table)
+{
+    if (table->text)
+        json_string(json, key, table->text->str);
+    table_clear(table);
+}
+
 Reporter *reporter_new(GString *out)
 {
     Reporter *reporter = g_new0(Reporter, 1);
     reporter->out = out;
     reporter->encoder = encoder_new();
     reporter->launches = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, known_launch_free);
-    reporter->ranks = g_hash_table_new_full(known_rank_hash, known_rank_equal, known_rank_free, NULL);
+    reporter->slots = g_ptr_array_new_with_free_func(known_rank_free);
     reporter->free_slots = g_array_new(FALSE, FALSE, sizeof(guint));
     reporter->new_launches.out = g_string_new(NULL);
     reporter->new_ranks.out = g_string_new(NULL);
     reporter->new_threads.out = g_string_new(NULL);
     reporter->observations.out = g_string_new(NULL);
-    reporter->usage = g_string_new(NULL);
     reporter->groups = g_array_new(FALSE, FALSE, sizeof(Group));
     g_array_set_clear_func(reporter->groups, group_clear);
     return reporter;
@@ -115,14 +149,17 @@ void reporter_free(Reporter *reporter)
         return;
     encoder_free(reporter->encoder);
     g_hash_table_unref(reporter->launches);
-    g_hash_table_unref(reporter->ranks);
+    g_clear_pointer(&reporter->index, g_hash_table_unref);
+    g_ptr_array_unref(reporter->slots);
     g_array_unref(reporter->free_slots);
+    interned_set(&reporter->program, NULL);
+    table_clear(&reporter->of_program);
     g_free(reporter->problem);
     g_string_free(reporter->new_launches.out, TRUE);
     g_string_free(reporter->new_ranks.out, TRUE);
     g_string_free(reporter->new_threads.out, TRUE);
     g_string_free(reporter->observations.out, TRUE);
-    g_string_free(reporter->usage, TRUE);
+    table_clear(&reporter->usage);
     g_array_unref(reporter->groups);
     g_free(reporter);
 }
@@ -181,26 +218,48 @@ void reporter_launch(Reporter *reporter, const Launch *launch)
     reporter->launch = known->id;
 }
 
-static guint take_slot(Reporter *reporter)
+static void take_slot(Reporter *reporter, KnownRank *rank)
 {
     GArray *free_slots = reporter->free_slots;
-    if (free_slots->len == 0)
-        return reporter->slots++;
-    const guint slot = g_array_index(free_slots, guint, free_slots->len - 1);
+    if (free_slots->len == 0) {
+        rank->slot = reporter->slots->len;
+        g_ptr_array_add(reporter->slots, rank);
+        return;
+    }
+    rank->slot = g_array_index(free_slots, guint, free_slots->len - 1);
+    reporter->slots->pdata[rank->slot] = rank;
     g_array_set_size(free_slots, free_slots->len - 1);
-    return slot;
+}
+
+static void end_program(Reporter *reporter)
+{
+    if (!reporter->of_program.text)
+        return;
+    json_array_begin(&reporter->new_ranks, NULL);
+    json_string(&reporter->new_ranks, NULL, reporter->program ? reporter->program : "");
+    write_table(&reporter->new_ranks, NULL, &reporter->of_program);
+    json_array_end(&reporter->new_ranks);
+}
+
+static gboolean same_text(const char *interned, const char *text)
+{
+    return strcmp(interned ? interned : "", text ? text : "") == 0;
 }
 
 static void note_identity(Reporter *reporter, KnownRank *rank, const RankSample *sample, gboolean is_new)
 {
-    if (!is_new && g_strcmp0(rank->program, sample->program) == 0 && g_strcmp0(rank->cpus, sample->cpus) == 0)
+    if (!is_new && same_text(rank->program, sample->program) && same_text(rank->cpus, sample->cpus))
         return;
-    keep_text(&rank->program, g_strdup(sample->program));
-    keep_text(&rank->cpus, g_strdup(sample->cpus));
-    json_string_take(&reporter->new_ranks, NULL,
-                     g_strdup_printf("%u %u %u %d %" G_GUINT64_FORMAT " %s %s", rank->slot, rank->launch,
-                                     rank->number, rank->process.pid, rank->process.start_time,
-                                     rank->cpus ? rank->cpus : "", rank->program ? rank->program : ""));
+    if (!same_text(reporter->program, sample->program)) {
+        end_program(reporter);
+        interned_set(&reporter->program, sample->program);
+    }
+    interned_share(&rank->program, reporter->program);
+    interned_set(&rank->cpus, sample->cpus);
+    const guint64 row[] = {rank->slot, rank->launch, rank->number, (guint)rank->process.pid,
+                           rank->process.start_time};
+    table_add(&reporter->of_program, row, G_N_ELEMENTS(row));
+    g_string_append_c(g_string_append(reporter->of_program.text, rank->cpus ? rank->cpus : ""), ' ');
 }
 
 static guint distance(guint a, guint b)
@@ -218,8 +277,8 @@ static void note_usage(Reporter *reporter, KnownRank *rank, const RankSample *sa
     rank->cpu_percent = sample->cpu_percent;
     rank->rss_kb = sample->rss_kb;
     rank->thread_count = sample->thread_count;
-    g_string_append_printf(reporter->usage, "%u %u %u %u ", rank->slot, rank->cpu_percent, rank->rss_kb,
-                           rank->thread_count);
+    const guint64 row[] = {rank->slot, rank->cpu_percent, rank->rss_kb, rank->thread_count};
+    table_add(&reporter->usage, row, G_N_ELEMENTS(row));
 }
 
 static void note_look(Reporter *reporter, KnownRank *rank, const Look *look)
@@ -241,7 +300,7 @@ static void note_look(Reporter *reporter, KnownRank *rank, const Look *look)
 static void note_threads(Reporter *reporter, KnownRank *rank, const GArray *threads)
 {
     if (!threads) {
-        keep_text(&rank->threads, NULL);
+        g_clear_pointer(&rank->threads, g_free);
         return;
     }
     JsonWriter json = {.out = g_string_new(NULL)};
@@ -253,16 +312,34 @@ static void note_threads(Reporter *reporter, KnownRank *rank, const GArray *thre
         json_raw(&reporter->new_threads, NULL, rank->threads);
 }
 
+static KnownRank *find_rank(Reporter *reporter, const KnownRank *key)
+{
+    const GPtrArray *slots = reporter->slots;
+    KnownRank *next = reporter->next_slot < slots->len ? slots->pdata[reporter->next_slot] : NULL;
+    if (next && known_rank_equal(next, key))
+        return next;
+    if (reporter->unseen == 0)
+        return NULL;
+    if (!reporter->index) {
+        reporter->index = g_hash_table_new(known_rank_hash, known_rank_equal);
+        for (guint slot = 0; slot < slots->len; slot++)
+            if (slots->pdata[slot])
+                g_hash_table_add(reporter->index, slots->pdata[slot]);
+    }
+    return g_hash_table_lookup(reporter->index, key);
+}
+
 void reporter_rank(Reporter *reporter, const RankSample *sample)
 {
     const KnownRank key = {.launch = reporter->launch, .number = sample->number, .process = sample->process};
-    KnownRank *rank = g_hash_table_lookup(reporter->ranks, &key);
+    KnownRank *rank = find_rank(reporter, &key);
     const gboolean is_new = !rank;
     if (is_new) {
         rank = g_memdup2(&key, sizeof key);
-        rank->slot = take_slot(reporter);
-        g_hash_table_add(reporter->ranks, rank);
+        take_slot(reporter, rank);
     }
+    reporter->next_slot = rank->slot + 1;
+    reporter->unseen -= !is_new && rank->seen_in != reporter->report;
     rank->seen_in = reporter->report;
     note_identity(reporter, rank, sample, is_new);
     note_usage(reporter, rank, sample);
@@ -283,20 +360,13 @@ static void write_rows(JsonWriter *json, const char *key, JsonWriter *rows)
     json_array_begin(json, key);
     json_raw(json, NULL, rows->out->str);
     json_array_end(json);
-    *rows = (JsonWriter){.out = g_string_truncate(rows->out, 0)};
-}
-
-static void write_numbers(JsonWriter *json, const char *key, GString *numbers)
-{
-    if (numbers->len)
-        json_string(json, key, numbers->str);
-    g_string_truncate(numbers, 0);
+    g_string_free(rows->out, TRUE); /* only a first report needs so much room */
+    *rows = (JsonWriter){.out = g_string_new(NULL)};
 }
 
 static void write_looks(Reporter *reporter, JsonWriter *json)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    JsonWriter rows = {.out = text};
+    JsonWriter rows = {.out = g_string_new(NULL)};
     for (guint i = 0; i < reporter->groups->len; i++) {
         const Group *group = &g_array_index(reporter->groups, Group, i);
         json_array_begin(&rows, NULL);
@@ -306,32 +376,33 @@ static void write_looks(Reporter *reporter, JsonWriter *json)
     }
     g_array_set_size(reporter->groups, 0);
     write_rows(json, "looks", &rows);
+    g_string_free(rows.out, TRUE);
 }
 
 static void write_endings(Reporter *reporter, JsonWriter *json)
 {
-    g_autoptr(GString) numbers = g_string_new(NULL);
-    GHashTableIter all;
-    KnownRank *rank = NULL;
-    for (g_hash_table_iter_init(&all, reporter->ranks);
-         g_hash_table_iter_next(&all, (gpointer *)&rank, NULL);) {
-        if (rank->seen_in == reporter->report)
+    Table numbers = {0};
+    for (guint slot = 0; reporter->unseen > 0; slot++) {
+        const KnownRank *rank = reporter->slots->pdata[slot];
+        if (!rank || rank->seen_in == reporter->report)
             continue;
-        g_string_append_printf(numbers, "%u ", rank->slot);
-        g_array_append_val(reporter->free_slots, rank->slot);
-        g_hash_table_iter_remove(&all);
+        table_add(&numbers, (const guint64[]){slot}, 1);
+        g_array_append_val(reporter->free_slots, slot);
+        g_clear_pointer(&reporter->slots->pdata[slot], known_rank_free);
+        reporter->unseen--;
     }
-    write_numbers(json, "gone", numbers);
+    write_table(json, "gone", &numbers);
 
+    GHashTableIter all;
     KnownLaunch *launch = NULL;
     for (g_hash_table_iter_init(&all, reporter->launches);
          g_hash_table_iter_next(&all, NULL, (gpointer *)&launch);) {
         if (launch->seen_in == reporter->report)
             continue;
-        g_string_append_printf(numbers, "%u ", launch->id);
+        table_add(&numbers, (const guint64[]){launch->id}, 1);
         g_hash_table_iter_remove(&all);
     }
-    write_numbers(json, "ended", numbers);
+    write_table(json, "ended", &numbers);
 }
 
 static JsonWriter begin_message(Reporter *reporter, const char *type)
@@ -349,9 +420,10 @@ static void end_message(JsonWriter *json)
 }
 
 /* Stack numbers start again, so rows that hold them can no longer be compared with earlier ones. */
-static void forget_threads(gpointer rank, G_GNUC_UNUSED gpointer value, G_GNUC_UNUSED gpointer data)
+static void forget_threads(gpointer rank, G_GNUC_UNUSED gpointer data)
 {
-    keep_text(&((KnownRank *)rank)->threads, NULL);
+    if (rank)
+        keep_text(&((KnownRank *)rank)->threads, NULL);
 }
 
 void reporter_finish(Reporter *reporter, guint plan_serial, ReportKind kind)
@@ -361,8 +433,9 @@ void reporter_finish(Reporter *reporter, guint plan_serial, ReportKind kind)
     if (kind == REPORT_NAMES_ONLY)
         json_boolean(&json, "more", TRUE);
     write_rows(&json, "launches", &reporter->new_launches);
+    end_program(reporter);
     write_rows(&json, "ranks", &reporter->new_ranks);
-    write_numbers(&json, "usage", reporter->usage);
+    write_table(&json, "usage", &reporter->usage);
     write_looks(reporter, &json);
     write_rows(&json, "threads", &reporter->new_threads);
     write_rows(&json, "observations", &reporter->observations);
@@ -371,19 +444,22 @@ void reporter_finish(Reporter *reporter, guint plan_serial, ReportKind kind)
     end_message(&json);
 
     if (encoder_trim(reporter->encoder, REMEMBERED_STACKS))
-        g_hash_table_foreach(reporter->ranks, forget_threads, NULL);
+        g_ptr_array_foreach(reporter->slots, forget_threads, NULL);
     reporter->report++;
+    reporter->unseen = reporter->slots->len - reporter->free_slots->len;
+    reporter->next_slot = 0;
+    g_clear_pointer(&reporter->index, g_hash_table_unref);
 }
 
 void reporter_signalled(Reporter *reporter, guint request_id, const ProcessId *processes,
                         const Delivery *deliveries, guint count)
 {
     JsonWriter json = begin_message(reporter, "signalled");
-    g_autoptr(GString) numbers = g_string_new(NULL);
+    Table numbers = {0};
     for (guint i = 0; i < count; i++)
-        g_string_append_printf(numbers, "%d %u ", processes[i].pid, deliveries[i]);
+        table_add(&numbers, (const guint64[]){(guint)processes[i].pid, deliveries[i]}, 2);
     json_integer(&json, "id", request_id);
-    write_numbers(&json, "deliveries", numbers);
+    write_table(&json, "deliveries", &numbers);
     end_message(&json);
 }
 

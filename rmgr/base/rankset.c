@@ -1,6 +1,7 @@
 #include "rmgr/base/rankset.h"
 
 #include "rmgr/base/error.h"
+#include "rmgr/base/text.h"
 
 struct RankSet {
     GArray *ranges; /* RankRange: rising, neither overlapping nor touching */
@@ -89,10 +90,15 @@ static gint compare_ranges(gconstpointer a, gconstpointer b)
 }
 
 /* Sorting first keeps the cost near linear, whatever the order. */
-static void add_unsorted(RankSet *set, GArray *ranges)
+void rankset_add_ranges(RankSet *set, GArray *ranges)
 {
     g_array_append_vals(ranges, set->ranges->data, set->ranges->len);
-    g_array_sort(ranges, compare_ranges);
+    guint sorted = 1;
+    while (sorted < ranges->len && g_array_index(ranges, RankRange, sorted - 1).first <=
+                                       g_array_index(ranges, RankRange, sorted).first)
+        sorted++;
+    if (sorted < ranges->len)
+        g_array_sort(ranges, compare_ranges);
     g_array_set_size(g_array_set_size(set->ranges, ranges->len), 0);
     set->count = 0;
     for (guint i = 0; i < ranges->len; i++) {
@@ -112,7 +118,7 @@ void rankset_add_all(RankSet *set, const RankSet *other)
         return;
     }
     g_autoptr(GArray) ranges = g_array_copy(other->ranges);
-    add_unsorted(set, ranges);
+    rankset_add_ranges(set, ranges);
 }
 
 void rankset_add_sets(RankSet *set, const GPtrArray *others)
@@ -122,7 +128,7 @@ void rankset_add_sets(RankSet *set, const GPtrArray *others)
         const RankSet *other = others->pdata[i];
         g_array_append_vals(ranges, other->ranges->data, other->ranges->len);
     }
-    add_unsorted(set, ranges);
+    rankset_add_ranges(set, ranges);
 }
 
 /* Not GLib's parser: agents' reports hold millions of these. */
@@ -169,7 +175,7 @@ RankSet *rankset_parse(const char *typed, GError **error)
         return NULL;
     }
     RankSet *set = rankset_new();
-    add_unsorted(set, ranges);
+    rankset_add_ranges(set, ranges);
     return set;
 }
 
@@ -178,9 +184,9 @@ char *rankset_format_brief(const RankSet *set, guint most)
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < MIN(set->ranges->len, most); i++) {
         const RankRange *range = range_at(set, i);
-        g_string_append_printf(text, "%s%u", i ? "," : "", range->first);
+        text_append_number(i ? g_string_append_c(text, ',') : text, range->first);
         if (range->last > range->first)
-            g_string_append_printf(text, "-%u", range->last);
+            text_append_number(g_string_append_c(text, '-'), range->last);
     }
     if (set->ranges->len > most)
         g_string_append(text, ",...");

@@ -30,6 +30,8 @@ char *rankset_format_brief(const RankSet *set, guint most);
 void rankset_add(RankSet *set, guint rank);
 void rankset_add_range(RankSet *set, guint first, guint last);
 void rankset_add_all(RankSet *set, const RankSet *other);
+/* Adds RankRanges in any order, at the cost of one sort. It uses `ranges` as scratch space. */
+void rankset_add_ranges(RankSet *set, GArray *ranges);
 /* Adds many (RankSet *) at the cost of one sort. */
 void rankset_add_sets(RankSet *set, const GPtrArray *others);
 

@@ -154,3 +154,15 @@ void text_prepare_for_threads(void)
 {
     g_ascii_strtoll("0", NULL, 10);
 }
+
+GString *text_append_number(GString *text, guint64 number)
+{
+    char digits[sizeof "18446744073709551615"];
+    gsize count = 0;
+    do
+        digits[count++] = (char)('0' + number % 10);
+    while (number /= 10);
+    while (count > 0)
+        g_string_append_c(text, digits[--count]);
+    return text;
+}

@@ -1,4 +1,4 @@
-/* Text for people. Every function returns a new string. */
+/* Text for people. What a function returns is new, unless it says otherwise. */
 #pragma once
 
 #include <glib.h>
@@ -33,3 +33,6 @@ char *text_utc_time(gint64 seconds);
 /* Call before any thread starts. GLib sets up its number parsers on first use; a race there sets errno, and
  * a good number is then refused. */
 void text_prepare_for_threads(void);
+
+/* In decimal, several times faster than printf: reports hold millions. Returns `text`. */
+GString *text_append_number(GString *text, guint64 number);

@@ -12,6 +12,16 @@ DELIVERIES = "sent gone denied".split()
 RANKS, STACKS, LIFE = 1, 2, 3
 
 
+def table(text, width, words_after=0):
+    """The rows of a string of series; see backend/protocol/series.h."""
+    words = text.split(" ")[:-1]
+    row = steps = [0] * width
+    for first in range(0, len(words), width + words_after):
+        steps = [int(word) if word else step for word, step in zip(words[first:first + width], steps)]
+        row = [last + step for last, step in zip(row, steps)]
+        yield row
+
+
 def _numbers(ranges):
     for part in ranges.split(","):
         first, _, last = part.partition("-")
@@ -62,7 +72,7 @@ class Agent:
 
     def signal(self, number, *ranks):
         self.send("signal", 1, int(number), *(word for rank in ranks for word in (rank.pid, rank.started)))
-        return [DELIVERIES[int(code)] for code in self.expect("signalled")["deliveries"].split()[1::2]]
+        return [DELIVERIES[code] for _, code in table(self.expect("signalled")["deliveries"], 2)]
 
     def detail(self, rank, reveal=False):
         self.send("detail", 1, int(reveal), rank.pid, rank.started)
@@ -82,19 +92,18 @@ class Agent:
         for number, _, frames in message.get("stacks", []):
             self.stacks[number] = [frame[0] for frame in frames]
         self.launches.update({launch["id"]: launch for launch in message.get("launches", [])})
-        for row in message.get("ranks", []):
-            *numbers, _, program = row.split(" ", 6)
-            slot, launch, number, pid, started = map(int, numbers)
-            rank = self.slots.setdefault(slot, types.SimpleNamespace())
-            vars(rank).update(launch=launch, number=number, pid=pid, started=started, program=program)
+        for program, rows in message.get("ranks", []):
+            for slot, launch, number, pid, started in table(rows, 5, words_after=1):
+                rank = self.slots.setdefault(slot, types.SimpleNamespace())
+                vars(rank).update(launch=launch, number=number, pid=pid, started=started, program=program)
         for slots, state, stack, _, _, marks, _, _, obstacle in message.get("looks", []):
             for slot in _numbers(slots):
                 vars(self.slots[slot]).update(state=STATES[state], stack=self.stacks.get(stack), obstacle=obstacle,
                                               orphan=bool(marks & 4))
-        for slot in message.get("gone", "").split():
-            del self.slots[int(slot)]
-        for launch in message.get("ended", "").split():
-            del self.launches[int(launch)]
+        for slot, in table(message.get("gone", ""), 1):
+            del self.slots[slot]
+        for launch, in table(message.get("ended", ""), 1):
+            del self.launches[launch]
 
     def __enter__(self):
         return self

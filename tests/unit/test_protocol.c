@@ -67,6 +67,72 @@ static void sends_each_thing_once(Stream *stream, G_GNUC_UNUSED gconstpointer da
     g_assert_cmpstr(g_array_index(moved->looks, LookRow, 0).look.stack->user->function, ==, "await");
 }
 
+static char *describe(guint number, const ProcessId *process, const char *cpus, const char *program)
+{
+    return g_strdup_printf("%u %d %" G_GUINT64_FORMAT " %s %s", number, process->pid, process->start_time,
+                           cpus, program);
+}
+
+/* Ranks come, go, change their order and their program, and what is reported must add up to them. */
+static void reports_add_up(Stream *stream, G_GNUC_UNUSED gconstpointer data)
+{
+    enum {
+        RANKS = 12
+    };
+    static const char *const programs[] = {"", "a b", ODD_TEXT};
+    static const Look look = {.state = RANK_RUNNING};
+    g_autoptr(GRand) dice = g_rand_new_with_seed(12);
+    RankSample samples[RANKS] = {0};
+    char *slots[2 * RANKS] = {0};
+    guint memory[2 * RANKS] = {0};
+    for (guint turn = 0; turn < 500; turn++) {
+        g_string_truncate(stream->out, 0);
+        reporter_launch(stream->reporter, stream->launch);
+        const guint first = turn % 3 ? 0 : turn % RANKS;
+        for (guint i = 0; i < RANKS; i++) {
+            const guint number = (first + i) % RANKS;
+            RankSample *sample = &samples[number];
+            if (g_rand_int_range(dice, 0, 8) == 0)
+                *sample = (RankSample){number,
+                                       {g_rand_int_range(dice, 0, 4), (guint64)g_rand_int(dice) << 31},
+                                       .cpus = number % 2 ? "0-3,8" : "",
+                                       .rss_kb = g_rand_int(dice),
+                                       .look = &look};
+            sample->program = programs[(number / 4 + turn / 5) % G_N_ELEMENTS(programs)];
+            if (sample->process.pid)
+                reporter_rank(stream->reporter, sample);
+        }
+        reporter_finish(stream->reporter, 7, REPORT_WHOLE);
+        g_autoptr(Message) message = message_parse(stream->decoder, stream->out->str, stream->out->len);
+        for (guint i = 0; i < message->gone->len; i++)
+            g_clear_pointer(&slots[g_array_index(message->gone, guint, i)], g_free);
+        for (guint i = 0; i < message->ranks->len; i++) {
+            const RankRow *row = &g_array_index(message->ranks, RankRow, i);
+            g_free(slots[row->slot]);
+            slots[row->slot] = describe(row->number, &row->process, row->cpus, row->program);
+        }
+        for (guint i = 0; i < message->usage->len; i++)
+            memory[g_array_index(message->usage, UsageRow, i).slot] =
+                g_array_index(message->usage, UsageRow, i).rss_kb;
+        for (const RankSample *sample = samples; sample < samples + RANKS; sample++) {
+            g_autofree char *wanted = sample->process.pid ? describe(sample->number, &sample->process,
+                                                                     sample->cpus, sample->program)
+                                                          : NULL;
+            guint found = 0;
+            for (guint slot = 0; slot < G_N_ELEMENTS(slots); slot++) {
+                if (!slots[slot] || g_ascii_strtoll(slots[slot], NULL, 10) != sample - samples)
+                    continue;
+                g_assert_cmpstr(slots[slot], ==, wanted);
+                g_assert_cmpuint(memory[slot], ==, sample->rss_kb);
+                found++;
+            }
+            g_assert_cmpuint(found, ==, wanted != NULL);
+        }
+    }
+    for (guint slot = 0; slot < G_N_ELEMENTS(slots); slot++)
+        g_free(slots[slot]);
+}
+
 static void forgets_old_stacks_safely(Stream *stream, G_GNUC_UNUSED gconstpointer data)
 {
     for (guint line = 1; line < 2000; line++) {
@@ -86,8 +152,11 @@ static void refuses_nonsense(void)
         "{\"type\":\"other\"}",
         "{\"type\":\"report\",\"serial\":-1}",
         "{\"type\":\"report\",\"serial\":1,\"usage\":\"1 2 x\"}",
-        "{\"type\":\"report\",\"serial\":1,\"ranks\":[\"65536 1 0 5 5 0 a\"]}",
-        "{\"type\":\"report\",\"serial\":1,\"ranks\":[\"0 1 0 0 5 0 a\"]}",
+        "{\"type\":\"report\",\"serial\":1,\"gone\":\"1 -2 \"}",
+        "{\"type\":\"report\",\"serial\":1,\"ranks\":[[\"a\",\"65536 1 0 5 5 0 \"]]}",
+        "{\"type\":\"report\",\"serial\":1,\"ranks\":[[\"a\",\"0 1 0 0 5 0 \"]]}",
+        "{\"type\":\"report\",\"serial\":1,\"ranks\":[[\"a\",\"0 1 0 5 5 0\"]]}",
+        "{\"type\":\"report\",\"serial\":1,\"ranks\":[[\"a\"]]}",
         "{\"type\":\"report\",\"serial\":1,\"looks\":[[\"0\",3,9,0,0,0,0,null,null]]}",
         "{\"type\":\"report\",\"serial\":1,\"looks\":[[\"0\",99,0,0,0,0,0,null,null]]}",
         "{\"type\":\"report\",\"serial\":1,\"looks\":[[\"0-4000000\",3,0,0,0,0,0,null,null]]}",
@@ -147,5 +216,6 @@ int main(int argc, char **argv)
     g_test_add_func("/protocol/refuses-nonsense", refuses_nonsense);
     g_test_add_func("/protocol/requests", requests_are_json_and_come_back);
     g_test_add_func("/protocol/any-bytes", any_bytes_make_valid_json);
+    g_test_add("/protocol/adds-up", Stream, NULL, stream_open, reports_add_up, stream_close);
     return g_test_run();
 }
