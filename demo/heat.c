@@ -59,8 +59,21 @@ static void synchronize(void)
     MPI_Barrier(MPI_COMM_WORLD); /* the bug: only one rank gets here */
 }
 
+static void pass_boundary(int step)
+{
+#ifdef MPI_VERSION                               /* the stand-in carries no messages */
+    int tag = strikes("tag", 6, step) ? 14 : 41; /* the bug: the digits are swapped */
+    if (rank + 1 < RANKS)
+        MPI_Send(&rod[CELLS - 1], 1, MPI_DOUBLE, rank + 1, tag, MPI_COMM_WORLD);
+    if (rank > 0)
+        MPI_Recv(&rod[0], 1, MPI_DOUBLE, rank - 1, 41, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+#endif
+}
+
 static void exchange(int step)
 {
+    if (strcmp(scenario, "tag") == 0)
+        pass_boundary(step);
     if (strikes("halo", 5, step))
         await_halo();
     if (strikes("spin", 4, step))

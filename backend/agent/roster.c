@@ -26,6 +26,7 @@ typedef struct {
 
 struct Roster {
     Capturer *capturer;
+    MpiReader *reader;
     ProcessTable *table;
     GArray *adopted;
     GPtrArray *runs;
@@ -68,6 +69,7 @@ Roster *roster_new(Capturer *capturer)
 {
     Roster *roster = g_new0(Roster, 1);
     roster->capturer = capturer;
+    roster->reader = mpi_reader_new(capturer);
     roster->table = process_table_new();
     roster->adopted = g_array_new(FALSE, FALSE, sizeof(Adopted));
     g_array_set_clear_func(roster->adopted, adopted_clear);
@@ -82,6 +84,7 @@ void roster_free(Roster *roster)
     g_hash_table_unref(roster->subjects);
     g_array_unref(roster->adopted);
     process_table_free(roster->table);
+    mpi_reader_free(roster->reader);
     g_free(roster);
 }
 
@@ -169,6 +172,7 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
         subject = subject ? subject_ref(subject) : subject_new(entry);
         subject->depth = DEPTH_RANKS;
         subject->wants_threads = subject->by_name = subject->recorded = FALSE;
+        subject->queues = QUEUES_OF_NONE;
         g_hash_table_insert(roster->subjects, entry, subject);
     }
     if (watch) {
@@ -176,6 +180,7 @@ static Subject *enlist(Roster *roster, GHashTable *before, Entry *entry, const W
         subject->wants_threads |= watch->threads;
         subject->by_name |= watch->by_name;
         subject->recorded |= watch->recorded;
+        subject->queues = MAX(subject->queues, watch->queues);
     }
     return subject_ref(subject);
 }
@@ -256,7 +261,7 @@ void roster_survey(Roster *roster, const Plan *plan)
     g_hash_table_iter_init(&all, roster->subjects);
     for (gpointer subject; g_hash_table_iter_next(&all, NULL, &subject);)
         g_ptr_array_add(subjects, subject);
-    subjects_look(roster->capturer, subjects);
+    subjects_look(roster->capturer, roster->reader, subjects);
 }
 
 static void report_seat(const Run *run, const Seat *seat, Reporter *reporter)

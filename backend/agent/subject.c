@@ -26,6 +26,7 @@ Subject *subject_ref(Subject *subject)
 
 static void stop_watching(Subject *subject)
 {
+    mpi_watch_clear(&subject->mpi);
     g_clear_pointer(&subject->history, process_history_free);
     g_clear_pointer(&subject->sensors, sensors_free);
     g_clear_pointer(&subject->tracee, tracee_free);
@@ -223,7 +224,7 @@ static Capture order_capture(Subject *subject, Capturer *capturer)
                      .whole = judged ? wants->whole : NULL};
 }
 
-static void capture_watched(Capturer *capturer, const GPtrArray *watched)
+static void capture_watched(Capturer *capturer, MpiReader *reader, const GPtrArray *watched)
 {
     g_autoptr(GPtrArray) readable = g_ptr_array_new();
     g_autofree Capture *captures = g_new0(Capture, watched->len);
@@ -242,9 +243,16 @@ static void capture_watched(Capturer *capturer, const GPtrArray *watched)
         absorb(readable->pdata[i], &captures[i]);
         capture_clear(&captures[i]);
     }
+    MpiRound round = {reader, readable->len};
+    for (guint i = 0; i < readable->len; i++) {
+        Subject *subject = readable->pdata[i];
+        const gint32 lead = process_history_lead(subject->history);
+        mpi_watch_look(&subject->mpi, &round, subject->queues, subject->tracee,
+                       lead ? lead : subject->sample.process.pid, &subject->look);
+    }
 }
 
-void subjects_look(Capturer *capturer, const GPtrArray *subjects)
+void subjects_look(Capturer *capturer, MpiReader *reader, const GPtrArray *subjects)
 {
     g_autoptr(GPtrArray) watched = g_ptr_array_new();
     for (guint i = 0; i < subjects->len; i++) {
@@ -262,5 +270,5 @@ void subjects_look(Capturer *capturer, const GPtrArray *subjects)
         g_ptr_array_add(watched, subject);
     }
     errands_settle();
-    capture_watched(capturer, watched);
+    capture_watched(capturer, reader, watched);
 }

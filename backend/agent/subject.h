@@ -1,6 +1,7 @@
 /* A process that is a rank, with all that is kept about it between reports. */
 #pragma once
 
+#include "backend/agent/mpi_watch.h"
 #include "backend/agent/process_table.h"
 #include "backend/agent/sensors/sensors.h"
 #include "backend/judge/progress.h"
@@ -12,6 +13,7 @@ typedef struct {
     gboolean wants_threads; /* in */
     gboolean by_name;       /* in: see Capture */
     gboolean recorded;      /* in: its observations are wanted, with all facts */
+    Queues queues;          /* in */
     RankSample sample;      /* out: all but its number */
     Look look;
 
@@ -23,6 +25,7 @@ typedef struct {
     Sensors *sensors;
     ProcessHistory *history;
     Observation *observation;
+    MpiWatch mpi;
     Errand *sounding;
     guint64 cpu_before;
     double age_before;
@@ -37,7 +40,7 @@ void subject_unref(Subject *subject);
 gboolean subject_learn_ending(Subject *subject);
 
 /* Looks at all of `subjects` (Subject) at once, each to its depth. */
-void subjects_look(Capturer *capturer, const GPtrArray *subjects);
+void subjects_look(Capturer *capturer, MpiReader *reader, const GPtrArray *subjects);
 
 /* Whether its memory can be read without waiting for a lock that it holds. */
 gboolean subject_is_readable(Subject *subject);

@@ -1,5 +1,6 @@
 #include "backend/judge/blame.h"
 
+#include "backend/judge/mistake.h"
 #include "backend/judge/wording.h"
 
 enum {
@@ -89,6 +90,13 @@ static Verdict *blame_missing(const Tally *tally)
                                                             : "{who} {is|are} gone{others}{guess}");
 }
 
+/* That is known only where every wait in a call could be followed. */
+static gboolean holds_up_nobody(const Tally *tally, guint rank)
+{
+    return tally->counts[STANDING_CALLING] && tally->graph && !tally->graph->has_unknown &&
+           !wait_search_ends_at(tally->search, rank);
+}
+
 /* A rank whose wait ends at another rank passes the blame on. It keeps a share if it waits for a lock whose
  * holder waits for messages: neither can go on, and the fault may be in either. */
 static RankSet *follow_holds(const Tally *tally, const RankSet *stuck)
@@ -96,24 +104,22 @@ static RankSet *follow_holds(const Tally *tally, const RankSet *stuck)
     g_autoptr(RankSet) callers = standing(tally, IN_CALLING);
     g_autoptr(RankSet) cleared = rankset_new();
     g_autoptr(RankSet) holders = rankset_new();
-    const gboolean all_queue = tally->holds->len > 1 && tally->holds->len + 1 >= tally_count(tally, IN_STILL);
-    for (guint i = 0; i < tally->holds->len; i++) {
-        const Hold *hold = &g_array_index(tally->holds, Hold, i);
-        if (!hold->holder || hold->holder == hold->waiter || !rankset_contains(stuck, hold->waiter->number))
-            continue;
-        const gboolean lock =
-            hold->waiter->look.wait == WAIT_FILE_LOCK || hold->waiter->look.wait == WAIT_FUTEX;
-        const gboolean holder_calls = rankset_contains(callers, hold->holder->number);
+    guint queue = 0;
+    RANKSET_FOREACH (rank, stuck)
+        queue += tally_holder(tally, rank) != NULL;
+    const gboolean all_queue = queue > 1 && queue + 1 >= tally_count(tally, IN_STILL);
+    RANKSET_FOREACH (rank, stuck) {
+        const Rank *holder = tally_holder(tally, rank);
+        const WaitKind wait = step_rank(tally->step, rank)->look.wait;
+        const gboolean lock = holder && (wait == WAIT_FILE_LOCK || wait == WAIT_FUTEX);
         if (lock)
-            rankset_add(holders, hold->holder->number);
-        if (holder_calls ? lock && all_queue : TRUE)
-            rankset_add(cleared, hold->waiter->number);
+            rankset_add(holders, holder->number);
+        if (holder ? !rankset_contains(callers, holder->number) || (lock && all_queue)
+                   : holds_up_nobody(tally, rank))
+            rankset_add(cleared, rank);
     }
-    RankSet *suspects = rankset_new();
-    for (guint number = 0; number < tally->step->size; number++)
-        if (rankset_contains(holders, number) ||
-            (rankset_contains(stuck, number) && !rankset_contains(cleared, number)))
-            rankset_add(suspects, number);
+    RankSet *suspects = rankset_without(stuck, cleared);
+    rankset_add_all(suspects, holders);
     return suspects;
 }
 
@@ -163,14 +169,14 @@ static Verdict *blame_nobody_outside(const Tally *tally, const char *cause)
 
 static Verdict *blame_lock_cycle(const Tally *tally, RankSet *suspects)
 {
-    for (guint i = 0; i < tally->holds->len; i++) {
-        const Hold *hold = &g_array_index(tally->holds, Hold, i);
-        if (!hold->holder || hold->holder == hold->waiter || hold->waiter->look.wait != WAIT_FILE_LOCK)
+    for (guint rank = 0; tally->graph && rank < tally->step->size; rank++) {
+        const Rank *holder = tally_holder(tally, rank);
+        if (!holder || step_rank(tally->step, rank)->look.wait != WAIT_FILE_LOCK)
             continue;
         g_autofree char *pattern =
-            rankset_contains(suspects, hold->waiter->number)
-                ? g_strdup_printf("rank %u is stuck{where}{for}, which is rank %u{others}{guess}",
-                                  hold->waiter->number, hold->holder->number)
+            rankset_contains(suspects, rank)
+                ? g_strdup_printf("rank %u is stuck{where}{for}, which is rank %u{others}{guess}", rank,
+                                  holder->number)
                 : g_strdup("{who} {holds|hold} a file lock and {is|are} stuck{where}{others}");
         return hung(tally, "file-lock", suspects, pattern);
     }
@@ -241,6 +247,30 @@ static Verdict *blame_vain_wait(const Tally *tally)
     const gboolean all = rankset_count(waiting) > 1 && rankset_count(waiting) == tally_count(tally, IN_STILL);
     return hung(tally, CAUSE_WAITING_OUTSIDE, all ? NULL : g_steal_pointer(&waiting),
                 "{who} {has|have} been idle for longer than hung-for{where}{for}{others}{guess}");
+}
+
+/* A rank that is lost, or stuck outside MPI, explains the waits that end at it better than any message does.
+ */
+static Verdict *blame_mistake(const Tally *tally)
+{
+    g_autoptr(RankSet) outside = standing(tally, IN_OUTSIDE);
+    gboolean explained = !tally->graph || tally->step->counts[RANK_ABORTED] ||
+                         tally_count_where(tally, (Filter){.marks = MARK_UNANSWERED});
+    RANKSET_FOREACH (rank, outside)
+        explained = explained || !holds_up_nobody(tally, rank);
+    Mistake mistake = explained ? (Mistake){0} : mistake_in_messages(tally->search);
+    if (!explained && !mistake.cause)
+        mistake = mistake_in_collectives(tally->search);
+    g_autoptr(GString) sentence = mistake.sentence;
+    g_autoptr(RankSet) suspects = mistake.suspects;
+    if (!mistake.cause || (tally->counts[STANDING_ABSENT] && !mistake.mismatch && !most_have_left(tally)))
+        return NULL;
+    Verdict *verdict =
+        hung(tally, mistake.cause, g_steal_pointer(&suspects), mistake.guessed ? "{named-guess}" : "");
+    g_string_append(sentence, verdict->summary);
+    g_free(verdict->summary);
+    verdict->summary = g_strdup(sentence->str);
+    return verdict;
 }
 
 static Verdict *blame_startup(const Tally *tally)
@@ -345,7 +375,7 @@ static Verdict *blame_mismatch(const Tally *tally)
 Verdict *blame_hang(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        blame_orphans, blame_launch,  blame_missing,  blame_vain_wait, blame_outside,
+        blame_orphans, blame_launch,  blame_mistake,  blame_missing,   blame_vain_wait, blame_outside,
         blame_network, blame_startup, blame_finalize, blame_absentees, blame_mismatch,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {

@@ -1,11 +1,13 @@
 #include "backend/judge/hang_report.h"
 
 #include "backend/judge/tree.h"
+#include "backend/judge/wait_list.h"
 #include "rmgr/base/text.h"
 
 enum {
     LOG_LINES = 40,
     EVENT_LINES = 20,
+    WAIT_LINES = 20,
 };
 
 G_GNUC_PRINTF(2, 3) static void append_line(GString *out, const char *format, ...)
@@ -30,6 +32,19 @@ void verdict_format(const Verdict *verdict, const char *job, GString *out)
     append_line(out, "  held for: %s (window %.1fs)", held, verdict->window);
     for (guint i = 0; i < verdict->evidence->len; i++)
         append_line(out, "  %s %s", i ? "         " : "evidence:", (const char *)verdict->evidence->pdata[i]);
+}
+
+void waits_format(const Step *step, GString *out)
+{
+    g_autoptr(WaitGraph) graph = wait_graph_new(step);
+    g_autoptr(GPtrArray) waits = wait_list_seen(graph);
+    for (guint i = 0; i < MIN(waits->len, WAIT_LINES); i++) {
+        g_autoptr(GString) line = g_string_new(NULL);
+        rank_wait_append_sentence(line, waits->pdata[i]);
+        append_line(out, "  %s %s", i ? "         " : "waits:   ", line->str);
+    }
+    if (waits->len > WAIT_LINES)
+        append_line(out, "            and %u more; --json lists all", waits->len - WAIT_LINES);
 }
 
 guint missing_format(const Step *step, const RankSet *only, GString *out)
@@ -91,6 +106,7 @@ GString *hang_report(const Model *model, const Step *step, const GString *log)
     g_string_append(out, "\n== Verdict\n");
     if (step->verdict)
         verdict_format(step->verdict, label, out);
+    waits_format(step, out);
 
     g_string_append(out, "\n== Stacks, outermost call first\n");
     g_autoptr(GPtrArray) classes = classes_of(step, NULL);

@@ -230,6 +230,9 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
         tally->still_for = tally->held_up_for;
     }
     const gboolean rests_on_stillness = verdict->kind != VERDICT_PROGRESSING && tally->still_for > 0;
+    verdict->lacks_mpi = tally->lacks_mpi;
+    if (tally->graph)
+        wait_graph_note_absences(tally->graph, verdict);
     verdict->window = MIN(tally->watched, window);
     verdict->held_for = rests_on_stillness ? tally->still_for : verdict->window;
     if (verdict->kind == VERDICT_PROGRESSING)

@@ -76,6 +76,11 @@ const Wants *process_history_wants(const ProcessHistory *history)
     return &history->wants;
 }
 
+gint32 process_history_lead(const ProcessHistory *history)
+{
+    return history->table->lead ? history->table->lead->tid : 0;
+}
+
 /* A single tick may be charged to a process that only woke. */
 static gboolean is_busy(Effort *effort, Effort now)
 {

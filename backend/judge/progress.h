@@ -13,6 +13,9 @@ void process_history_free(ProcessHistory *history);
 /* What the next capture should bring. It lasts until the next call below. */
 const Wants *process_history_wants(const ProcessHistory *history);
 
+/* The thread at which the main thread's wait ended in the latest look; 0 if none was seen. */
+gint32 process_history_lead(const ProcessHistory *history);
+
 /* Sets the look's stack, wait, wait_detail and holder_pid, adds to its marks, and refines a running state. */
 void process_history_see(ProcessHistory *history, Observation *observation, Look *look);
 

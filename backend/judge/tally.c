@@ -165,46 +165,24 @@ static void join(Taker *taker, const Group *key, guint number)
     taker->tally->counts[key->standing]++;
 }
 
-static void count_rank(Taker *taker, const Rank *rank, const Hold *hold)
+static void count_rank(Taker *taker, const Rank *rank)
 {
-    Group key = {.first = rank, .held = hold && hold->holder};
+    Tally *tally = taker->tally;
+    if (!tally->graph && (rank->look.holder_pid || rank->look.mpi)) {
+        tally->graph = wait_graph_new(tally->step);
+        tally->search = wait_search_new(tally->graph, ALL_EDGES);
+    }
+    Group key = {.first = rank, .held = rank->look.holder_pid && tally_holder(tally, rank->number)};
     if (rank_state_ended(rank->look.state))
         key.standing = STANDING_ABSENT;
     else if (rank->look.state == RANK_UNKNOWN)
         key.standing = STANDING_UNSEEN;
     else
-        place_live(taker, rank, hold && !hold->holder, &key);
-    note_times(taker->tally, rank, key.standing);
+        place_live(taker, rank, rank->look.holder_pid && !key.held, &key);
+    note_times(tally, rank, key.standing);
+    if (key.standing == STANDING_CALLING && !rank->look.mpi && !tally->lacks_mpi)
+        tally->lacks_mpi = look_waits_in_mpi(&rank->look);
     join(taker, &key, rank->number);
-}
-
-static guint process_hash(gconstpointer rank)
-{
-    return g_direct_hash(((const Rank *)rank)->host) * 31 + (guint)((const Rank *)rank)->pid;
-}
-
-static gboolean process_equal(gconstpointer first, gconstpointer second)
-{
-    const Rank *a = first;
-    const Rank *b = second;
-    return a->host == b->host && a->pid == b->pid;
-}
-
-static void count_held_ranks(Taker *taker)
-{
-    const Tally *tally = taker->tally;
-    g_autoptr(GHashTable) processes = g_hash_table_new(process_hash, process_equal);
-    for (guint i = 0; tally->holds->len && i < tally->step->ranks->len; i++) {
-        Rank *rank = tally->step->ranks->pdata[i];
-        if (rank && !rank_state_ended(rank->look.state))
-            g_hash_table_add(processes, rank);
-    }
-    for (guint i = 0; i < tally->holds->len; i++) {
-        Hold *hold = &g_array_index(tally->holds, Hold, i);
-        const Rank wanted = {.host = hold->waiter->host, .pid = hold->waiter->look.holder_pid};
-        hold->holder = g_hash_table_lookup(processes, &wanted);
-        count_rank(taker, hold->waiter, hold);
-    }
 }
 
 /* A rank that was never seen is missing only if every node has told what it runs. */
@@ -222,15 +200,12 @@ static void count_step(Taker *taker, const Step *step)
         const Rank *rank = number < step->ranks->len ? step->ranks->pdata[number] : NULL;
         if (!rank)
             join(taker, &(Group){.standing = taker->never_seen}, number);
-        else if (rank->look.holder_pid)
-            g_array_append_vals(taker->tally->holds, &(Hold){.waiter = rank}, 1);
         else
-            count_rank(taker, rank, NULL);
+            count_rank(taker, rank);
     }
-    count_held_ranks(taker);
     for (guint i = 0; i < step->duplicates->len; i++)
         if (!rank_state_ended(rank_state(step->duplicates->pdata[i])))
-            count_rank(taker, step->duplicates->pdata[i], NULL);
+            count_rank(taker, step->duplicates->pdata[i]);
 }
 
 Tally *tally_take(const Step *step, double now, const JudgeLimits *limits)
@@ -244,7 +219,6 @@ Tally *tally_take(const Step *step, double now, const JudgeLimits *limits)
                      .held_up_for = G_MAXFLOAT,
                      .pause = G_MAXFLOAT};
     tally->groups = g_ptr_array_new_with_free_func(group_free);
-    tally->holds = g_array_new(FALSE, FALSE, sizeof(Hold));
     g_autoptr(GHashTable) groups = g_hash_table_new(group_hash, group_equal);
     Taker taker = {.tally = tally, .groups = groups, .never_seen = standing_of_never_seen(step->job)};
     count_step(&taker, step);
@@ -258,7 +232,8 @@ Tally *tally_take(const Step *step, double now, const JudgeLimits *limits)
 void tally_free(Tally *tally)
 {
     g_ptr_array_unref(tally->groups);
-    g_array_unref(tally->holds);
+    wait_search_free(tally->search);
+    wait_graph_free(tally->graph);
     g_free(tally);
 }
 
@@ -288,27 +263,23 @@ guint tally_count_where(const Tally *tally, Filter filter)
     return count;
 }
 
-static int range_compare(gconstpointer a, gconstpointer b)
-{
-    return (int)((const RankRange *)a)->first - (int)((const RankRange *)b)->first;
-}
-
 RankSet *tally_ranks(const Tally *tally, Filter filter)
 {
-    g_autoptr(GArray) ranges = g_array_new(FALSE, FALSE, sizeof(RankRange));
-    for (guint i = 0; i < tally->groups->len; i++) {
-        const Group *group = tally->groups->pdata[i];
-        guint count = 0;
-        const RankRange *own = rankset_ranges(group->ranks, &count);
-        if (group_passes(group, filter))
-            g_array_append_vals(ranges, own, count);
-    }
-    g_array_sort(ranges, range_compare);
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    for (guint i = 0; i < tally->groups->len; i++)
+        if (group_passes(tally->groups->pdata[i], filter))
+            g_ptr_array_add(sets, ((const Group *)tally->groups->pdata[i])->ranks);
     RankSet *ranks = rankset_new();
-    for (guint i = 0; i < ranges->len; i++)
-        rankset_add_range(ranks, g_array_index(ranges, RankRange, i).first,
-                          g_array_index(ranges, RankRange, i).last);
+    rankset_add_sets(ranks, sets);
     return ranks;
+}
+
+const Rank *tally_holder(const Tally *tally, guint rank)
+{
+    const Edge *edge = tally->graph ? wait_graph_edges(tally->graph, rank) : NULL;
+    return edge && edge < wait_graph_edges(tally->graph, rank + 1) && edge->kind == EDGE_PROCESS
+               ? step_rank(tally->step, edge->to)
+               : NULL;
 }
 
 const Group *tally_largest(const Tally *tally, Filter filter)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backend/judge/limits.h"
+#include "backend/judge/wait_search.h"
 #include "backend/model/calls.h"
-#include "backend/model/job.h"
 
 typedef enum {
     /* It has been still for the window, and this is how. */
@@ -64,23 +64,20 @@ typedef struct {
 } Group;
 
 typedef struct {
-    const Rank *waiter;
-    const Rank *holder; /* NULL if that process is no rank of the step */
-} Hold;
-
-typedef struct {
     const Step *step;
     double now;
     double window;
     double hung_for;
     GPtrArray *groups; /* Group, by standing and then the smallest first */
-    GArray *holds;     /* Hold */
+    WaitGraph *graph;  /* NULL if no wait of a rank is known to lead to another; so is the next */
+    WaitSearch *search;
     guint counts[STANDING_COUNT];
     double watched;      /* seconds since the first look at any rank */
     double still_for;    /* the least of the ranks that are still or asleep */
     double held_up_for;  /* the least of those that are still, if any are */
     double pause;        /* the least Life.pause of the live ranks: the whole step has paused no longer */
     double last_end;     /* when the rank that ended last was last seen; 0 if none was */
+    gboolean lacks_mpi;  /* see Verdict */
     guint steady_movers; /* working ranks that have moved more than once */
 } Tally;
 
@@ -102,6 +99,9 @@ guint tally_count_where(const Tally *tally, Filter filter);
 
 /* The caller frees. */
 RankSet *tally_ranks(const Tally *tally, Filter filter);
+
+/* The rank that the kernel shows behind this one's wait, or NULL. */
+const Rank *tally_holder(const Tally *tally, guint rank);
 
 /* NULL if no group passes. */
 const Group *tally_largest(const Tally *tally, Filter filter);

@@ -1,10 +1,10 @@
 #include "backend/judge/wording.h"
 
+#include "backend/judge/mpi_words.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/text.h"
 
 enum {
-    RANGES_SHOWN = 6,
     LINES_OF_A_KIND = 8, /* in the evidence */
 };
 
@@ -17,10 +17,8 @@ typedef struct {
 
 static void append_ranks(GString *text, const RankSet *ranks, const Rank *first)
 {
-    g_autofree char *numbers = rankset_format_brief(ranks, RANGES_SHOWN);
-    const guint count = rankset_count(ranks);
-    g_string_append_printf(text, "rank%s %s", text_plural(count), numbers);
-    if (count == 1 && first)
+    words_ranks(text, ranks);
+    if (rankset_count(ranks) == 1 && first)
         g_string_append_printf(text, " on %s", first->host->name);
 }
 
@@ -57,32 +55,9 @@ static void append_who(GString *text, const Subject *subject)
         g_string_append_printf(text, subject->count == 2 ? "both ranks" : "all %u ranks", subject->count);
 }
 
-static guint count_outside(const RankSet *ranks, const RankSet *left_out)
-{
-    guint outside = 0;
-    guint count = 0;
-    const RankRange *ranges = rankset_ranges(ranks, &count);
-    for (guint i = 0; i < count; i++)
-        for (guint number = ranges[i].first; number <= ranges[i].last; number++)
-            outside += !rankset_contains(left_out, number);
-    return outside;
-}
-
 static const char *call_name(const Group *group)
 {
     return group->class && group->class->call ? group->class->call->function : NULL;
-}
-
-/* The other ranks whose waits were seen to end at these. */
-static guint count_held_by(const Tally *tally, const RankSet *holders)
-{
-    guint count = 0;
-    for (guint i = 0; i < tally->holds->len; i++) {
-        const Hold *hold = &g_array_index(tally->holds, Hold, i);
-        count += hold->holder && rankset_contains(holders, hold->holder->number) &&
-                 !rankset_contains(holders, hold->waiter->number);
-    }
-    return count;
 }
 
 static void append_others(GString *text, const Subject *subject)
@@ -94,7 +69,8 @@ static void append_others(GString *text, const Subject *subject)
     for (guint i = tally->groups->len; i-- > 0;) {
         const Group *group = tally->groups->pdata[i];
         const gboolean waits = group_passes(group, (Filter){.standings = IN_STILL | IN_CARRYING});
-        const guint waiting = waits ? count_outside(group->ranks, subject->suspects) : 0;
+        g_autoptr(RankSet) others = rankset_without(group->ranks, subject->suspects);
+        const guint waiting = waits ? rankset_count(others) : 0;
         const char *name = waiting ? call_name(group) : NULL;
         count += waiting;
         if (!name || g_strcmp0(name, names[0]) == 0 || g_strcmp0(name, names[1]) == 0)
@@ -110,14 +86,20 @@ static void append_others(GString *text, const Subject *subject)
         g_string_append(text, all ? "; the other waits" : "; one other waits");
     else
         g_string_append_printf(text, all ? "; the other %u wait" : "; %u others wait", count);
-    if (count_held_by(tally, subject->suspects) == count)
-        g_string_append(text, subject->count == 1 ? " for it" : " for them");
-    else if (!names[0])
-        g_string_append(text, " too");
     if (names[0])
         g_string_append_printf(text, " in %s", names[0]);
     if (names[1])
         g_string_append_printf(text, more_names ? ", %s and other calls" : " and %s", names[1]);
+    if (tally->search && wait_search_count_waiters(tally->search, subject->suspects) == count)
+        g_string_append(text, subject->count == 1 ? " for it" : " for them");
+    else if (!names[0])
+        g_string_append(text, " too");
+}
+
+static void append_named_guess(GString *text, const Subject *subject)
+{
+    words_ranks(g_string_append(text, "; "), subject->suspects);
+    g_string_append(text, subject->count == 1 ? " is probably to blame" : " are probably to blame");
 }
 
 static void append_word(GString *text, const char *word, const Subject *subject)
@@ -139,6 +121,8 @@ static void append_word(GString *text, const char *word, const Subject *subject)
     else if (g_str_equal(word, "guess"))
         g_string_append(text,
                         subject->count == 1 ? "; it is probably to blame" : "; they are probably to blame");
+    else if (g_str_equal(word, "named-guess"))
+        append_named_guess(text, subject);
     else if (g_str_equal(word, "for") && look->wait_detail)
         g_string_append_printf(text, ", waiting for %s", look->wait_detail);
 }
@@ -177,7 +161,7 @@ Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause
     rankset_free(verdict->suspects);
     verdict->suspects = suspects;
     verdict->settled = TRUE;
-    if (strstr(pattern, "{guess}")) {
+    if (strstr(pattern, "guess}")) {
         g_free(verdict->basis);
         verdict->basis = g_strdup("inferred");
     }
@@ -286,16 +270,22 @@ static void add_groups(const Tally *tally, GPtrArray *evidence)
         g_ptr_array_add(evidence, g_strdup_printf("not listed: %u rank%s", left_out, text_plural(left_out)));
 }
 
-static void add_holds(const Tally *tally, GPtrArray *evidence)
+static void add_edges(const Tally *tally, GPtrArray *evidence)
 {
-    for (guint i = 0, shown = 0; i < tally->holds->len && shown < LINES_OF_A_KIND; i++) {
-        const Hold *hold = &g_array_index(tally->holds, Hold, i);
-        if (!hold->holder || hold->holder == hold->waiter)
-            continue;
-        g_ptr_array_add(evidence,
-                        g_strdup_printf("rank %u waits for pid %d, which is rank %u", hold->waiter->number,
-                                        hold->holder->pid, hold->holder->number));
-        shown++;
+    gboolean excused = FALSE;
+    for (guint rank = 0, shown = 0; tally->graph && rank < tally->step->size && shown < LINES_OF_A_KIND;
+         rank++) {
+        const Rank *holder = tally_holder(tally, rank);
+        const MpiState *state =
+            !excused && wait_graph_hides(tally->graph, rank) ? wait_graph_state(tally->graph, rank) : NULL;
+        if (holder)
+            g_ptr_array_add(evidence, g_strdup_printf("rank %u waits for pid %d, which is rank %u", rank,
+                                                      holder->pid, holder->number));
+        else if (state && state->obstacle)
+            g_ptr_array_add(evidence, g_strdup_printf("MPI did not say what rank %u waits for: %s", rank,
+                                                      state->obstacle));
+        shown += holder != NULL;
+        excused |= state && state->obstacle;
     }
 }
 
@@ -353,7 +343,7 @@ static void add_orphans(const Tally *tally, const Verdict *verdict)
 void wording_add_evidence(const Tally *tally, Verdict *verdict)
 {
     add_groups(tally, verdict->evidence);
-    add_holds(tally, verdict->evidence);
+    add_edges(tally, verdict->evidence);
     if (tally->counts[STANDING_UNSEEN])
         add_silent_hosts(tally->step->job, verdict->evidence);
     add_launch_faults(tally->step, verdict->evidence);

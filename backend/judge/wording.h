@@ -10,6 +10,7 @@
  *   {for}     ", waiting for the lock on /x", if known
  *   {others}  "; the other 63 wait in MPI_Allreduce", if any do; "wait for it" only if that was seen
  *   {guess}   "; it is probably to blame", or that probably nobody is. It makes the basis "inferred"
+ *   {named-guess}  the same with the suspects' numbers, for a sentence that names other ranks too
  * It takes `suspects`, which may be NULL. */
 Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause, RankSet *suspects,
                          const char *pattern);

@@ -25,6 +25,7 @@ void interned_share(char **slot, char *interned)
 void look_clear(Look *look)
 {
     stack_unref(look->stack);
+    mpi_state_unref(look->mpi);
     g_clear_pointer(&look->obstacle, g_ref_string_release);
     g_clear_pointer(&look->wait_detail, g_ref_string_release);
     *look = (Look){0};
@@ -34,6 +35,7 @@ void look_assign(Look *look, const Look *from)
 {
     Look copy = *from;
     stack_ref(copy.stack);
+    mpi_state_ref(copy.mpi);
     share(copy.obstacle);
     share(copy.wait_detail);
     look_clear(look);
@@ -44,7 +46,22 @@ gboolean look_equal(const Look *a, const Look *b)
 {
     return a->stack == b->stack && a->obstacle == b->obstacle && a->wait_detail == b->wait_detail &&
            a->holder_pid == b->holder_pid && a->moved == b->moved && a->marks == b->marks &&
-           a->state == b->state && a->wait == b->wait;
+           a->state == b->state && a->wait == b->wait && mpi_state_equal(a->mpi, b->mpi);
+}
+
+gboolean look_waits_in_call(const Look *look)
+{
+    if (look->wait == WAIT_DISK || look->wait == WAIT_FILE_LOCK || look->wait == WAIT_GPU)
+        return FALSE;
+    return !(look->marks & MARK_CALLBACK) &&
+           (look->marks & (MARK_POLLING | MARK_DELEGATED) ||
+            (look->stack && look->stack->call && strcmp(look->stack->call->function, "MPI_Wtime") != 0));
+}
+
+gboolean look_waits_in_mpi(const Look *look)
+{
+    return look_waits_in_call(look) && look->state != RANK_INIT && look->state != RANK_UNKNOWN &&
+           (!look->stack || !look->stack->call || g_str_has_prefix(look->stack->call->function, "MPI_"));
 }
 
 void life_record(Life *life, const Look *look, double now)

@@ -2,6 +2,7 @@
  * these enums, so add only at the end. */
 #pragma once
 
+#include "backend/model/mpi_state.h"
 #include "backend/model/stack.h"
 #include "rmgr/base/state.h"
 
@@ -60,11 +61,13 @@ typedef enum {
     MARK_IN_CALL = 1 << 15,   /* it waits in a communication call */
 } LookMarks;
 
-/* Owns its stack and its strings, which are interned GRefStrings or NULL, so they compare by pointer. */
+/* Owns its stack, its MPI state and its strings, which are interned GRefStrings or NULL, so they compare by
+ * pointer. */
 typedef struct {
     Stack *stack;      /* of the main thread; NULL if none was asked for, or see `obstacle` */
     char *obstacle;    /* why the stack is absent or less than whole, with the cure */
     char *wait_detail; /* the wait followed to its end: "the lock on /x/y, held by pid 77 (flock)" */
+    MpiState *mpi;     /* NULL unless it was asked for */
     gint32 holder_pid; /* the process on the same node that the wait ends at, or 0 */
     guint16 moved;     /* a bit per Sign that changed since the look before */
     guint16 marks;     /* LookMarks */
@@ -97,6 +100,12 @@ typedef struct {
 void look_clear(Look *look);
 void look_assign(Look *look, const Look *from);
 gboolean look_equal(const Look *a, const Look *b);
+
+/* Whether it waits in a communication call: by itself, by way of a thread, or in a loop of tests. */
+gboolean look_waits_in_call(const Look *look);
+
+/* Whether that call is, or may be, MPI's, and after start-up. */
+gboolean look_waits_in_mpi(const Look *look);
 
 void life_record(Life *life, const Look *look, double now);
 

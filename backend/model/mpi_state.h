@@ -58,3 +58,9 @@ const Communicator *mpi_state_communicator(const MpiState *state, gint32 index);
 
 /* Whether two ranks mean the same one. Where a context is unknown, the names and members decide. */
 gboolean communicator_equal(const Communicator *a, const Communicator *b);
+
+/* Either may be NULL. */
+gboolean mpi_state_equal(const MpiState *a, const MpiState *b);
+
+/* A new state without the communicators that neither the call nor a message refers to. */
+MpiState *mpi_state_brief(const MpiState *state);

@@ -1,5 +1,11 @@
 #include "backend/model/verdict.h"
 
+static void absence_clear(gpointer absence)
+{
+    rankset_free(((Absence *)absence)->waiting);
+    rankset_free(((Absence *)absence)->absent);
+}
+
 Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary)
 {
     Verdict *verdict = g_new0(Verdict, 1);
@@ -9,6 +15,8 @@ Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary)
     verdict->summary = g_strdup(summary);
     verdict->evidence = g_ptr_array_new_with_free_func(g_free);
     verdict->suspects = rankset_new();
+    verdict->absences = g_array_new(FALSE, FALSE, sizeof(Absence));
+    g_array_set_clear_func(verdict->absences, absence_clear);
     return verdict;
 }
 
@@ -21,6 +29,7 @@ void verdict_free(Verdict *verdict)
     g_free(verdict->summary);
     g_ptr_array_unref(verdict->evidence);
     rankset_free(verdict->suspects);
+    g_array_unref(verdict->absences);
     g_free(verdict);
 }
 

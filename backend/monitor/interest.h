@@ -10,6 +10,7 @@ typedef struct {
     Depth depth;              /* for that job */
     gboolean threads;         /* also its threads' stacks */
     gboolean by_name;         /* the user asked for its stacks; see Watch */
+    Queues queues;            /* for that job; a hung one gets QUEUES_OF_WAITERS anyway */
     Depth others;             /* for the user's other running jobs */
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */

@@ -133,6 +133,13 @@ static void want_hosts(const Planner *planner, Job *job, const GPtrArray *later_
     launches_adopt(planner->launches, job, order_adoption, planner->agents);
 }
 
+static Queues queues_to_read(const Planner *planner, const Step *step, gboolean focused)
+{
+    const Queues asked = focused ? planner->context->interest.queues : QUEUES_OF_NONE;
+    const Queues needed = verdicts_step_hangs(planner->verdicts, step) ? QUEUES_OF_WAITERS : QUEUES_OF_NONE;
+    return planner->context->settings->no_replica ? QUEUES_OF_NONE : MAX(asked, needed);
+}
+
 static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolean focused)
 {
     const Interest *interest = &planning->planner->context->interest;
@@ -143,8 +150,9 @@ static void watch_steps(Planning *planning, const Job *job, Depth depth, gboolea
         const Depth wanted = hung ? DEPTH_LIFE : depth;
         if (!step->key || step_live_ranks(step) == 0 || wanted <= DEPTH_RANKS)
             continue;
-        const Watch watch = {g_strdup(step->key), wanted, focused && interest->threads,
-                             focused && interest->by_name, focused && interest->observed};
+        const Watch watch = {g_strdup(step->key),           wanted,
+                             focused && interest->threads,  focused && interest->by_name,
+                             focused && interest->observed, queues_to_read(planning->planner, step, focused)};
         g_array_append_val(planning->watches, watch);
         if (wanted == DEPTH_LIFE)
             g_ptr_array_add(planning->judged, step);

@@ -9,6 +9,7 @@ enum {
     KEYS_QUIET_SECONDS = 1,
     PUT_OFF_SECONDS = 10,
     LONGEST_HOLD = 60, /* seconds */
+    MPI_PATIENCE_SECONDS = 8,
 };
 
 /* Judging that takes longer would be felt at the keys, and is put off while they are pressed. */
@@ -22,6 +23,7 @@ typedef struct {
     double told_at;
     double agreed_at; /* when the verdict was last as told */
     double hold;      /* how long it must differ to be told again */
+    double hung_at;   /* when it was found to hang; 0 while it does not */
 } Followed;
 
 struct Verdicts {
@@ -116,6 +118,12 @@ void verdicts_hurry(Verdicts *verdicts)
         verdicts->due_at = 0;
 }
 
+gboolean verdicts_step_hangs(const Verdicts *verdicts, const Step *step)
+{
+    const Followed *followed = g_hash_table_lookup(verdicts->followed, step);
+    return followed && followed->hung_at > 0;
+}
+
 Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)
 {
     const JudgeLimits limits = {context->settings->window, context->settings->hung_for,
@@ -138,13 +146,36 @@ static gboolean is_news(Followed *followed, const Verdict *verdict, double now)
     return verdict->settled && now - followed->agreed_at > (urgent ? 0 : followed->hold);
 }
 
+/* A hang is told once MPI has said who waits for whom, so that a guess is not told first. Takes `verdict`. */
+static Verdict *await_mpi(const MonitorContext *context, Followed *followed, const Step *step,
+                          Verdict *verdict)
+{
+    const double now = model_now(context->model);
+    const gboolean hung = verdict->kind == VERDICT_HUNG;
+    if (hung != (followed->hung_at > 0)) {
+        followed->hung_at = hung ? now : 0;
+        context_replan(context);
+    }
+    if (!hung || !verdict->lacks_mpi)
+        return verdict;
+    if (context->settings->no_replica) {
+        g_ptr_array_add(verdict->evidence,
+                        g_strdup("peers, tags and communicators were not read: no-replica is set"));
+    } else if (now - followed->hung_at < MPI_PATIENCE_SECONDS &&
+               !(step->verdict && step->verdict->kind == VERDICT_HUNG)) {
+        verdict_free(verdict);
+        verdict = verdict_new(VERDICT_UNKNOWN, "watching", "asking MPI what the ranks wait for");
+    }
+    return verdict;
+}
+
 static void judge(gpointer data, gpointer state, gpointer verdicts_data)
 {
     const Verdicts *verdicts = verdicts_data;
     const MonitorContext *context = verdicts->context;
     Step *step = data;
     Followed *followed = state;
-    Verdict *verdict = verdicts_judge_step(context, step);
+    Verdict *verdict = await_mpi(context, followed, step, verdicts_judge_step(context, step));
     if (!step->verdict || step->verdict->kind != verdict->kind ||
         step->verdict->settled != verdict->settled) {
         context->model->revision++;

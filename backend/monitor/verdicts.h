@@ -27,6 +27,9 @@ gboolean verdicts_take_window_end(Verdicts *verdicts);
 /* Every live agent has answered the latest plan: an unsettled verdict is made afresh at once. */
 void verdicts_hurry(Verdicts *verdicts);
 
+/* Whether the step is hung, or will be called so once MPI has said what its ranks wait for. */
+gboolean verdicts_step_hangs(const Verdicts *verdicts, const Step *step);
+
 /* Judges again, if it is time to. */
 void verdicts_judge(Verdicts *verdicts);
 

@@ -10,6 +10,7 @@
 typedef struct {
     GPtrArray *stacks; /* by number */
     guint stack_limit;
+    guint member_ranges; /* in the communicators that it has unfolded, which a few bytes can make many */
     gboolean faulty;
 } Decoder;
 

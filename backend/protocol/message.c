@@ -1,5 +1,6 @@
 #include "backend/protocol/message.h"
 
+#include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
 
@@ -110,6 +111,7 @@ static void read_look(Decoder *decoder, const cJSON *item, gpointer row)
     group->slots = rankset_parse(decode_text(decoder, json_next(&field)), NULL);
     decoder->faulty |= !group->slots;
     decode_look(decoder, &field, &group->look);
+    group->look.mpi = decode_mpi_state(decoder, field);
 }
 
 static void look_row_clear(gpointer row)

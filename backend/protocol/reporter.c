@@ -1,6 +1,7 @@
 #include "backend/protocol/reporter.h"
 
 #include "backend/protocol/encoder.h"
+#include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
 
@@ -372,6 +373,7 @@ static void write_looks(Reporter *reporter, JsonWriter *json)
         json_array_begin(&rows, NULL);
         json_string_take(&rows, NULL, rankset_format(group->slots));
         encode_look(reporter->encoder, &rows, group->look);
+        encode_mpi_state(&rows, NULL, group->look->mpi);
         json_array_end(&rows);
     }
     g_array_set_size(reporter->groups, 0);

@@ -60,6 +60,7 @@ static void move_plan(Words *words, Request *request)
         watch->threads = (gboolean)move_number(words, watch->threads, FALSE, TRUE);
         watch->by_name = (gboolean)move_number(words, watch->by_name, FALSE, TRUE);
         watch->recorded = (gboolean)move_number(words, watch->recorded, FALSE, TRUE);
+        watch->queues = (Queues)move_number(words, watch->queues, QUEUES_OF_NONE, QUEUES_OF_ALL);
     }
 }
 

@@ -12,12 +12,20 @@ typedef enum {
     DEPTH_LIFE,   /* signs of life, for a verdict */
 } Depth;
 
+/* Whose MPI state is read. That takes a replica of the rank, so it is done only when it is wanted. */
+typedef enum {
+    QUEUES_OF_NONE,
+    QUEUES_OF_WAITERS, /* those that stand still in an MPI call; needs DEPTH_LIFE */
+    QUEUES_OF_ALL,     /* with all their communicators; needs DEPTH_STACKS */
+} Queues;
+
 typedef struct {
     char *key; /* of a Launch */
     Depth depth;
     gboolean threads;  /* also report every thread's stack */
     gboolean by_name;  /* the user asked for these stacks, so a running thread may be stopped for one */
     gboolean recorded; /* also report every observation */
+    Queues queues;
 } Watch;
 
 /* A process to treat as a rank, whatever its variables say. Its launch has launcher "local" and this key. */

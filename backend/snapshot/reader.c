@@ -1,3 +1,5 @@
+#include "backend/judge/wait_graph.h"
+#include "backend/protocol/mpi_json.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/snapshot.h"
 #include "rmgr/base/error.h"
@@ -9,6 +11,7 @@ typedef struct {
     Job *job;
     Step *step;
     guint64 declared_ranks; /* over all steps */
+    gboolean has_mpi;       /* since the last verdict */
     gboolean ended;
 } Reader;
 
@@ -86,6 +89,21 @@ static void read_ranks(Reader *reader, const cJSON *record)
         read_rank(reader, decode_row(decoder, row));
 }
 
+static void read_mpi_state(Reader *reader, const cJSON *record)
+{
+    Decoder *decoder = reader->decoder;
+    const guint first = decode_count(decoder, json_member(record, "first"), RANK_LIMIT);
+    const guint count = decode_count(decoder, json_member(record, "count"), RANK_LIMIT);
+    g_autoptr(MpiState) state = decode_mpi_state(decoder, json_member(record, "state"));
+    reader->has_mpi = TRUE;
+    for (guint number = first; number < first + count && !decoder->faulty; number++) {
+        Rank *rank = step_rank(reader->step, number);
+        decoder->faulty = !rank || !state || rank->look.mpi;
+        if (!decoder->faulty)
+            rank->look.mpi = mpi_state_ref(state);
+    }
+}
+
 static void read_verdict(Reader *reader, const cJSON *record)
 {
     Decoder *decoder = reader->decoder;
@@ -99,6 +117,10 @@ static void read_verdict(Reader *reader, const cJSON *record)
     decoder->faulty |= !suspects;
     if (suspects)
         rankset_add_all(verdict->suspects, suspects);
+    g_autoptr(WaitGraph) graph = reader->has_mpi && !decoder->faulty ? wait_graph_new(reader->step) : NULL;
+    reader->has_mpi = FALSE;
+    if (graph)
+        wait_graph_note_absences(graph, verdict);
 }
 
 static void read_event(Reader *reader, const cJSON *record)
@@ -140,6 +162,7 @@ static void read_record(Reader *reader, const cJSON *record)
         {"host", read_host, reader->job},
         {"step", read_step, reader->job},
         {"ranks", read_ranks, reader->step},
+        {"mpi", read_mpi_state, reader->step},
         {"verdict", read_verdict, reader->step},
         {"event", read_event, reader->model},
         {"problem", read_problem, reader->model},

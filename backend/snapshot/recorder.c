@@ -1,4 +1,5 @@
 #include "backend/protocol/encoder.h"
+#include "backend/protocol/mpi_json.h"
 #include "backend/snapshot/recording.h"
 #include "backend/snapshot/snapshot.h"
 
@@ -34,6 +35,7 @@ void recorder_add(Recorder *recorder, const Rank *rank, const Observation *obser
     json_boolean(json, "stopped", rank->look.state == RANK_STOPPED);
     json_boolean(json, "orphan", (rank->look.marks & MARK_ORPHAN) != 0);
     json_string(json, "obstacle", rank->look.obstacle);
+    encode_mpi_state(json, "mpi", rank->look.mpi);
     encode_observation(recorder->encoder, json, "observation", observation);
     encode_new_stacks(recorder->encoder, json);
     json_object_end(json);

@@ -1,5 +1,6 @@
 /* Runs a recording's observations through the same functions as the agents and the monitor do. */
 #include "backend/judge/progress.h"
+#include "backend/protocol/mpi_json.h"
 #include "backend/snapshot/lines.h"
 #include "backend/snapshot/recording.h"
 #include "backend/snapshot/snapshot.h"
@@ -79,6 +80,7 @@ static void replay_look(Replayer *replayer, const cJSON *line)
     Look look = {.state = cJSON_IsTrue(json_member(line, "stopped")) ? RANK_STOPPED : RANK_RUNNING,
                  .marks = cJSON_IsTrue(json_member(line, "orphan")) ? MARK_ORPHAN : 0};
     interned_set(&look.obstacle, decode_optional_text(decoder, json_member(line, "obstacle")));
+    look.mpi = decode_mpi_state(decoder, json_member(line, "mpi"));
     process_history_compare(replayed->history, observation, &look);
     rank_set_look(rank, &look);
     life_record(&rank->life, &look, time);

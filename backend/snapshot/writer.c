@@ -1,4 +1,5 @@
 #include "backend/protocol/encoder.h"
+#include "backend/protocol/mpi_json.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/snapshot.h"
 
@@ -102,6 +103,23 @@ static void write_ranks(Writer *writer, const GPtrArray *ranks)
     }
 }
 
+/* Neighbours that share a state share a record. */
+static void write_mpi_states(JsonWriter *json, const Step *step)
+{
+    for (guint first = 0, end = 1; first < step->ranks->len; first = end++) {
+        const MpiState *state = step_rank(step, first) ? step_rank(step, first)->look.mpi : NULL;
+        if (!state)
+            continue;
+        while (step_rank(step, end) && step_rank(step, end)->look.mpi == state)
+            end++;
+        begin_record(json, "mpi", NULL, NULL);
+        json_integer(json, "first", first);
+        json_integer(json, "count", end - first);
+        encode_mpi_state(json, "state", state);
+        end_record(json);
+    }
+}
+
 static void write_step(Writer *writer, const Step *step)
 {
     JsonWriter *json = &writer->json;
@@ -110,6 +128,7 @@ static void write_step(Writer *writer, const Step *step)
     end_record(json);
     write_ranks(writer, step->ranks);
     write_ranks(writer, step->duplicates);
+    write_mpi_states(json, step);
     if (!step->verdict)
         return;
     begin_record(json, "verdict", verdict_fields, step->verdict);

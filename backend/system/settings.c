@@ -55,6 +55,7 @@ static const Setting table[] = {
     {"report-dir", SETTING_TEXT, AT(report_dir), NULL, NULL, "Where hang reports go, if not here"},
     {"no-confirm", SETTING_SWITCH, AT(no_confirm), NULL, NULL, "Let K kill hung ranks without asking"},
     {"read-only", SETTING_SWITCH, AT(read_only), NULL, NULL, "Never signal, cancel, launch or submit a job"},
+    {"no-replica", SETTING_SWITCH, AT(no_replica), NULL, NULL, "Never ask a copy of a rank for MPI's state"},
     {"verbose", SETTING_SWITCH, AT(verbose), NULL, NULL, "Tell on stderr what is being done"},
     {0},
 };
@@ -202,5 +203,6 @@ Settings *settings_load(const char *user_file, GHashTable *flags, GError **error
         : flags && g_hash_table_contains(flags, "read-only")
             ? "--read-only was given"
             : "your settings file makes ranktop read-only (--read-only=no overrides it)";
+    settings->no_replica |= site.no_replica;
     return g_steal_pointer(&settings);
 }

@@ -23,6 +23,7 @@ typedef struct {
     gboolean read_only;
     const char *read_only_cause; /* who asked for that, as a clause; static */
     gboolean no_confirm;
+    gboolean no_replica;
     gboolean verbose;
 } Settings;
 

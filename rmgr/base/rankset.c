@@ -6,6 +6,7 @@
 struct RankSet {
     GArray *ranges; /* RankRange: rising, neither overlapping nor touching */
     guint count;
+    guint sharers; /* owners beside the first */
 };
 
 static RankRange *range_at(const RankSet *set, guint index)
@@ -27,9 +28,16 @@ RankSet *rankset_copy(const RankSet *set)
     return copy;
 }
 
+RankSet *rankset_share(RankSet *set)
+{
+    if (set)
+        set->sharers++;
+    return set;
+}
+
 void rankset_free(RankSet *set)
 {
-    if (!set)
+    if (!set || set->sharers-- > 0)
         return;
     g_array_unref(set->ranges);
     g_free(set);
@@ -198,6 +206,31 @@ char *rankset_format(const RankSet *set)
     return rankset_format_brief(set, G_MAXUINT);
 }
 
+RankSet *rankset_without(const RankSet *set, const RankSet *other)
+{
+    RankSet *rest = rankset_new();
+    for (guint i = 0; i < set->ranges->len; i++) {
+        RankRange left = *range_at(set, i);
+        for (guint j = seek(other, left.first); j < other->ranges->len; j++) {
+            const RankRange *gap = range_at(other, j);
+            if (gap->first > left.last)
+                break;
+            if (gap->first > left.first)
+                rankset_add_range(rest, left.first, gap->first - 1);
+            left.first = gap->last + 1;
+        }
+        if (left.first <= left.last)
+            rankset_add_range(rest, left.first, left.last);
+    }
+    return rest;
+}
+
+guint rankset_next(const RankSet *set, guint rank)
+{
+    const guint index = seek(set, rank + 1);
+    return index < set->ranges->len ? MAX(range_at(set, index)->first, rank + 1) : G_MAXUINT;
+}
+
 gboolean rankset_contains(const RankSet *set, guint rank)
 {
     const guint index = seek(set, rank);
@@ -208,7 +241,8 @@ gboolean rankset_equal(const RankSet *a, const RankSet *b)
 {
     const guint length = a->ranges->len;
     return length == b->ranges->len &&
-           (length == 0 || memcmp(a->ranges->data, b->ranges->data, length * sizeof(RankRange)) == 0);
+           (length == 0 || a == b ||
+            memcmp(a->ranges->data, b->ranges->data, length * sizeof(RankRange)) == 0);
 }
 
 guint rankset_count(const RankSet *set)

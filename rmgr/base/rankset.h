@@ -17,6 +17,8 @@ typedef struct {
 
 RankSet *rankset_new(void);
 RankSet *rankset_copy(const RankSet *set);
+/* The same set with one more owner, after which nobody may change it. Accepts NULL; not thread-safe. */
+RankSet *rankset_share(RankSet *set);
 void rankset_free(RankSet *set);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RankSet, rankset_free)
 
@@ -35,12 +37,21 @@ void rankset_add_ranges(RankSet *set, GArray *ranges);
 /* Adds many (RankSet *) at the cost of one sort. */
 void rankset_add_sets(RankSet *set, const GPtrArray *others);
 
+/* The caller frees. */
+RankSet *rankset_without(const RankSet *set, const RankSet *other);
+
 gboolean rankset_contains(const RankSet *set, guint rank);
 gboolean rankset_equal(const RankSet *a, const RankSet *b);
 guint rankset_count(const RankSet *set);
 
 /* The lowest rank, or G_MAXUINT when empty. */
 guint rankset_first(const RankSet *set);
+
+/* The lowest rank above this one, or G_MAXUINT. */
+guint rankset_next(const RankSet *set, guint rank);
+
+#define RANKSET_FOREACH(rank, set)                                                                           \
+    for (guint rank = rankset_first(set); (rank) != G_MAXUINT; (rank) = rankset_next(set, rank))
 
 /* The ranges in rising order, valid until the set changes. */
 const RankRange *rankset_ranges(const RankSet *set, guint *count);

@@ -39,6 +39,7 @@ typedef struct {
     Stack *stuck;
     Stack *waiting[2];
     Stack *working[PLACES];
+    MpiState *reducing;
     GString *out;
     Request *plan;
 } Simulation;
@@ -86,7 +87,9 @@ static void report(const Simulation *simulation, SimulatedNode *node)
     reporter_launch(node->reporter, simulation->launch);
     for (guint local = 0; local < simulation->per_node; local++) {
         const guint number = node->index * simulation->per_node + local;
-        const Look look = look_at(simulation, node, number, depth);
+        Look look = look_at(simulation, node, number, depth);
+        if (watch && watch->queues && look.marks & MARK_THOROUGH && number != simulation->odd)
+            look.mpi = simulation->reducing;
         char cpus[16];
         g_snprintf(cpus, sizeof cpus, "%u", local);
         const guint cpu = number == simulation->odd ? 0 : (number + node->looks) % 50 ? 100 : 90;
@@ -139,6 +142,19 @@ static void serve(Simulation *simulation, SimulatedNode *nodes, guint count)
     }
 }
 
+static MpiState *reduction_over(guint size)
+{
+    MpiState *state = mpi_state_new();
+    const Communicator world = {g_strdup("MPI_COMM_WORLD"), 0, rankset_new()};
+    rankset_add_range(world.members, 0, size - 1);
+    g_array_append_val(state->communicators, world);
+    state->call = g_strdup("MPI_Allreduce");
+    state->communicator = 0;
+    state->bytes = sizeof(double);
+    state->partial = FALSE;
+    return state;
+}
+
 static void set_up(Simulation *simulation)
 {
     simulation->per_node = setting("SIM_RANKS", 1);
@@ -150,6 +166,7 @@ static void set_up(Simulation *simulation)
     launch->size = setting("SIM_SIZE", 1);
     g_hash_table_insert(launch->variables, g_strdup("SLURM_JOB_ID"), g_strdup("1"));
     g_hash_table_insert(launch->variables, g_strdup("SLURM_STEP_ID"), g_strdup("0"));
+    simulation->reducing = reduction_over(launch->size);
     simulation->stuck =
         sketch_stack(START "main:120 step:97 await_halo:88 sem_wait __futex_abstimed_wait_common");
     simulation->waiting[0] = sketch_stack(

@@ -109,7 +109,7 @@ def test_core_stack(alice):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["-Q", "-a"], "--mpi-queue has no equivalent: 'ranktop why JOB'"),
+    (["-g", "-a"], "--group has no equivalent: 'ranktop why JOB'"),
     (["--command=ls %p"], "--command has no equivalent"),
     (["-x", "--kill"], "--stack-trace and --kill cannot be used together"),
     (["--kill"], "--kill needs a job"),

@@ -24,7 +24,7 @@ class Agent(protocol.Agent):
 
     def ask(self):
         self.serial += 1
-        self.send("plan", 0, self.serial, self.host.uid, 0, "", "test", self._depth, 1, self._by_name, 0)
+        self.send("plan", 0, self.serial, self.host.uid, 0, "", "test", self._depth, 1, self._by_name, 0, 0)
 
     def receive(self):
         """Waits for the next report. Returns a Look for each process."""

@@ -56,7 +56,7 @@ class Agent:
         """Watches all the launches that it has reported."""
         self.serial += 1
         keys = [launch["key"] for launch in self.launches.values() if launch.get("key")]
-        watches = [word for key in keys for word in (key, depth, 0, 0, 0)]
+        watches = [word for key in keys for word in (key, depth, 0, 0, 0, 0)]
         self.send("plan", 0, self.serial, self.host.uid, interval, "MASTER_ADDR", *watches)
 
     def look(self, depth=RANKS):

@@ -54,6 +54,25 @@ static void agrees_with_a_bitmap(void)
     }
 }
 
+static void subtracts_and_walks(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    for (guint round = 0; round < ROUNDS; round++) {
+        gboolean truth[SPAN] = {0};
+        gboolean taken[SPAN] = {0};
+        gboolean walked[SPAN] = {0};
+        g_autoptr(RankSet) first = random_set(random, truth);
+        g_autoptr(RankSet) second = random_set(random, taken);
+        g_autoptr(RankSet) rest = rankset_without(first, second);
+        for (guint rank = 0; rank < SPAN; rank++)
+            truth[rank] &= !taken[rank];
+        assert_holds(rest, truth);
+        RANKSET_FOREACH (rank, rest)
+            walked[rank]++;
+        g_assert_cmpmem(walked, sizeof walked, truth, sizeof truth);
+    }
+}
+
 static void reads_what_people_type(void)
 {
     static const char *const spellings[] = {"0-2,7",      " 7, 0 - 2 ", "[0-2,7]",
@@ -87,6 +106,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/rankset/agrees-with-a-bitmap", agrees_with_a_bitmap);
+    g_test_add_func("/rankset/subtracts-and-walks", subtracts_and_walks);
     g_test_add_func("/rankset/reads-what-people-type", reads_what_people_type);
     g_test_add_func("/rankset/refuses-the-rest", refuses_the_rest);
     g_test_add_func("/rankset/shortens-for-people", shortens_for_people);

@@ -76,6 +76,13 @@ static int run(const Invocation *invocation, GError **error)
     g_autoptr(DemoJob) job = demo_job_start(scenario->name, !without_mpi, error);
     if (!job)
         return EXIT_FAILED;
+    if (scenario->needs_mpi && g_strcmp0(demo_job_rmgr(job), "demo") == 0) {
+        fail(error, RANKTOP_ERROR_FAILED, "the scenario '%s' needs a real MPI: %s", scenario->name,
+             without_mpi                 ? "leave out --no-mpi"
+             : demo_job_mpi_problem(job) ? demo_job_mpi_problem(job)
+                                         : "put mpicc and mpiexec on PATH, as with 'module load openmpi'");
+        return EXIT_FAILED;
+    }
     if (demo_job_mpi_problem(job))
         output_note("doing without MPI, since %s", demo_job_mpi_problem(job));
     return show(job, invocation, error);

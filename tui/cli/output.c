@@ -187,3 +187,19 @@ gboolean output_is_partial(const Model *model)
         partial |= ((const Universe *)model->universes->pdata[i])->state == UNIVERSE_DOWN;
     return partial;
 }
+
+/* Graphviz expands backslashes and entities in a label. */
+void output_dot_text(GString *out, const char *raw, glong most)
+{
+    g_autofree char *text = text_printable(raw);
+    const gboolean is_long = g_utf8_strlen(text, -1) > most;
+    const char *end = is_long ? g_utf8_offset_to_pointer(text, most) : strchr(text, '\0');
+    for (const char *at = text; at < end; at++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(out, '\\');
+        g_string_append_c(out, *at);
+        if (*at == '&')
+            g_string_append(out, "amp;");
+    }
+    g_string_append(out, is_long ? "..." : "");
+}

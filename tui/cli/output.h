@@ -37,3 +37,6 @@ void output_problems(const Model *model);
 
 /* Whether a resource manager or a node failed to answer. */
 gboolean output_is_partial(const Model *model);
+
+/* Appends raw text to a quoted Graphviz label, cut after `most` characters. */
+void output_dot_text(GString *out, const char *raw, glong most);

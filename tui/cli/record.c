@@ -91,8 +91,12 @@ static int run(const Invocation *invocation, GError **error)
     g_autoptr(Recorder) recorder = recorder_new();
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
     Recording recording = {session, recorder};
-    const Interest interest = {
-        .depth = DEPTH_LIFE, .nodes = TRUE, .urgent = TRUE, .observed = on_observed, .data = &recording};
+    const Interest interest = {.depth = DEPTH_LIFE,
+                               .queues = QUEUES_OF_WAITERS,
+                               .nodes = TRUE,
+                               .urgent = TRUE,
+                               .observed = on_observed,
+                               .data = &recording};
     if (!session || !session_select(session, invocation->arguments[0], interest, error))
         return EXIT_FAILED;
     session_settle(session);

@@ -82,7 +82,8 @@ static int run(const Invocation *invocation, GError **error)
     if (!flags.file || g_str_equal(flags.file, "-"))
         return fail(error, RANKTOP_ERROR_USAGE, "name the file to write: 'ranktop save JOB -o FILE'");
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
-    const Interest interest = {.depth = DEPTH_LIFE, .threads = TRUE, .nodes = TRUE, .urgent = TRUE};
+    const Interest interest = {
+        .depth = DEPTH_LIFE, .threads = TRUE, .queues = QUEUES_OF_WAITERS, .nodes = TRUE, .urgent = TRUE};
     if (!session || !session_select(session, invocation->arguments[0], interest, error))
         return EXIT_FAILED;
     session_await_verdicts(session);

@@ -35,6 +35,14 @@ void session_settle(const Session *session);
 /* For a job selected at DEPTH_LIFE: returns once its verdicts are settled, or none can be had. */
 void session_await_verdicts(const Session *session);
 
+/* FALSE, with the cure, if the settings forbid it. */
+gboolean session_may_read_queues(const Settings *settings, GError **error);
+
+/* For a job in focus with QUEUES_OF_ALL: returns once those of the step's ranks (NULL for all) have told
+ * their queues, or will not. Notes on stderr the ranks that told nothing, and returns whether all were read.
+ */
+gboolean session_await_queues(const Session *session, const Step *step, const RankSet *only);
+
 /* Finds JOB (NULL for the default) and returns once its nodes have answered `interest` or are lost. */
 gboolean session_focus(Session *session, const char *typed, Interest interest, GError **error);
 

@@ -2,7 +2,7 @@
 #include "tui/cli/stack_formats.h"
 
 #include "backend/judge/tree.h"
-#include "rmgr/base/text.h"
+#include "tui/cli/output.h"
 
 enum {
     LABEL_LIMIT = 200, /* characters */
@@ -15,28 +15,12 @@ typedef struct {
     guint colours;
 } Drawing;
 
-/* Graphviz expands backslashes and entities in a label. */
-static void append_text(GString *out, const char *raw)
-{
-    g_autofree char *text = text_printable(raw);
-    const gboolean is_long = g_utf8_strlen(text, -1) > LABEL_LIMIT;
-    const char *end = is_long ? g_utf8_offset_to_pointer(text, LABEL_LIMIT) : strchr(text, '\0');
-    for (const char *at = text; at < end; at++) {
-        if (*at == '"' || *at == '\\')
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at);
-        if (*at == '&')
-            g_string_append(out, "amp;");
-    }
-    g_string_append(out, is_long ? "..." : "");
-}
-
 static guint add_node(Drawing *drawing, const char *name, const char *place, guint colour, const char *extra)
 {
     g_string_append_printf(drawing->out, "  n%u [label=\"", drawing->nodes);
-    append_text(drawing->out, name);
+    output_dot_text(drawing->out, name, LABEL_LIMIT);
     g_string_append(drawing->out, *place ? "\\n" : "");
-    append_text(drawing->out, place);
+    output_dot_text(drawing->out, place, LABEL_LIMIT);
     g_string_append_printf(drawing->out, "\", fillcolor=%u%s];\n", colour % COLOUR_COUNT + 1, extra);
     return drawing->nodes++;
 }

@@ -4,11 +4,15 @@
 #include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
+#include "tui/cli/waits_output.h"
 
 static char *snapshot;
+static char *format;
 
 static const GOptionEntry options[] = {
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot, or judge a recording afresh", "FILE"},
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
+     "text (the default), json, or dot: who waits for whom, for Graphviz", "FORMAT"},
     {0},
 };
 
@@ -30,6 +34,7 @@ static void print_json(const Session *session, const Step *step, const Verdict *
     for (guint i = 0; i < verdict->evidence->len; i++)
         json_string(&json, NULL, verdict->evidence->pdata[i]);
     json_array_end(&json);
+    waits_write_json(&json, verdict->kind == VERDICT_PROGRESSING ? NULL : step);
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     if (step)
         g_ptr_array_add(steps, (gpointer)step);
@@ -42,9 +47,34 @@ static void print_text(const Session *session, const Step *step, const Verdict *
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *label = step ? step_label(step) : g_strdup(session->job->info.id);
     verdict_format(verdict, label, out);
+    if (step && verdict->kind != VERDICT_PROGRESSING)
+        waits_format(step, out);
     if (step)
         missing_format(step, NULL, out);
     output_flush(out);
+}
+
+static void print_dot(G_GNUC_UNUSED const Session *session, const Step *step, const Verdict *verdict)
+{
+    g_autoptr(GString) out = g_string_new(NULL);
+    waits_write_dot(out, step, verdict);
+    output_flush(out);
+}
+
+typedef void (*Print)(const Session *session, const Step *step, const Verdict *verdict);
+
+static Print choose_format(gboolean json, GError **error)
+{
+    g_autofree char *name = g_ascii_strdown(format ? g_strstrip(format) : json ? "json" : "text", -1);
+    if (g_str_equal(name, "json"))
+        return print_json;
+    if (json)
+        fail(error, RANKTOP_ERROR_USAGE, "give either --json or --format %s", format);
+    else if (g_str_equal(name, "text") || g_str_equal(name, "dot"))
+        return g_str_equal(name, "dot") ? print_dot : print_text;
+    else
+        fail(error, RANKTOP_ERROR_USAGE, "no format '%s': there are text, json, dot", format);
+    return NULL;
 }
 
 static void advise(const GPtrArray *steps, const Step *told, gboolean may_act)
@@ -103,9 +133,11 @@ static int run(const Invocation *invocation, GError **error)
                                                        [VERDICT_UNKNOWN] = EXIT_UNKNOWN,
                                                        [VERDICT_SLOW] = EXIT_SLOW,
                                                        [VERDICT_HUNG] = EXIT_HUNG};
-    g_autoptr(Session) session = session_open(invocation, &(Interest){0}, snapshot, error);
-    if (!session || !session_select(session, invocation->arguments[0],
-                                    (Interest){.depth = DEPTH_LIFE, .urgent = TRUE}, error))
+    const Print print = choose_format(invocation->json, error);
+    g_autoptr(Session) session = print ? session_open(invocation, &(Interest){0}, snapshot, error) : NULL;
+    if (!session ||
+        !session_select(session, invocation->arguments[0],
+                        (Interest){.depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .urgent = TRUE}, error))
         return EXIT_FAILED;
     session_await_verdicts(session);
 
@@ -119,8 +151,8 @@ static int run(const Invocation *invocation, GError **error)
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     const Verdict *verdict = step ? step->verdict : fallback;
-    (invocation->json ? print_json : print_text)(session, step, verdict);
-    if (!invocation->json)
+    print(session, step, verdict);
+    if (print == print_text)
         advise(steps, step, !session->model->saved_at && !invocation->last_look);
     if (session->model->saved_at && !verdict->settled)
         output_note("the file ends before a verdict; a recording may give one with a shorter --window");
@@ -130,7 +162,7 @@ static int run(const Invocation *invocation, GError **error)
 
 const Command why_command = {
     .name = "why",
-    .usage = "[JOB] [--window TIME]",
+    .usage = "[JOB] [--window TIME] [--format FORMAT]",
     .summary = "Say whether a job hangs, and which ranks are to blame",
     .description = "Watches the job for up to --window and gives a verdict with its evidence. Exits 0 if it "
                    "is progressing, 10 if hung, 11 if slow and 12 if unknown.",

@@ -24,6 +24,7 @@ const Scenario demo_scenarios[] = {
     {"lock", "one rank waits for a file lock that another holds"},
     {"mismatch", "one rank calls a different collective"},
     {"stopped", "one rank is stopped by a signal"},
+    {"tag", "one rank sends a message with the wrong tag", .needs_mpi = TRUE},
     {"healthy", "nothing is wrong"},
     {0},
 };

@@ -6,6 +6,7 @@
 typedef struct {
     const char *name;
     const char *story;
+    gboolean needs_mpi; /* the stand-in cannot act it out */
 } Scenario;
 
 /* Ends with a NULL name. The first is the default. */

@@ -16,6 +16,8 @@ typedef enum {
     PADB_PROC_INFO,
     PADB_FULL_REPORT,
     PADB_KILL,
+    PADB_MPI_QUEUE,
+    PADB_DEADLOCK,
 } PadbMode;
 
 typedef enum {

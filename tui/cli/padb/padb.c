@@ -1,6 +1,7 @@
 /* `ranktop padb`: padb's modes, each a use of the session that ranktop's own commands run on. */
 #include "backend/inspect/core/postmortem.h"
 #include "backend/judge/classes.h"
+#include "backend/judge/hang_report.h"
 #include "backend/monitor/actions.h"
 #include "backend/system/system_io.h"
 #include "rmgr/base/error.h"
@@ -8,6 +9,7 @@
 #include "rmgr/launchers/launcher.h"
 #include "tui/cli/output.h"
 #include "tui/cli/padb/arguments.h"
+#include "tui/cli/padb/queues.h"
 #include "tui/cli/padb/shapes.h"
 #include "tui/cli/session.h"
 
@@ -118,11 +120,33 @@ static gboolean show_full_report(Work *work, GError **error)
     return TRUE;
 }
 
+static gboolean show_queues(Work *work, GError **error)
+{
+    if (!session_may_read_queues(work->options->settings, error))
+        return FALSE;
+    work->partial |= !session_await_queues(work->session, work->step, work->only);
+    padb_format_queues(work->step, work->only, work->options->shape, work->out);
+    return TRUE;
+}
+
+static gboolean show_deadlock(Work *work, GError **error)
+{
+    session_await_verdicts(work->session);
+    g_autofree char *label = step_label(work->step);
+    if (!work->step->verdict)
+        return fail(error, RANKTOP_ERROR_GONE, "no rank of job %s is running", label);
+    verdict_format(work->step->verdict, label, work->out);
+    waits_format(work->step, work->out);
+    return TRUE;
+}
+
 static gboolean work_on_step(Work *work, GError **error)
 {
     const PadbOptions *options = work->options;
     if (options->mode == PADB_KILL)
         return send_signal(work, error);
+    if (options->mode == PADB_MPI_QUEUE || options->mode == PADB_DEADLOCK)
+        return (options->mode == PADB_DEADLOCK ? show_deadlock : show_queues)(work, error);
     if (options->mode != PADB_STACK_TRACE)
         fetch_details(work);
     if (options->mode == PADB_FULL_REPORT)
@@ -145,15 +169,22 @@ static void append_heading(GString *out, const Step *step)
     g_string_append_printf(out, "\nCollecting information for job '%s'\n\n", printable);
 }
 
+static Interest interest_of(PadbMode mode)
+{
+    if (mode == PADB_MPI_QUEUE)
+        return (Interest){.depth = DEPTH_STACKS, .queues = QUEUES_OF_ALL, .urgent = TRUE};
+    if (mode == PADB_DEADLOCK)
+        return (Interest){.depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .urgent = TRUE};
+    const gboolean stacks = mode == PADB_STACK_TRACE || mode == PADB_FULL_REPORT;
+    return (Interest){.depth = stacks ? DEPTH_STACKS : DEPTH_RANKS, .by_name = TRUE, .urgent = TRUE};
+}
+
 /* `job` is NULL for the default one. */
 static gboolean work_on_job(Work *work, const char *job, GError **error)
 {
     const PadbOptions *options = work->options;
     Session *session = work->session;
-    const gboolean stacks = options->mode == PADB_STACK_TRACE || options->mode == PADB_FULL_REPORT;
-    if (!session_focus(
-            session, job,
-            (Interest){.depth = stacks ? DEPTH_STACKS : DEPTH_RANKS, .by_name = TRUE, .urgent = TRUE}, error))
+    if (!session_focus(session, job, interest_of(options->mode), error))
         return FALSE;
     if (!session->step_id)
         session->step_id = g_strdup(options->step);

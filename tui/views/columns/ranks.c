@@ -157,6 +157,39 @@ static Tone tone_where(gconstpointer row)
     return look->stack && look->stack->call ? TONE_CALL : look->wait != WAIT_NONE ? TONE_WARNING : TONE_PLAIN;
 }
 
+static const RankSet *absentees_of(const Rank *rank)
+{
+    const GArray *all = rank->step->verdict ? rank->step->verdict->absences : NULL;
+    for (guint i = 0; all && i < all->len; i++)
+        if (rankset_contains(g_array_index(all, Absence, i).waiting, rank->number))
+            return g_array_index(all, Absence, i).absent;
+    return NULL;
+}
+
+static void format_waits_for(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    const MpiState *state = is_stale(row) ? NULL : ((const Rank *)row)->look.mpi;
+    if (!state)
+        return;
+    g_autoptr(RankSet) peers = rankset_new();
+    gboolean any = FALSE;
+    for (guint i = 0; i < state->messages->len; i++) {
+        const Envelope *message = &g_array_index(state->messages, Envelope, i);
+        any |= message->awaited && message->peer == VALUE_ANY;
+        if (message->awaited && message->peer >= 0)
+            rankset_add(peers, (guint)message->peer);
+    }
+    const RankSet *absent = absentees_of(row);
+    g_autofree char *numbers = rankset_format_brief(absent ? absent : peers, RANKSET_BRIEF);
+    g_string_append_printf(out, "%s%s%s", numbers, any && *numbers ? "," : "", any ? "any" : "");
+}
+
+static guint64 key_waits_for(gconstpointer row)
+{
+    const MpiState *state = is_stale(row) ? NULL : ((const Rank *)row)->look.mpi;
+    return state && absentees_of(row) ? (guintptr)absentees_of(row) : (guintptr)state;
+}
+
 /* The user's own innermost frame; in a program with none, the innermost of all. */
 static const Frame *frame_of(const Rank *rank)
 {
@@ -213,6 +246,9 @@ const Column rank_columns[] = {
     {"where", "WHERE", "the communication call that it is in, or what it waits for",
      .width = 14, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_where, .key = key_where,
      .by_text = TRUE, .tone = tone_where},
+    {"waits-for", "WAITS FOR", "the ranks that its MPI call waits for, while the job hangs",
+     .width = 9, .priority = 1, .needs = DEPTH_LIFE, .format = format_waits_for, .key = key_waits_for,
+     .by_text = TRUE, .tone = tone_measure},
     {"function", "FUNCTION", "the innermost function of the program's own code",
      .width = 12, .priority = 1, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_function,
      .key = key_stack, .by_text = TRUE, .tone = tone_measure},

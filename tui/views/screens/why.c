@@ -1,13 +1,20 @@
 /* The verdict on each step of a job, with its evidence. */
 #include "rmgr/base/text.h"
+#include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/banner.h"
 #include "tui/views/parts/grouping.h"
 #include "tui/views/parts/legend.h"
+#include "tui/views/parts/wait_rows.h"
 
 enum {
     GROUPS_SHOWN = 50,
 };
+
+typedef struct {
+    WaitRows waits; /* of the worst step */
+    gboolean cursor_moved;
+} State;
 
 static const char *advice_on(const View *view, const Verdict *verdict)
 {
@@ -32,6 +39,10 @@ static void add_verdict(Page *page, const View *view, const Verdict *verdict)
               suspects || verdict->kind != VERDICT_HUNG ? suspects : "no single rank is to blame");
     page_fact(page, "window", TONE_PLAIN, window);
     page_fact(page, "next", TONE_PLAIN, advice_on(view, verdict));
+}
+
+static void add_evidence(Page *page, const Verdict *verdict)
+{
     if (verdict->evidence->len)
         page_heading(page, "Evidence");
     for (guint i = 0; i < verdict->evidence->len; i++) {
@@ -41,11 +52,15 @@ static void add_verdict(Page *page, const View *view, const Verdict *verdict)
     }
 }
 
-static void add_step(Page *page, View *view, const Step *step)
+static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, int width)
 {
     banner_add_verdict(page, view, step);
-    if (step->verdict && step_live_ranks(step))
+    if (step->verdict && step_live_ranks(step)) {
         add_verdict(page, view, step->verdict);
+        if (waits)
+            wait_rows_add(waits, page, width, step);
+        add_evidence(page, step->verdict);
+    }
     page_heading(page, "Where the ranks are");
     legend_add_groups(page, grouping_of(view->dashboard, step), GROUPS_SHOWN);
 }
@@ -60,24 +75,64 @@ static void paint(View *view, Area area)
     }
     g_autoptr(GPtrArray) steps = scope_steps(&whole);
     g_autoptr(Page) page = page_new();
-    add_step(page, view, worst);
+    State *state = view->state;
+    add_step(page, view, worst, &state->waits, area.width);
     for (guint i = 0; i < steps->len; i++) {
         if (steps->pdata[i] != worst) {
             page_end(page);
-            add_step(page, view, steps->pdata[i]);
+            add_step(page, view, steps->pdata[i], NULL, area.width);
         }
     }
+    if (state->cursor_moved && state->waits.cursor)
+        view->scroll.top = (guint)MAX(
+            CLAMP((int)view->scroll.top, state->waits.line + 2 - area.height, state->waits.line), 0);
+    state->cursor_moved = FALSE;
     page_paint(page, &view->scroll, area);
+}
+
+/* The cursor goes through the waits, and past their ends the page scrolls. */
+static gboolean move_cursor(View *view, int direction)
+{
+    State *state = view->state;
+    const gboolean scrolled_past = state->waits.cursor && (int)view->scroll.top > state->waits.line;
+    return state->cursor_moved = !scrolled_past && wait_rows_move(&state->waits, direction);
 }
 
 static gboolean act(View *view, Verb verb)
 {
+    const WaitRows *waits = &((const State *)view->state)->waits;
+    const RankSet *waiting = wait_rows_current(waits);
     const Step *step = scope_step(&view->scope);
-    if (verb == VERB_ENTER && step && step_suspects(step))
+    if (verb == VERB_DOWN || verb == VERB_UP)
+        return move_cursor(view, verb == VERB_DOWN ? 1 : -1);
+    if (verb != VERB_ENTER)
+        return FALSE;
+    if (waiting && rankset_count(waiting) == 1)
+        view_show(view->dashboard, &rank_view);
+    else if (waiting)
+        ranks_view_select(view->dashboard, waits->step, waiting, FALSE);
+    else if (step && step_suspects(step))
         ranks_view_select(view->dashboard, step, step_suspects(step), TRUE);
-    else if (verb == VERB_ENTER)
+    else
         dashboard_notice(view->dashboard, "The verdict names no suspect.");
-    return verb == VERB_ENTER;
+    return TRUE;
+}
+
+static void select_waiter(View *view, Scope *scope)
+{
+    const WaitRows *waits = &((const State *)view->state)->waits;
+    if (wait_rows_current(waits))
+        scope_set_rank(scope, step_rank(waits->step, rankset_first(wait_rows_current(waits))));
+}
+
+static void want(G_GNUC_UNUSED View *view, Interest *interest)
+{
+    interest->queues = QUEUES_OF_WAITERS;
+}
+
+static void close_view(View *view)
+{
+    wait_rows_clear(&((State *)view->state)->waits);
 }
 
 static void aim(View *view, GPtrArray *aims)
@@ -96,8 +151,12 @@ static void open_view(View *view)
 const ViewType why_view = {
     .name = "why",
     .level = LEVEL_JOB,
+    .state_size = sizeof(State),
     .open = open_view,
+    .close = close_view,
     .paint = paint,
     .act = act,
+    .select = select_waiter,
     .aim = aim,
+    .want = want,
 };

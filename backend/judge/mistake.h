@@ -1,0 +1,18 @@
+/* A mistake in a program's use of MPI, as the graph of its waits shows it. */
+#pragma once
+
+#include "backend/judge/wait_search.h"
+
+/* Owns its members. */
+typedef struct {
+    const char *cause; /* static; NULL if no mistake was found */
+    RankSet *suspects;
+    GString *sentence; /* raw */
+    gboolean guessed;  /* another mistake, by other ranks, would look the same */
+    gboolean mismatch; /* the message that a rank waits for nearly matches one that was sent */
+} Mistake;
+
+/* `search` follows all edges. The first is for receives and sends. The second is for a deadlock in which
+ * every rank is in a collective. */
+Mistake mistake_in_messages(const WaitSearch *search);
+Mistake mistake_in_collectives(const WaitSearch *search);

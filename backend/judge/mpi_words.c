@@ -1,0 +1,80 @@
+#include "backend/judge/mpi_words.h"
+
+#include "rmgr/base/text.h"
+
+enum {
+    RANGES_SHOWN = 6,
+};
+
+void words_ranks(GString *text, const RankSet *ranks)
+{
+    g_autofree char *numbers = rankset_format_brief(ranks, RANGES_SHOWN);
+    g_string_append_printf(text, "rank%s %s", text_plural(rankset_count(ranks)), numbers);
+}
+
+void words_communicator(GString *text, const Communicator *communicator)
+{
+    if (communicator->name) {
+        const char *quote = g_str_has_prefix(communicator->name, "MPI_COMM_") ? "" : "\"";
+        g_string_append_printf(text, "%s%s%s", quote, communicator->name, quote);
+        return;
+    }
+    if (communicator->context == VALUE_UNKNOWN)
+        g_string_append(text, "a communicator of ");
+    else
+        g_string_append_printf(text, "communicator %" G_GINT64_FORMAT " of ", communicator->context);
+    words_ranks(text, communicator->members);
+}
+
+void words_envelope(GString *text, gint32 tag, const Communicator *communicator)
+{
+    if (tag != VALUE_UNKNOWN)
+        g_string_append_printf(text, tag == VALUE_ANY ? ", any tag" : ", tag %d", tag);
+    if (communicator)
+        words_communicator(g_string_append(text, ", on "), communicator);
+}
+
+void words_place(GString *text, const Rank *rank)
+{
+    const Frame *frame = rank->look.stack ? rank->look.stack->user : NULL;
+    g_autofree char *place = frame ? frame_place(frame) : NULL;
+    if (rank->look.marks & MARK_DELEGATED && rank->look.wait_detail)
+        g_string_append_printf(text, " (in %s)", rank->look.wait_detail);
+    else if (frame && frame->line)
+        g_string_append_printf(text, " (%s)", place);
+    else if (frame && !g_str_equal(frame->function, "??"))
+        g_string_append_printf(text, " (in %s)", frame->function);
+}
+
+const char *words_call_of(const Rank *rank)
+{
+    const Look *look = &rank->look;
+    if (look->mpi && look->mpi->call)
+        return look->mpi->call;
+    return look->stack && look->stack->call ? look->stack->call->function : NULL;
+}
+
+void words_call(GString *text, const WaitGraph *graph, guint rank)
+{
+    const char *call = words_call_of(step_rank(graph->step, rank));
+    const WaitSet *collective = wait_graph_collective(graph, rank);
+    g_string_append(text, call ? call : "a call that could not be read");
+    if (collective && collective->communicator) {
+        const gint32 root = wait_graph_state(graph, rank)->root;
+        if (root >= 0)
+            g_string_append_printf(text, " with root %d", root);
+        words_communicator(g_string_append(text, " on "), collective->communicator);
+    }
+    words_place(text, step_rank(graph->step, rank));
+}
+
+void words_edge(GString *text, const WaitGraph *graph, guint rank, const Edge *edge)
+{
+    const MpiState *state = wait_graph_state(graph, rank);
+    const Envelope *message = wait_graph_message(graph, rank, edge);
+    g_string_append_printf(text, "rank %u waits in %s for ", rank, state->call);
+    g_string_append_printf(text, wait_graph_set(graph, edge->to) ? "any rank" : "rank %u", edge->to);
+    g_string_append(text, edge->kind == EDGE_SEND ? " to receive" : "");
+    words_envelope(text, message->tag, mpi_state_communicator(state, message->communicator));
+    words_place(text, step_rank(graph->step, rank));
+}

@@ -1,0 +1,163 @@
+#include "backend/protocol/mpi_json.h"
+
+enum {
+    SHARED_RANGES = 1 << 24, /* kept for sharing, over all sets */
+};
+
+static const double LARGEST_NUMBER = 9e18;
+
+/* Blocks of one length at even distances are one run, so that every other rank of a million is four numbers.
+ */
+static void encode_members(JsonWriter *json, const RankSet *members)
+{
+    guint count = 0;
+    const RankRange *ranges = members ? rankset_ranges(members, &count) : NULL;
+    GString *text = g_string_new(NULL);
+    for (guint i = 0, end = 1; i < count; i = end++) {
+        const guint span = ranges[i].last - ranges[i].first;
+        const guint stride = end < count ? ranges[end].first - ranges[i].first : span + 1;
+        while (end < count && ranges[end].last - ranges[end].first == span &&
+               ranges[end].first - ranges[end - 1].first == stride)
+            end++;
+        g_string_append_printf(text, "%s%u %u %u %u", i ? " " : "", ranges[i].first, span + 1, stride,
+                               end - i);
+    }
+    json_string_take(json, NULL, g_string_free(text, members == NULL));
+}
+
+void encode_mpi_state(JsonWriter *json, const char *key, const MpiState *state)
+{
+    if (!state)
+        return;
+    json_object_begin(json, key);
+    json_string(json, "call", state->call);
+    json_integer(json, "communicator", state->communicator);
+    json_integer(json, "root", state->root);
+    json_integer(json, "bytes", state->bytes);
+    json_boolean(json, "any", state->any);
+    json_boolean(json, "partial", state->partial);
+    json_boolean(json, "queue_read", state->queue_read);
+    json_string(json, "obstacle", state->obstacle);
+    json_array_begin(json, "communicators");
+    for (gint32 i = 0; i < (gint32)state->communicators->len; i++) {
+        const Communicator *communicator = mpi_state_communicator(state, i);
+        json_array_begin(json, NULL);
+        json_string(json, NULL, communicator->name);
+        json_integer(json, NULL, communicator->context);
+        encode_members(json, communicator->members);
+        encode_members(json, communicator->remote);
+        json_array_end(json);
+    }
+    json_array_end(json);
+    json_array_begin(json, "messages");
+    for (guint i = 0; i < state->messages->len; i++) {
+        const Envelope *message = &g_array_index(state->messages, Envelope, i);
+        const gint64 fields[] = {message->kind,         message->awaited != FALSE,
+                                 message->communicator, message->peer,
+                                 message->tag,          message->bytes};
+        json_array_begin(json, NULL);
+        for (guint j = 0; j < G_N_ELEMENTS(fields); j++)
+            json_integer(json, NULL, fields[j]);
+        json_array_end(json);
+    }
+    json_array_end(json);
+    json_object_end(json);
+}
+
+/* From `least`, which is VALUE_ANY or VALUE_UNKNOWN, to `most`. */
+static gint64 decode_value(Decoder *decoder, const cJSON *item, gint64 least, double most)
+{
+    const gboolean valid =
+        cJSON_IsNumber(item) && item->valuedouble >= (double)least && item->valuedouble <= most;
+    decoder->faulty |= !valid;
+    return valid ? (gint64)item->valuedouble : VALUE_UNKNOWN;
+}
+
+/* NULL unless the runs rise, and stay below RANK_LIMIT. */
+static RankSet *parse_members(const char *text)
+{
+    g_auto(GStrv) words = g_strsplit(text, " ", -1);
+    g_autoptr(RankSet) members = rankset_new();
+    guint64 lowest = 0;
+    for (char **word = words; *word;) {
+        guint64 run[4] = {0}; /* first, length, stride, count */
+        for (guint i = 0; i < G_N_ELEMENTS(run); i++, word++)
+            if (!*word || !g_ascii_string_to_unsigned(*word, 10, i ? 1 : lowest, RANK_LIMIT, &run[i], NULL))
+                return NULL;
+        lowest = run[0] + run[2] * (run[3] - 1) + run[1];
+        if (run[2] < run[1] || lowest > RANK_LIMIT)
+            return NULL;
+        for (guint64 first = run[0]; first < lowest; first += run[2])
+            rankset_add_range(members, (guint)first, (guint)(first + run[1] - 1));
+    }
+    return g_steal_pointer(&members);
+}
+
+/* Every rank of a communicator lists it, so without sharing the memory would grow with the square of the job.
+ */
+static RankSet *decode_members(Decoder *decoder, const char *text)
+{
+    static GHashTable *shared; /* text -> RankSet */
+    static guint ranges_kept;
+    if (!shared)
+        shared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rankset_free);
+    RankSet *members = g_hash_table_lookup(shared, text);
+    if (members)
+        return rankset_share(members);
+    members = decoder->faulty ? NULL : parse_members(text);
+    guint count = 0;
+    if (members)
+        rankset_ranges(members, &count);
+    decoder->faulty |= !members || (decoder->member_ranges += count) > SHARED_RANGES;
+    if (!members)
+        return rankset_new();
+    if ((ranges_kept += count + 1) > SHARED_RANGES) {
+        g_hash_table_remove_all(shared);
+        ranges_kept = 0;
+    }
+    g_hash_table_insert(shared, g_strdup(text), members);
+    return rankset_share(members);
+}
+
+static void decode_communicator(Decoder *decoder, const cJSON *field, MpiState *state)
+{
+    Communicator communicator = {.name = g_strdup(decode_optional_text(decoder, json_next(&field)))};
+    communicator.context = decode_value(decoder, json_next(&field), VALUE_UNKNOWN, LARGEST_NUMBER);
+    communicator.members = decode_members(decoder, decode_text(decoder, json_next(&field)));
+    const char *remote = decode_optional_text(decoder, field);
+    communicator.remote = remote ? decode_members(decoder, remote) : NULL;
+    g_array_append_val(state->communicators, communicator);
+}
+
+static void decode_envelope(Decoder *decoder, const cJSON *field, MpiState *state)
+{
+    Envelope message = {.kind = decode_count(decoder, json_next(&field), ENVELOPE_KIND_COUNT - 1)};
+    message.awaited = (gboolean)decode_count(decoder, json_next(&field), TRUE);
+    message.communicator =
+        (gint32)decode_value(decoder, json_next(&field), VALUE_UNKNOWN, state->communicators->len - 1.0);
+    message.peer = (gint32)decode_value(decoder, json_next(&field), VALUE_ANY, RANK_LIMIT - 1);
+    message.tag = (gint32)decode_value(decoder, json_next(&field), VALUE_ANY, G_MAXINT32);
+    message.bytes = decode_value(decoder, field, VALUE_UNKNOWN, LARGEST_NUMBER);
+    g_array_append_val(state->messages, message);
+}
+
+MpiState *decode_mpi_state(Decoder *decoder, const cJSON *object)
+{
+    if (!object)
+        return NULL;
+    MpiState *state = mpi_state_new();
+    for (const cJSON *row = decode_row(decoder, json_member(object, "communicators")); row; row = row->next)
+        decode_communicator(decoder, decode_row(decoder, row), state);
+    for (const cJSON *row = decode_row(decoder, json_member(object, "messages")); row; row = row->next)
+        decode_envelope(decoder, decode_row(decoder, row), state);
+    state->call = g_strdup(decode_optional_text(decoder, json_member(object, "call")));
+    state->obstacle = g_strdup(decode_optional_text(decoder, json_member(object, "obstacle")));
+    state->communicator = (gint32)decode_value(decoder, json_member(object, "communicator"), VALUE_UNKNOWN,
+                                               state->communicators->len - 1.0);
+    state->root = (gint32)decode_value(decoder, json_member(object, "root"), VALUE_ANY, RANK_LIMIT - 1);
+    state->bytes = decode_value(decoder, json_member(object, "bytes"), VALUE_UNKNOWN, LARGEST_NUMBER);
+    state->any = cJSON_IsTrue(json_member(object, "any"));
+    state->partial = !cJSON_IsFalse(json_member(object, "partial"));
+    state->queue_read = cJSON_IsTrue(json_member(object, "queue_read"));
+    return state;
+}
