@@ -20,32 +20,20 @@ typedef struct {
     gint64 time; /* 0 before the first reading */
 } Effort;
 
-typedef struct {
-    gint64 start_time;
-    Effort effort;
-    ProcessHistory *history; /* NULL unless it is looked at closely */
-    Look look;
-    char *words;
-} ChildHistory;
-
 struct ProcessHistory {
-    guint generation; /* 0 for a rank, 1 for its child */
     ThreadTable *table;
     Wants wants;
     /* These are dropped when it moves. */
     Stillness *stillness;
-    GHashTable *children; /* pid -> ChildHistory */
+    GHashTable *children; /* pid -> ProcessHistory */
     Effort holder;
+    /* A child's own. */
+    guint generation; /* 0 for a rank, 1 for its child */
+    gint64 start_time;
+    Effort effort;
+    Look look;
+    char *words; /* NULL unless it is looked at closely */
 };
-
-static void child_free(gpointer data)
-{
-    ChildHistory *child = data;
-    g_clear_pointer(&child->history, process_history_free);
-    look_clear(&child->look);
-    g_free(child->words);
-    g_free(child);
-}
 
 ProcessHistory *process_history_new(void)
 {
@@ -57,7 +45,7 @@ ProcessHistory *process_history_new(void)
 
 static void end_stillness(ProcessHistory *history)
 {
-    g_clear_pointer(&history->stillness, stillness_free);
+    g_clear_pointer(&history->stillness, g_free);
     g_clear_pointer(&history->children, g_hash_table_unref);
     history->holder = (Effort){0};
     history->wants.closer = FALSE;
@@ -68,6 +56,8 @@ void process_history_free(ProcessHistory *history)
     end_stillness(history);
     thread_table_free(history->table);
     g_array_unref(history->wants.whole);
+    look_clear(&history->look);
+    g_free(history->words);
     g_free(history);
 }
 
@@ -92,40 +82,36 @@ static gboolean is_busy(Effort *effort, Effort now)
             now.bytes - before.bytes >= BUSY_BYTES);
 }
 
+static void look_closely(ProcessHistory *child, Observation *seen)
+{
+    observation_capture(seen, &child->wants);
+    look_clear(&child->look);
+    process_history_compare(child, seen, &child->look);
+    g_clear_pointer(&child->words, g_free);
+    if (seen->threads->len == 0)
+        return;
+    child->look.state = child->table->first->state == 'T' ? RANK_STOPPED : RANK_RUNNING;
+    child->words = wait_words_of_child(seen, &child->look);
+}
+
 /* Returns whether a child has begun or ended. */
 static gboolean list_children(ProcessHistory *history, Observation *process)
 {
     g_autoptr(GHashTable) before = g_steal_pointer(&history->children);
-    history->children = g_hash_table_new_full(NULL, NULL, NULL, child_free);
+    history->children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)process_history_free);
     gboolean begun = FALSE;
     for (guint i = 0; observation_has(process, FACT_CHILD_COUNT) && i < process->children->len; i++) {
         gpointer pid = GINT_TO_POINTER(observation_number(process->children->pdata[i], FACT_ID));
         const gint64 start_time = observation_number(process->children->pdata[i], FACT_START_TIME);
-        ChildHistory *child = before ? g_hash_table_lookup(before, pid) : NULL;
-        const gboolean known = child && child->start_time == start_time;
+        ProcessHistory *child = before ? g_hash_table_lookup(before, pid) : NULL;
+        const gboolean known = child && child->start_time == start_time && g_hash_table_steal(before, pid);
         begun |= !known;
-        if (known)
-            g_hash_table_steal(before, pid);
-        g_hash_table_insert(history->children, pid,
-                            known ? child : g_memdup2(&(ChildHistory){start_time}, sizeof *child));
+        child = known ? child : process_history_new();
+        child->generation = history->generation + 1;
+        child->start_time = start_time;
+        g_hash_table_insert(history->children, pid, child);
     }
     return before && (begun || g_hash_table_size(before));
-}
-
-static void look_closely(const ProcessHistory *parent, ChildHistory *child, Observation *seen)
-{
-    if (!child->history) {
-        child->history = process_history_new();
-        child->history->generation = parent->generation + 1;
-    }
-    observation_capture(seen, &child->history->wants);
-    look_clear(&child->look);
-    process_history_compare(child->history, seen, &child->look);
-    g_clear_pointer(&child->words, g_free);
-    if (seen->threads->len == 0)
-        return;
-    child->look.state = child->history->table->first->state == 'T' ? RANK_STOPPED : RANK_RUNNING;
-    child->words = wait_words_of_child(seen, &child->look);
 }
 
 /* Children that its wait cannot end at count by their processor time alone. Returns whether it was thorough.
@@ -135,19 +121,18 @@ static gboolean weigh_children(ProcessHistory *history, gboolean may_be_awaited,
     Observation *process = history->table->process;
     gboolean moved = list_children(history, process) && may_be_awaited;
     gboolean thorough = TRUE;
-    for (guint i = 0; i < process->children->len && !moved; i++) {
+    for (guint i = 0; observation_has(process, FACT_CHILD_COUNT) && i < process->children->len && !moved;
+         i++) {
         Observation *seen = process->children->pdata[i];
-        ChildHistory *child =
+        ProcessHistory *child =
             g_hash_table_lookup(history->children, GINT_TO_POINTER(observation_number(seen, FACT_ID)));
-        if (!child)
-            continue;
         if (!may_be_awaited || i >= CLOSE_CHILDREN || history->generation >= CLOSE_GENERATIONS) {
             moved = is_busy(&child->effort, (Effort){0, observation_number(seen, FACT_FAMILY_CPU),
                                                      observation_number(seen, FACT_FAMILY_BYTES),
                                                      observation_number(seen, FACT_TIME)});
             continue;
         }
-        look_closely(history, child, seen);
+        look_closely(child, seen);
         moved = child->look.moved != 0;
         thorough &= (child->look.marks & MARK_THOROUGH) != 0;
         look->marks |=
@@ -175,7 +160,7 @@ static gboolean weigh_relatives(ProcessHistory *history, Look *look)
 }
 
 /* Idle workers listen for work; the one that does anything else is the likelier cause. */
-static int likelihood(const ChildHistory *child, gboolean wanted)
+static int likelihood(const ProcessHistory *child, gboolean wanted)
 {
     const WaitKind wait = child->look.wait;
     if (!child->words)
@@ -190,7 +175,7 @@ static int likelihood(const ChildHistory *child, gboolean wanted)
 }
 
 /* The child that the lead's wait most likely ends at, or NULL. */
-static const ChildHistory *awaited_child(const ProcessHistory *history, const Look *look)
+static const ProcessHistory *awaited_child(const ProcessHistory *history, const Look *look)
 {
     const ThreadHistory *lead = history->table->lead;
     const Wait *wait = &lead->wait;
@@ -201,7 +186,7 @@ static const ChildHistory *awaited_child(const ProcessHistory *history, const Lo
     if (!history->children || !may_be_child || wait->kind == WAIT_SLEEP ||
         (look->holder_pid && !observation_number(lead->seen, FACT_HOLDER_BELOW)))
         return NULL;
-    const ChildHistory *best = NULL;
+    const ProcessHistory *best = NULL;
     int most = 0;
     GHashTableIter all;
     gpointer pid = NULL;
@@ -265,7 +250,7 @@ static char *follow_lead(const ProcessHistory *history, Look *look)
 static void describe_wait(const ProcessHistory *history, Look *look)
 {
     g_autofree char *own = follow_lead(history, look);
-    const ChildHistory *child = look->marks & MARK_OUTSIDE ? NULL : awaited_child(history, look);
+    const ProcessHistory *child = look->marks & MARK_OUTSIDE ? NULL : awaited_child(history, look);
     if (child && wait_matters(history->table->lead) && look->wait != WAIT_FUTEX)
         look->marks |= child->look.marks & MARK_OUTSIDE;
     g_autofree char *chain = wait_words_of_chain(history->table);

@@ -1,6 +1,5 @@
 #include "backend/judge/stillness.h"
 
-#include "backend/judge/recent.h"
 #include "backend/judge/transfers.h"
 
 enum {
@@ -18,10 +17,20 @@ static const double awaited_turn_seconds = 1.5; /* the verdict waits for a turn 
 static const double least_vain_seconds = 0.4;   /* some counters are read less often than looks can come */
 
 typedef enum {
-    CALENDAR_NONE,
-    CALENDAR_START,    /* there is only a hint that it waits for a time */
-    CALENDAR_DEADLINE, /* its loop reads the clock */
-} Calendar;
+    DEADLINE_NONE,
+    DEADLINE_HINTED, /* there is only a hint that it waits for a time */
+    DEADLINE_SEEN,   /* its loop reads the clock */
+} Deadline;
+
+/* Of a process's memory. */
+typedef enum {
+    PART_OWN,
+    PART_ALL,
+    PART_SPOTS,
+    PART_LIBRARY,
+    PART_SHARED,
+    PART_COUNT
+} Part;
 
 /* One look, as it is put together. */
 typedef struct {
@@ -43,7 +52,7 @@ typedef struct {
 struct Stillness {
     Evidence latest;
     Transfers transfers;
-    GHashTable *digests; /* Fact -> Recent */
+    Recent digests[PART_COUNT];
     guint looks;
     gint64 looked_at;
     gint64 faults;
@@ -56,8 +65,7 @@ struct Stillness {
     gint64 moved_at;
     guint polls;       /* looks that showed the lead to poll for messages */
     guint roomy_looks; /* in a row */
-    gboolean loop_polls;
-    Calendar calendar;
+    Deadline deadline;
     gboolean memory_read;
     gboolean woke_unread;
     gboolean lead_cleared; /* it has run while no other thread did, and changed nothing */
@@ -71,22 +79,8 @@ struct Stillness {
 Stillness *stillness_new(gint64 now)
 {
     Stillness *stillness = g_new0(Stillness, 1);
-    stillness->digests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     stillness->began_at = stillness->moved_at = stillness->asleep_since = now;
     return stillness;
-}
-
-void stillness_free(Stillness *stillness)
-{
-    g_hash_table_unref(stillness->digests);
-    g_free(stillness);
-}
-
-static Recent *digests_of(const Evidence *evidence, Fact fact)
-{
-    if (!g_hash_table_contains(evidence->past->digests, GUINT_TO_POINTER(fact)))
-        g_hash_table_insert(evidence->past->digests, GUINT_TO_POINTER(fact), g_new0(Recent, 1));
-    return g_hash_table_lookup(evidence->past->digests, GUINT_TO_POINTER(fact));
 }
 
 static void note(Evidence *evidence, Sign sign, gboolean moved)
@@ -145,10 +139,9 @@ static void weigh_side_thread(Evidence *evidence, ThreadHistory *thread)
         return;
     const gboolean moved = thread->motion == MOTION_MOVED || thread->motion == MOTION_COUNTING ||
                            (thread->variables_moved && thread->ran);
-    const gboolean spins = thread->motion == MOTION_COUNTING && thread->polling;
     const gboolean communicates = thread->position.kind == POSITION_CALL && thread->motion == MOTION_MOVED;
     note(evidence, SIGN_THREADS,
-         (moved && !spins && is_heavy(evidence, thread)) || communicates || thread->works_between_waits);
+         (moved && is_heavy(evidence, thread)) || communicates || thread->works_between_waits);
     evidence->thorough &=
         (thread->motion != MOTION_UNSURE || (thread->lacks_registers && !thread->position.own)) &&
         !thread->starved;
@@ -198,12 +191,13 @@ static void weigh_growth(Evidence *evidence)
     past->pages = pages;
 }
 
-/* How many pieces of that part of the memory have changed; 0 if the whole is as it was not long ago. */
-static gint64 count_changes(Evidence *evidence, Fact changed, Fact digest)
+/* How many pieces of that part of the memory have changed; 0 if the whole is as it was not long ago.
+ * The part's digest is the fact after `changed`. */
+static gint64 count_changes(Evidence *evidence, Part part, Fact changed)
 {
     Observation *process = evidence->table->process;
     const gboolean novel =
-        recent_add(digests_of(evidence, digest), (guint64)observation_number(process, digest));
+        recent_add(&evidence->past->digests[part], (guint64)observation_number(process, changed + 1));
     evidence->thorough &= observation_has(process, changed);
     return novel ? observation_number(process, changed) : 0;
 }
@@ -240,8 +234,7 @@ static void attribute(Evidence *evidence, gboolean changed, gboolean others_ran)
 static void weigh_polling_loop(Evidence *evidence)
 {
     const ThreadHistory *lead = evidence->lead;
-    const gboolean changed =
-        !lead->position.python && count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST);
+    const gboolean changed = !lead->position.python && count_changes(evidence, PART_OWN, FACT_OWN_CHANGED);
     const gint64 own_step = changed ? observation_number(evidence->table->process, FACT_OWN_STEP) : 0;
     const gboolean spins = lead->polling && step_is_spin(own_step, lead->cpu);
     const gboolean counts = thread_dozes(lead) && own_step > 0;
@@ -253,17 +246,15 @@ static void weigh_polling_loop(Evidence *evidence)
     attribute(evidence, lead->variables_moved || (own_step && !spins && !counts), evidence->own_ran);
 }
 
-static void weigh_own_loop(Evidence *evidence)
+/* Returns whether the process's private memory has changed. Library threads write to some of it too. */
+static gboolean weigh_data(Evidence *evidence, gboolean lead_woke)
 {
-    ThreadHistory *lead = evidence->lead;
-    note(evidence, SIGN_STACK, lead->motion == MOTION_COUNTING);
-    if (lead->position.python) {
-        attribute(evidence, lead->variables_moved, evidence->own_ran);
-        return;
-    }
-    const gboolean own = count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST) > 0;
-    const gboolean any = count_changes(evidence, FACT_ALL_CHANGED, FACT_ALL_DIGEST) > 0;
-    attribute(evidence, own || any, own ? evidence->own_ran : evidence->others_ran);
+    const gboolean own = count_changes(evidence, PART_OWN, FACT_OWN_CHANGED) > 0;
+    const gboolean any = count_changes(evidence, PART_ALL, FACT_ALL_CHANGED) > 0;
+    if (lead_woke)
+        attribute(evidence, own || any || evidence->lead->variables_moved,
+                  own ? evidence->own_ran : evidence->others_ran);
+    return own || any;
 }
 
 static void read_loop(Evidence *evidence)
@@ -272,21 +263,21 @@ static void read_loop(Evidence *evidence)
     ThreadHistory *lead = evidence->lead;
     if (lead->position.kind != POSITION_BLOCKED || lead->position.anchor < 0)
         return;
-    past->loop_polls = observation_number(lead->seen, FACT_LOOP_POLLS) != 0;
+    const gboolean polls = observation_number(lead->seen, FACT_LOOP_POLLS) != 0;
+    past->polls += polls ? 2 : 0;
     const gboolean sleeps = lead->wait.kind == WAIT_SLEEP;
-    const gboolean unread =
-        sleeps && !past->polls && !past->loop_polls && observation_number(lead->seen, FACT_LOOP_UNREAD);
+    const gboolean unread = sleeps && !past->polls && observation_number(lead->seen, FACT_LOOP_UNREAD);
     /* Such hints count unless the loop proves to look for something else. */
     const gboolean may_read_clock =
         (unread || observation_number(lead->seen, FACT_LOOP_MAY_READ_CLOCK)) &&
         !(past->followed_loop &&
           (observation_has(lead->seen, FACT_TURN_PATH) || observation_has(lead->seen, FACT_TURN_ADDRESS)));
     if (observation_number(lead->seen, FACT_LOOP_READS_CLOCK))
-        past->calendar = past->loop_polls ? CALENDAR_START : CALENDAR_DEADLINE;
+        past->deadline = polls ? DEADLINE_HINTED : DEADLINE_SEEN;
     else if (may_read_clock || (sleeps && observation_number(evidence->table->process, FACT_ALARM)))
-        past->calendar = CALENDAR_START;
+        past->deadline = DEADLINE_HINTED;
     else
-        past->calendar = CALENDAR_NONE;
+        past->deadline = DEADLINE_NONE;
 }
 
 static void weigh_loop(Evidence *evidence)
@@ -294,15 +285,18 @@ static void weigh_loop(Evidence *evidence)
     Stillness *past = evidence->past;
     const Position *position = &evidence->lead->position;
     read_loop(evidence);
-    const gboolean library_changed = count_changes(evidence, FACT_LIBRARY_CHANGED, FACT_LIBRARY_DIGEST) > 0;
-    if (position->kind == POSITION_POLL || past->loop_polls)
+    const gboolean library_changed = count_changes(evidence, PART_LIBRARY, FACT_LIBRARY_CHANGED) > 0;
+    if (position->kind == POSITION_POLL)
         past->polls += 2;
     else
         past->polls += library_changed && !evidence->others_ran && !position->callback;
+    note(evidence, SIGN_STACK, !past->polls && evidence->lead->motion == MOTION_COUNTING);
     if (past->polls)
         weigh_polling_loop(evidence);
+    else if (position->python)
+        attribute(evidence, evidence->lead->variables_moved, evidence->own_ran);
     else
-        weigh_own_loop(evidence);
+        weigh_data(evidence, TRUE);
 }
 
 /* A thread that was woken has worked only if something has changed: a look wakes it too. */
@@ -311,15 +305,8 @@ static void weigh_endless_wait(Evidence *evidence, gboolean first)
     const gboolean woken = evidence->lead->woken;
     const gboolean others_may_work =
         evidence->idling && !evidence->stirring && thread_table_wait_is_open(evidence->table);
-    if (!first && !woken && !others_may_work)
-        return;
-    const gboolean own = count_changes(evidence, FACT_OWN_CHANGED, FACT_OWN_DIGEST) > 0;
-    const gboolean any = count_changes(evidence, FACT_ALL_CHANGED, FACT_ALL_DIGEST) > 0;
-    if (woken)
-        attribute(evidence, own || any || evidence->lead->variables_moved,
-                  own ? evidence->own_ran : evidence->others_ran);
-    if (others_may_work)
-        evidence->stirring = own || any;
+    if ((first || woken || others_may_work) && weigh_data(evidence, woken) && others_may_work)
+        evidence->stirring = 1;
 }
 
 static void weigh_memory(Evidence *evidence)
@@ -335,11 +322,11 @@ static void weigh_memory(Evidence *evidence)
     if (!first && !lead->ran && !evidence->others_ran && !evidence->in_call)
         return;
     evidence->past->memory_read = TRUE;
-    note(evidence, SIGN_DATA, count_changes(evidence, FACT_SPOTS_CHANGED, FACT_SPOTS_DIGEST) >= BULK_SPOTS);
+    note(evidence, SIGN_DATA, count_changes(evidence, PART_SPOTS, FACT_SPOTS_CHANGED) >= BULK_SPOTS);
     if (position->kind == POSITION_UNREAD)
         return;
     if (evidence->in_call || loops)
-        note(evidence, SIGN_TRAFFIC, count_changes(evidence, FACT_SHARED_CHANGED, FACT_SHARED_DIGEST) > 0);
+        note(evidence, SIGN_TRAFFIC, count_changes(evidence, PART_SHARED, FACT_SHARED_CHANGED) > 0);
     if (loops)
         weigh_loop(evidence);
     else if (evidence->in_call)
@@ -361,10 +348,10 @@ static gboolean is_in_long_sleep(Evidence *evidence)
     if (evidence->in_call || !wait->timed || wait->kind == WAIT_OTHER)
         return FALSE;
     if (wait->kind == WAIT_PIPE)
-        return past->calendar == CALENDAR_DEADLINE;
+        return past->deadline == DEADLINE_SEEN;
     past->longest_sleep = MAX(past->longest_sleep, wait->seconds);
     if ((wait->kind == WAIT_SLEEP && !observation_has(evidence->lead->seen, FACT_WAIT_TIME)) ||
-        past->calendar == CALENDAR_DEADLINE)
+        past->deadline == DEADLINE_SEEN)
         return TRUE;
     return seconds_since(evidence, past->asleep_since) < past->longest_sleep + sleep_slack;
 }
@@ -410,7 +397,7 @@ static guint16 marks_of(Evidence *evidence)
     }
     const gboolean ticking = is_recent(evidence, past->ticked_at);
     const gboolean faint = (is_recent(evidence, past->doubted_at) && !past->lead_cleared) ||
-                           is_recent(evidence, past->counted_at) || past->calendar == CALENDAR_START ||
+                           is_recent(evidence, past->counted_at) || past->deadline == DEADLINE_HINTED ||
                            (open && ticking && past->tickers > 1);
     return (is_in_long_sleep(evidence) ? MARK_LONG_SLEEP : 0) |
            (open || may_await_timer(evidence) ? MARK_OPEN_WAIT : 0) |

@@ -5,9 +5,8 @@
 
 typedef struct Stillness Stillness;
 
-/* `now` is in microseconds. */
+/* `now` is in microseconds. The caller frees it with g_free. */
 Stillness *stillness_new(gint64 now);
-void stillness_free(Stillness *stillness);
 
 /* One look takes both calls, which add to its signs and marks; the cheap evidence comes first. The table's
  * threads have been compared. `thorough` is FALSE if something between the two left room for doubt. */

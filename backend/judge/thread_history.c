@@ -1,9 +1,6 @@
 #include "backend/judge/thread_history.h"
 
-#include "backend/judge/recent.h"
-
 enum {
-    PRINT_LIMIT = 12,
     TURNS_OF_A_LOOK = 2,    /* one to stop, and one to go on */
     LOOKS_A_SECOND = 20,    /* by all who may be looking */
     NOVEL_STREAK = 3,       /* a loop with few states soon runs out of new ones */
@@ -14,46 +11,6 @@ enum {
     FASTEST_TURN = 3,
     SLOWEST_TURN = 50000,
 };
-
-typedef struct {
-    gint64 site;
-    gint64 frames;
-    gint64 registers;
-    gint64 known; /* which registers; only prints that know the same ones can be told apart by them */
-} Fingerprint;
-
-struct ThreadPast {
-    Fingerprint prints[PRINT_LIMIT];
-    guint print_count;
-    Fingerprint last;
-    gint64 variables;
-    PositionKind kind;
-    gboolean endless; /* it was in a wait that only an event can end */
-    gint64 cpu;
-    gint64 turns;
-    gint64 sleeps;
-    gint64 looked_at;
-    gint64 site;
-    guint streak;
-    guint8 polls; /* a bit for each of the last looks, as in the next */
-    guint16 busy_looks;
-    Recent contexts;
-    Recent vectors;
-};
-
-ThreadHistory *thread_history_new(gint32 tid)
-{
-    ThreadHistory *thread = g_new0(ThreadHistory, 1);
-    thread->tid = tid;
-    thread->past = g_new0(ThreadPast, 1);
-    return thread;
-}
-
-void thread_history_free(ThreadHistory *thread)
-{
-    g_free(thread->past);
-    g_free(thread);
-}
 
 static gint64 number(const ThreadHistory *thread, Fact fact)
 {
@@ -76,7 +33,7 @@ void thread_history_see(ThreadHistory *thread, Observation *seen)
 
 static void compare_schedule(ThreadHistory *thread)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const gint64 cpu = number(thread, FACT_CPU);
     const gint64 turns = number(thread, FACT_TURNS);
     const gboolean counted = turns > 0 && thread->looks > 0;
@@ -99,7 +56,7 @@ static gboolean remember(ThreadPast *past, const Fingerprint *print)
 {
     gboolean alike = FALSE;
     gboolean comparable = FALSE;
-    for (guint i = 0; i < MIN(past->print_count, PRINT_LIMIT); i++) {
+    for (guint i = 0; i < MIN(past->print_count, G_N_ELEMENTS(past->prints)); i++) {
         const Fingerprint *old = &past->prints[i];
         if (old->site != print->site || old->frames != print->frames)
             continue;
@@ -108,7 +65,7 @@ static gboolean remember(ThreadPast *past, const Fingerprint *print)
         alike = TRUE;
         comparable |= old->known == print->known;
     }
-    past->prints[past->print_count++ % PRINT_LIMIT] = *print;
+    past->prints[past->print_count++ % G_N_ELEMENTS(past->prints)] = *print;
     return !alike || comparable;
 }
 
@@ -153,7 +110,7 @@ static Motion compare_count(ThreadHistory *thread)
 
 static Motion compare_waiting(ThreadHistory *thread)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const Fingerprint print = {number(thread, FACT_SITE), number(thread, FACT_FRAMES),
                                number(thread, FACT_REGISTERS), number(thread, FACT_REGISTERS_KNOWN)};
     const gboolean first = thread->looks == 0 || past->kind == POSITION_UNREAD;
@@ -176,7 +133,7 @@ static Motion compare_waiting(ThreadHistory *thread)
 
 static Motion compare_running(ThreadHistory *thread)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const gboolean novel = recent_add(&past->contexts, (guint64)number(thread, FACT_CONTEXT));
     if (past->kind == POSITION_CALL && !thread->position.callback)
         return MOTION_MOVED;
@@ -205,7 +162,7 @@ static Motion motion_of(ThreadHistory *thread)
 
 static void compare_variables(ThreadHistory *thread)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const gint64 before = past->variables;
     if (thread->motion == MOTION_MOVED)
         past->variables = 0;
@@ -219,7 +176,7 @@ static void compare_variables(ThreadHistory *thread)
  */
 static void compare_wakings(ThreadHistory *thread, gint64 now)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const WaitKind kind = thread->wait.kind;
     const gboolean endless =
         kind != WAIT_NONE && !thread->wait.timed && !thread->stopped && thread->state != 'T';
@@ -243,7 +200,7 @@ static void compare_wakings(ThreadHistory *thread, gint64 now)
 
 void thread_history_compare(ThreadHistory *thread, gint64 now)
 {
-    ThreadPast *past = thread->past;
+    ThreadPast *past = &thread->past;
     const PositionKind kind = thread->position.kind;
     compare_schedule(thread);
     past->polls = (guint8)(past->polls << 1 | is_polling(&thread->position));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/judge/position.h"
+#include "backend/judge/recent.h"
 #include "backend/model/look.h"
 #include "backend/model/observation.h"
 
@@ -20,8 +21,34 @@ typedef struct {
     gboolean shared;
 } Wait;
 
-typedef struct ThreadPast ThreadPast;
+typedef struct {
+    gint64 site;
+    gint64 frames;
+    gint64 registers;
+    gint64 known; /* which registers; only prints that know the same ones can be told apart by them */
+} Fingerprint;
 
+/* What is kept of earlier looks, for thread_history.c alone. */
+typedef struct {
+    Fingerprint prints[12];
+    guint print_count;
+    Fingerprint last;
+    gint64 variables;
+    PositionKind kind;
+    gboolean endless; /* it was in a wait that only an event can end */
+    gint64 cpu;
+    gint64 turns;
+    gint64 sleeps;
+    gint64 looked_at;
+    gint64 site;
+    guint streak;
+    guint8 polls; /* a bit for each of the last looks, as in the next */
+    guint16 busy_looks;
+    Recent contexts;
+    Recent vectors;
+} ThreadPast;
+
+/* Starts as zeros, but for its id. */
 typedef struct {
     gint32 tid;
     /* These tell of the latest look. */
@@ -44,11 +71,8 @@ typedef struct {
     gboolean woken;           /* it has run, and is back in a wait that has no time-out */
     gboolean works_between_waits; /* it is found asleep, but keeps using processor time */
     guint looks;
-    ThreadPast *past;
+    ThreadPast past;
 } ThreadHistory;
-
-ThreadHistory *thread_history_new(gint32 tid);
-void thread_history_free(ThreadHistory *thread);
 
 /* Takes in an observation of the thread, as far as `position` and `wait`. */
 void thread_history_see(ThreadHistory *thread, Observation *seen);

@@ -1,14 +1,9 @@
 #include "backend/judge/thread_table.h"
 
-static GHashTable *known_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)thread_history_free);
-}
-
 ThreadTable *thread_table_new(void)
 {
     ThreadTable *table = g_new0(ThreadTable, 1);
-    table->known = known_new();
+    table->known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     table->threads = g_ptr_array_new();
     table->chain = g_ptr_array_new();
     return table;
@@ -51,7 +46,7 @@ gboolean thread_table_see(ThreadTable *table, Observation *process)
     if (process->threads->len == 0)
         return FALSE;
     g_autoptr(GHashTable) before = g_steal_pointer(&table->known);
-    table->known = known_new();
+    table->known = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     table->process = process;
     g_ptr_array_set_size(table->threads, 0);
     gboolean begun = FALSE;
@@ -61,7 +56,7 @@ gboolean thread_table_see(ThreadTable *table, Observation *process)
         if (g_hash_table_contains(table->known, GINT_TO_POINTER(tid)))
             continue;
         if (!g_hash_table_steal_extended(before, GINT_TO_POINTER(tid), NULL, &thread)) {
-            thread = thread_history_new(tid);
+            thread = g_memdup2(&(ThreadHistory){tid}, sizeof(ThreadHistory));
             begun = TRUE;
         }
         g_hash_table_insert(table->known, GINT_TO_POINTER(tid), thread);

@@ -57,12 +57,10 @@ static char *describe_socket(Observation *seen, const char *other_end)
 {
     const char *local = observation_text(seen, FACT_SOCKET_LOCAL);
     const char *remote = observation_text(seen, FACT_SOCKET_REMOTE);
-    if (observation_number(seen, FACT_OBJECT_LOOKS) < 2)
-        return NULL;
     if (remote)
         return g_strconcat("its connection to ", remote, other_end, NULL);
     return local ? g_strconcat("a connection to its port ", local, NULL)
-                 : g_strconcat("a local socket", other_end, NULL);
+                 : g_strconcat("a socket", other_end, NULL);
 }
 
 static char *describe_pipe(gint64 fd, const char *object, const char *other_end)

@@ -74,6 +74,12 @@ char *proc_link(pid_t pid, const char *name)
     return g_file_read_link(path, NULL);
 }
 
+char *proc_descriptor(pid_t pid, int fd)
+{
+    g_autofree char *name = fd < 0 ? g_strdup("cwd") : g_strdup_printf("fd/%d", fd);
+    return proc_link(pid, name);
+}
+
 gboolean proc_parse_stat(const char *text, ProcStat *stat)
 {
     /* The name may itself hold brackets and spaces. */

@@ -29,6 +29,9 @@ char *proc_read(pid_t pid, pid_t tid, const char *name, gsize *length);
 /* The target of the link /proc/PID/NAME, or NULL. The caller frees. */
 char *proc_link(pid_t pid, const char *name);
 
+/* The same for a descriptor; a negative one, such as AT_FDCWD, stands for the working folder. */
+char *proc_descriptor(pid_t pid, int fd);
+
 gboolean proc_parse_stat(const char *text, ProcStat *stat);
 gboolean proc_stat(pid_t pid, pid_t tid, ProcStat *stat);
 

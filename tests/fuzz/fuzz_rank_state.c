@@ -1,6 +1,6 @@
 /* All that a rank controls: its registers, its stack, its memory and the arguments of its system call.
  * Staff run the agent as root, so none of it may lead the agent's arithmetic astray. */
-#include "backend/agent/sensors/wait.h"
+#include "backend/agent/sensors/sensor.h"
 #include "backend/inspect/unwind/instruction.h"
 #include "backend/inspect/unwind/processor.h"
 #include "tests/unit/sketch.h"
@@ -97,7 +97,7 @@ static void look(Input *input, GHashTable *kept)
                           .target = target,
                           .thread = &thread,
                           .position = position_of(trace->stack, thread.syscall >= 0)};
-    sensed.wait = kernel_wait_of(&sensed);
+    sensor_read_wait(&sensed);
     static void (*const sensors[])(SensorInput * input) = {
         sense_site, sense_frames, sense_step, sense_context, sense_wait, sense_holder, sense_fatal_signal};
     for (guint i = 0; i < G_N_ELEMENTS(sensors); i++)
@@ -116,7 +116,7 @@ int LLVMFuzzerTestOneInput(const guint8 *data, gsize size)
     g_array_append_vals(mappings,
                         &(Mapping){STACK_AT - 64, STACK_AT + 512, .writable = TRUE, .executable = TRUE}, 1);
     Input input = {{.mappings = mappings, .read = read_memory}, data, size};
-    g_autoptr(GHashTable) kept = sensor_states_new();
+    g_autoptr(GHashTable) kept = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < LOOKS; i++)
         look(&input, kept);
     resume_call(&input);

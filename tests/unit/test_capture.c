@@ -2,7 +2,7 @@
 #include "backend/agent/capture/capture.h"
 #include "backend/agent/capture/capture_perf.h"
 #include "backend/agent/capture/capture_target.h"
-#include "backend/agent/sensors/wait.h"
+#include "backend/agent/sensors/sensor.h"
 #include "backend/system/proc.h"
 
 #include <sys/prctl.h>
@@ -103,17 +103,19 @@ static void test_wait_is_read_as_it_was(Child *child, gconstpointer body G_GNUC_
 {
     const ThreadCapture *thread = look(child);
     Target gone_on = {.mappings = tracee_target(child->capture.tracee)->mappings, .read = read_overwritten};
-    const KernelWait wait = kernel_wait_of(&(SensorInput){child->pid, .target = &gone_on, .thread = thread});
-    g_assert_cmpint(wait.kind, ==, WAIT_SLEEP);
-    g_assert_cmpfloat_with_epsilon(wait.seconds, 3600, 120);
+    SensorInput input = {child->pid, .target = &gone_on, .thread = thread};
+    sensor_read_wait(&input);
+    g_assert_cmpint(input.wait.kind, ==, WAIT_SLEEP);
+    g_assert_cmpfloat_with_epsilon(input.wait.seconds, 3600, 120);
 }
 
 static void test_woken_thread_waits_for_nothing(Child *child, gconstpointer body G_GNUC_UNUSED)
 {
     ThreadCapture woken = *look(child);
     woken.state = 'S';
-    const SensorInput input = {child->pid, .target = tracee_target(child->capture.tracee), .thread = &woken};
-    g_assert_cmpint(kernel_wait_of(&input).kind, ==, WAIT_NONE);
+    SensorInput input = {child->pid, .target = tracee_target(child->capture.tracee), .thread = &woken};
+    sensor_read_wait(&input);
+    g_assert_cmpint(input.wait.kind, ==, WAIT_NONE);
 }
 
 static void test_running_thread_has_all_registers(Child *child, gconstpointer body G_GNUC_UNUSED)

@@ -74,8 +74,7 @@ static void note_path(Tracer *tracer, guint argument, int error)
     char name[PATH_MAX / 4 + 1] = "";
     read_argument(tracer, argument, name, sizeof name - 1);
     const int folder = argument ? (int)tracer->entry.entry.args[0] : AT_FDCWD;
-    g_autofree char *entry = folder == AT_FDCWD ? g_strdup("cwd") : g_strdup_printf("fd/%d", folder);
-    g_autofree char *base = name[0] == '/' ? g_strdup("/") : proc_link(tracer->sample.pid, entry);
+    g_autofree char *base = name[0] == '/' ? g_strdup("/") : proc_descriptor(tracer->sample.pid, folder);
     if (!name[0] || !base || (tracer->turn->error && !error))
         return;
     g_autofree char *path = g_canonicalize_filename(name, base[0] == '/' ? base : "/");

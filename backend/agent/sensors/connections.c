@@ -36,8 +36,7 @@ void sense_connections(SensorInput *input)
     g_autoptr(GArray) fds = proc_list(input->pid, "fd");
     gboolean unanswered = FALSE;
     for (guint i = 0; i < MIN(fds->len, DESCRIPTOR_LIMIT); i++) {
-        g_autofree char *entry = g_strdup_printf("fd/%d", g_array_index(fds, int, i));
-        g_autofree char *link = proc_link(input->pid, entry);
+        g_autofree char *link = proc_descriptor(input->pid, g_array_index(fds, int, i));
         const guint64 inode = sockets_inode_of(link);
         const Connection *connection = inode ? sockets_find(inode) : NULL;
         if (!connection)

@@ -42,7 +42,7 @@ void sense_site(SensorInput *input)
 }
 
 /* The kernel writes what is left of a time-out back when a look interrupts the wait. */
-static GByteArray *live_stack(const SensorInput *input, guint64 from)
+GByteArray *sensor_live_stack(const SensorInput *input, guint64 from)
 {
     const Trace *trace = input->thread->trace;
     gsize size = 0;
@@ -89,7 +89,7 @@ void sense_frames(SensorInput *input)
     const FrameSite *site = anchor_site(input);
     if (!site)
         return;
-    g_autoptr(GByteArray) bytes = live_stack(input, site->sp);
+    g_autoptr(GByteArray) bytes = sensor_live_stack(input, site->sp);
     guint64 registers = 1;
     for (guint i = 0; i < SAVED_REGISTER_LIMIT; i++)
         registers = hash_mix(registers, site->saved_known & 1U << i ? site->saved[i] : 0);
@@ -105,7 +105,7 @@ static GByteArray *counted_words(const SensorInput *input)
     const FrameSite *site = anchor_site(input);
     if (!site)
         return words;
-    g_autoptr(GByteArray) bytes = live_stack(input, site->sp);
+    g_autoptr(GByteArray) bytes = sensor_live_stack(input, site->sp);
     const guint counted = MIN(bytes->len, COUNTED_BYTES);
     const guint64 others =
         counted < bytes->len ? memory_hash(bytes->data + counted, bytes->len - counted) : 0;
@@ -155,7 +155,7 @@ void sense_context(SensorInput *input)
     registers.values[REGISTER_PC] = 0;
     const gboolean leaf_is_own = trace->stack->user == &trace->stack->frames[trace->stack->depth - 1];
     g_autoptr(GByteArray) bytes =
-        live_stack(input, registers.values[REGISTER_SP] - (leaf_is_own ? RED_ZONE_SIZE : 0));
+        sensor_live_stack(input, registers.values[REGISTER_SP] - (leaf_is_own ? RED_ZONE_SIZE : 0));
     const guint64 hash = hash_mix(memory_hash(registers.values, sizeof registers.values),
                                   memory_hash(bytes->data, bytes->len));
     observation_set_digest(input->observation, FACT_CONTEXT, hash_frames_beyond_copy(input, hash));

@@ -1,6 +1,6 @@
 /* Follows a wait on a file, lock, pipe or socket to the process at its other end. */
+#include "backend/agent/sensors/sensor.h"
 #include "backend/agent/sensors/sockets.h"
-#include "backend/agent/sensors/wait.h"
 #include "backend/system/proc.h"
 
 #include <fcntl.h>
@@ -25,15 +25,11 @@ static guint add_descriptors(pid_t pid)
     g_autoptr(GArray) fds = proc_list(pid, "fd");
     for (guint i = 0; i < fds->len; i++) {
         const Descriptor descriptor = {pid, g_array_index(fds, int, i)};
-        g_autofree char *entry = g_strdup_printf("fd/%d", descriptor.fd);
-        g_autofree char *object = proc_link(pid, entry);
-        GArray *users = object ? g_hash_table_lookup(descriptors, object) : NULL;
-        if (object && !users) {
-            users = g_array_new(FALSE, FALSE, sizeof(Descriptor));
-            g_hash_table_insert(descriptors, g_steal_pointer(&object), users);
-        }
-        if (users)
-            g_array_append_val(users, descriptor);
+        g_autofree char *object = proc_descriptor(pid, descriptor.fd);
+        if (object && !g_hash_table_contains(descriptors, object))
+            g_hash_table_insert(descriptors, g_strdup(object), g_array_new(FALSE, FALSE, sizeof(Descriptor)));
+        if (object)
+            g_array_append_val(g_hash_table_lookup(descriptors, object), descriptor);
     }
     return fds->len;
 }
@@ -132,7 +128,7 @@ static void holder_clear(gpointer holder)
 /* A healthy rank passes through waits all the time, so the search is made only for one that lasts. */
 static void update(Holder *holder, const SensorInput *input)
 {
-    g_autofree char *object = kernel_wait_object(&input->wait, input);
+    g_autofree char *object = sensor_wait_object(input);
     if (!object || g_strcmp0(object, holder->object) != 0) {
         holder_clear(holder);
         holder->object = g_steal_pointer(&object);
@@ -165,8 +161,6 @@ void sense_holder(SensorInput *input)
     Holder *holder = sensor_state(input, FACT_HOLDER, sizeof *holder, holder_clear);
     update(holder, input);
     observation_set_text(observation, FACT_OBJECT, holder->object);
-    if (holder->object)
-        observation_set_number(observation, FACT_OBJECT_LOOKS, holder->looks);
     const Connection *connection = wait->kind == WAIT_SOCKET && holder->looks > 1
                                        ? sockets_find(sockets_inode_of(holder->object))
                                        : NULL;

@@ -47,8 +47,8 @@ static Instruction read_instruction(const Code *code, guint64 address)
     guint8 bytes[INSTRUCTION_BYTES];
     Target *target = tracee_target(code->tracee);
     const Mapping *mapping = target_mapping_at(target, address);
-    if (!mapping || !mapping->executable || !page_map_is_resident(code->pages, address) ||
-        !page_map_is_resident(code->pages, address + sizeof bytes - 1) ||
+    if (!mapping || !mapping->executable || !page_map_has(code->pages, address, TRUE) ||
+        !page_map_has(code->pages, address + sizeof bytes - 1, TRUE) ||
         !target->read(target, address, bytes, sizeof bytes))
         return (Instruction){.flow = FLOW_UNKNOWN};
     Instruction instruction = instruction_decode(bytes, address);

@@ -50,26 +50,15 @@ typedef struct {
 } MemorySample;
 
 typedef struct {
-    MemorySample samples[MEMORY_PART_COUNT];
-    gint64 faults; /* when the mappings were read */
-} MemoryWatch;
-
-typedef struct {
     guint64 digest; /* 0 where reading is forbidden */
     guint pieces;   /* how many have changed */
     gint64 step;    /* for MEMORY_OWN, as drift_between gives it */
 } MemoryChange;
 
-static void sample_clear(MemorySample *sample)
+static void sample_clear(gpointer sample)
 {
-    g_clear_pointer(&sample->pieces, g_array_unref);
-    g_clear_pointer(&sample->copy, g_byte_array_unref);
-}
-
-static void watch_clear(gpointer watch)
-{
-    for (guint part = 0; part < MEMORY_PART_COUNT; part++)
-        sample_clear(&((MemoryWatch *)watch)->samples[part]);
+    g_clear_pointer(&((MemorySample *)sample)->pieces, g_array_unref);
+    g_clear_pointer(&((MemorySample *)sample)->copy, g_byte_array_unref);
 }
 
 /* The kernel keeps the number of a thread's processor, twice, in the thread's own memory (rseq). */
@@ -142,12 +131,11 @@ static gboolean is_private_data(const Mapping *mapping)
 }
 
 /* The file whose data this is. Zero-filled globals follow the others in a mapping of their own. */
-static const char *owner_of(const GArray *mappings, guint index)
+static const char *owner_of(const Target *target, const Mapping *mapping)
 {
-    const Mapping *mapping = &g_array_index(mappings, Mapping, index);
-    const Mapping *before = index ? mapping - 1 : NULL;
-    const gboolean follows = before && before->end == mapping->start && before->writable;
-    return follows && (!mapping->path || g_str_equal(mapping->path, "[heap]")) ? before->path : mapping->path;
+    const Mapping *before = target_mapping_at(target, mapping->start - 1);
+    const gboolean anonymous = !mapping->path || g_str_equal(mapping->path, "[heap]");
+    return anonymous && before && before->writable ? before->path : mapping->path;
 }
 
 static gboolean is_mpi_library(const char *path)
@@ -156,14 +144,13 @@ static gboolean is_mpi_library(const char *path)
     return slash && call_library(slash + 1) == LIBRARY_MPI;
 }
 
-static gboolean belongs(MemoryPart part, const GArray *mappings, guint index, const char *program)
+static gboolean belongs(MemoryPart part, const Target *target, const Mapping *mapping, const char *program)
 {
-    const Mapping *mapping = &g_array_index(mappings, Mapping, index);
     if (part == MEMORY_SHARED)
         return mapping->writable && mapping_is_shared_memory(mapping);
     if (!is_private_data(mapping))
         return FALSE;
-    const char *owner = owner_of(mappings, index);
+    const char *owner = owner_of(target, mapping);
     if (part == MEMORY_LIBRARY)
         return is_mpi_library(owner);
     return part != MEMORY_OWN ||
@@ -187,10 +174,7 @@ static gboolean is_library_object(Target *target, guint64 address)
     guint64 first = 0;
     target->read(target, address, &first, sizeof first);
     const Mapping *mapping = target_mapping_at(target, first);
-    const char *owner =
-        mapping ? owner_of(target->mappings, (guint)(mapping - (const Mapping *)target->mappings->data))
-                : NULL;
-    return is_mpi_library(owner);
+    return mapping && is_mpi_library(owner_of(target, mapping));
 }
 
 static void add_objects(GArray *pieces, PageMap *pages, const Capture *capture, const guint8 *bytes,
@@ -206,7 +190,8 @@ static void add_objects(GArray *pieces, PageMap *pages, const Capture *capture, 
             address % 4 ? NULL : target_mapping_at(tracee_target(capture->tracee), address);
         if (mapping && is_private_data(mapping) && !mapping->inode &&
             g_hash_table_add(seen, GSIZE_TO_POINTER(address)) && !is_on_a_stack(capture, address) &&
-            page_map_has(pages, address) && !is_library_object(tracee_target(capture->tracee), address)) {
+            page_map_has(pages, address, FALSE) &&
+            !is_library_object(tracee_target(capture->tracee), address)) {
             const Piece piece = {address, MIN(OBJECT_BYTES, PIECE - address % PIECE)};
             g_array_append_val(pieces, piece);
         }
@@ -218,16 +203,12 @@ static void add_objects_in_use(MemorySample *sample, PageMap *pages, const Senso
     const Capture *capture = input->capture;
     read_sample(input->pid, sample, MEMORY_OWN);
     add_objects(sample->pieces, pages, capture, sample->copy->data, sample->copy->len);
-    const Trace *trace = input->thread->trace;
-    if (input->position.anchor < 0 || !trace->copy)
+    if (input->position.anchor < 0)
         return;
-    const FrameSite *site = &trace->sites[input->position.anchor];
-    gsize size = 0;
-    const guint8 *copy = g_bytes_get_data(trace->copy, &size);
-    const gsize skipped = MIN(site->sp - trace->copy_address, size);
-    const gsize live = MIN(size - skipped, trace->sites[0].sp - site->sp);
+    const FrameSite *site = &input->thread->trace->sites[input->position.anchor];
+    g_autoptr(GByteArray) stack = sensor_live_stack(input, site->sp);
     add_objects(sample->pieces, pages, capture, (const guint8 *)site->saved, sizeof site->saved);
-    add_objects(sample->pieces, pages, capture, copy + skipped, live);
+    add_objects(sample->pieces, pages, capture, stack->data, stack->len);
 }
 
 /* Returns their digest. */
@@ -237,7 +218,7 @@ static guint64 choose_pieces(MemorySample *sample, MemoryPart part, const Sensor
     g_autofree char *program = part == MEMORY_OWN ? proc_link(input->pid, "exe") : NULL;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     for (guint i = 0; i < mappings->len; i++)
-        if (belongs(part, mappings, i, program))
+        if (belongs(part, input->target, &g_array_index(mappings, Mapping, i), program))
             g_ptr_array_add(chosen, &g_array_index(mappings, Mapping, i));
 
     g_autoptr(PageMap) pages = page_map_open(input->pid);
@@ -262,15 +243,15 @@ static void sense_part(SensorInput *input, MemoryPart part, Fact changed, Fact d
     const ThreadCapture *thread = input->thread;
     if (!thread || (!thread->trace && !thread->spared) || thread->state == 'D' || thread->state == 'T')
         return;
-    MemoryWatch *watch = sensor_state(input, FACT_OWN_CHANGED, sizeof *watch, watch_clear);
-    MemorySample *sample = &watch->samples[part];
+    MemorySample *sample = sensor_state(input, changed, sizeof *sample, sample_clear);
+    gint64 *faults_when_mapped = sensor_state(input, FACT_FAULTS, sizeof(gint64), NULL);
     const gint64 faults = observation_number(input->observation, FACT_FAULTS);
-    if (watch->faults != faults)
+    if (*faults_when_mapped != faults)
         tracee_refresh_mappings(input->capture->tracee);
     const MemoryChange change = sample->pieces ? read_sample(input->pid, sample, part) : (MemoryChange){0};
     const guint64 fresh =
         !sample->pieces || sample->faults != faults ? choose_pieces(sample, part, input) : 0;
-    watch->faults = sample->faults = faults;
+    *faults_when_mapped = sample->faults = faults;
     observation_set_digest(input->observation, digest, change.digest ? change.digest : fresh);
     if (change.digest)
         observation_set_number(input->observation, changed, change.pieces);

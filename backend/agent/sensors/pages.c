@@ -53,16 +53,10 @@ static guint read_entries(const PageMap *map, guint64 page, guint64 *entries, gu
     return (guint)MAX(size, 0) / sizeof *entries;
 }
 
-gboolean page_map_is_resident(const PageMap *map, guint64 address)
+gboolean page_map_has(const PageMap *map, guint64 address, gboolean shared)
 {
     guint64 entry;
-    return read_entries(map, address / map->page_size, &entry, 1) && is_readable(entry, TRUE);
-}
-
-gboolean page_map_has(const PageMap *map, guint64 address)
-{
-    guint64 entry;
-    return read_entries(map, address / map->page_size, &entry, 1) && is_readable(entry, FALSE);
+    return read_entries(map, address / map->page_size, &entry, 1) && is_readable(entry, shared);
 }
 
 /* A huge mapping is seen through evenly spaced windows, its first and last pages among them. */

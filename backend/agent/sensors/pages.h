@@ -12,10 +12,8 @@ PageMap *page_map_open(pid_t pid);
 void page_map_free(PageMap *map);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PageMap, page_map_free)
 
-gboolean page_map_is_resident(const PageMap *map, guint64 address);
-
-/* Whether that address is in a resident page that the process alone has written. */
-gboolean page_map_has(const PageMap *map, guint64 address);
+/* Whether that address is in a resident page: one that the process alone has written, unless `shared`. */
+gboolean page_map_has(const PageMap *map, guint64 address, gboolean shared);
 
 /* The addresses (guint64) of at most `most` blocks of 4 KB in such pages of `mappings` (Mapping), or in
  * resident shared memory. If there are more, they are spread evenly: over all of them, or `by_mapping`, with

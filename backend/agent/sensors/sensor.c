@@ -1,32 +1,14 @@
 #include "backend/agent/sensors/sensor.h"
 
-typedef struct {
-    gpointer data;
-    GDestroyNotify clear;
-} KeptState;
-
-static void kept_free(gpointer data)
-{
-    KeptState *kept = data;
-    if (kept->clear)
-        kept->clear(kept->data);
-    g_free(kept->data);
-    g_free(kept);
-}
-
-GHashTable *sensor_states_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, kept_free);
-}
-
 gpointer sensor_state(SensorInput *input, Fact key, gsize size, GDestroyNotify clear)
 {
-    KeptState *kept = g_hash_table_lookup(input->kept, GUINT_TO_POINTER(key));
-    if (!kept) {
-        kept = g_memdup2(&(KeptState){g_malloc0(size), clear}, sizeof *kept);
-        g_hash_table_insert(input->kept, GUINT_TO_POINTER(key), kept);
+    GArray *box = g_hash_table_lookup(input->kept, GUINT_TO_POINTER(key));
+    if (!box) {
+        box = g_array_set_size(g_array_new(FALSE, TRUE, (guint)size), 1);
+        g_array_set_clear_func(box, clear);
+        g_hash_table_insert(input->kept, GUINT_TO_POINTER(key), box);
     }
-    return kept->data;
+    return box->data;
 }
 
 void sense_nothing(SensorInput *input G_GNUC_UNUSED)

@@ -14,8 +14,7 @@ typedef struct {
     guint64 remainder_address; /* where the kernel writes what is left of the time-out, or 0 */
     pid_t target;              /* the child or thread that it waits for, or the mutex's owner; 0 if unknown */
     gboolean timed;            /* it ends by itself, or may */
-    gboolean measured;         /* `seconds` is known */
-    double seconds;            /* at most this far from now */
+    double seconds;            /* at most this far from now; negative if unknown */
     gboolean shared;           /* a futex in memory that other processes share */
     gboolean frozen;
 } KernelWait;
@@ -25,7 +24,7 @@ typedef struct SensorInput SensorInput;
 struct SensorInput {
     pid_t pid;
     pid_t tid;        /* 0 for a process */
-    GHashTable *kept; /* see sensor_state */
+    GHashTable *kept; /* Fact -> a GArray of one item; see sensor_state */
 
     /* These last for one look. */
     Observation *observation;
@@ -45,8 +44,15 @@ struct SensorInput {
  * which may be NULL, runs before it is freed. A process's lasts only while closer looks are wanted. */
 gpointer sensor_state(SensorInput *input, Fact key, gsize size, GDestroyNotify clear);
 
-/* A table for SensorInput.kept. */
-GHashTable *sensor_states_new(void);
+/* Sets a thread's `wait`. */
+void sensor_read_wait(SensorInput *input);
+
+/* What that wait is on: "/x/y", "pipe:[77]" or the like; NULL if it has no descriptor or name. The caller
+ * frees. */
+char *sensor_wait_object(const SensorInput *input);
+
+/* A copy of a captured thread's stack, from that address outwards. The caller frees. */
+GByteArray *sensor_live_stack(const SensorInput *input, guint64 from);
 
 static inline guint64 hash_mix(guint64 hash, guint64 value)
 {

@@ -1,6 +1,6 @@
 #include "backend/agent/sensors/sensors.h"
 
-#include "backend/agent/sensors/wait.h"
+#include "backend/agent/sensors/sensor.h"
 #include "backend/system/proc.h"
 
 enum {
@@ -52,7 +52,8 @@ Sensors *sensors_new(pid_t pid)
 {
     Sensors *sensors = g_new0(Sensors, 1);
     sensors->source = (Source){measure, capture_child};
-    sensors->input = (SensorInput){.pid = pid, .kept = sensor_states_new()};
+    sensors->input = (SensorInput){
+        .pid = pid, .kept = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref)};
     sensors->threads = sensors_table_new();
     sensors->children = sensors_table_new();
     return sensors;
@@ -89,7 +90,7 @@ static Observation *observe_thread(Sensors *sensors, SensorInput *process, const
     input->position = position_of(observation->stack, thread->syscall >= 0);
     /* On its way into a sleep or out of it, a thread does not show how long that is. */
     if (!was_blocked || input->position.habit != HABIT_SLEEP || thread->syscall >= 0)
-        input->wait = kernel_wait_of(input);
+        sensor_read_wait(input);
     observation_set_text(observation, FACT_STATE, (const char[]){thread->state, '\0'});
     observation_set_number(observation, FACT_BLOCKED, thread->syscall >= 0);
     observation_set_number(observation, FACT_SPARED, thread->spared);
