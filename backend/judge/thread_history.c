@@ -4,6 +4,7 @@ enum {
     TURNS_OF_A_LOOK = 2,    /* one to stop, and one to go on */
     LOOKS_A_SECOND = 20,    /* by all who may be looking */
     NOVEL_STREAK = 3,       /* a loop with few states soon runs out of new ones */
+    CIRCLING_STREAK = 16,   /* a longer loop has one for each of its instructions */
     FAIR_TURN = 200 * 1000, /* nanoseconds, as are the next */
     WORK_PER_TURN = 2 * 1000 * 1000,
     COSTLIEST_LOOK = 20 * 1000 * 1000,
@@ -137,9 +138,14 @@ static Motion compare_running(ThreadHistory *thread)
     const gboolean novel = recent_add(&past->contexts, (guint64)number(thread, FACT_CONTEXT));
     if (past->kind == POSITION_CALL && !thread->position.callback)
         return MOTION_MOVED;
+    /* Once it has come back to a state, another is news only at an instruction where it was seen before. */
+    const gboolean new_site =
+        recent_add(&past->sites, (guint64)number(thread, FACT_SITE) << 1 | thread->stopped);
+    past->repeats = (guint8)(past->repeats << 1 | !novel);
+    past->streak_needed = past->repeats && new_site ? CIRCLING_STREAK : NOVEL_STREAK;
     /* A loop may keep its whole state in floating-point registers, which only a stop shows. One that is
      * spared makes system calls, and so has to keep it in memory. */
-    thread->wants_registers = !novel || (thread->stopped && past->streak + 1 < NOVEL_STREAK);
+    thread->wants_registers = !novel || (thread->stopped && past->streak + 1 < past->streak_needed);
     const gboolean novel_vectors =
         thread->stopped && recent_add(&past->vectors, (guint64)number(thread, FACT_VECTORS));
     thread->lacks_registers = !novel && !thread->stopped && !number(thread, FACT_SPARED);
@@ -207,9 +213,10 @@ void thread_history_compare(ThreadHistory *thread, gint64 now)
     const guint looks = MIN(thread->looks + 1, 8);
     thread->polling = (guint)__builtin_popcount(past->polls) * 8 >= looks * 5;
     thread->lacks_registers = FALSE;
+    past->streak_needed = NOVEL_STREAK;
     thread->motion = motion_of(thread);
     const gboolean telling = kind != POSITION_UNREAD && !thread->lacks_registers;
-    if (thread->motion == MOTION_UNSURE && telling && past->streak + 1 >= NOVEL_STREAK)
+    if (thread->motion == MOTION_UNSURE && telling && past->streak + 1 >= past->streak_needed)
         thread->motion = MOTION_MOVED;
     compare_variables(thread);
     compare_wakings(thread, now);

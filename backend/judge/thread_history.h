@@ -41,9 +41,12 @@ typedef struct {
     gint64 sleeps;
     gint64 looked_at;
     gint64 site;
-    guint streak;
-    guint8 polls; /* a bit for each of the last looks, as in the next */
+    guint streak; /* of looks that were not still */
+    guint streak_needed;
+    guint8 polls; /* a bit for each of the last looks, as in the next two */
+    guint8 repeats;
     guint16 busy_looks;
+    Recent sites;
     Recent contexts;
     Recent vectors;
 } ThreadPast;

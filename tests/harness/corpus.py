@@ -115,6 +115,7 @@ HEALTHY = each_mpi(
     healthy("one_computes", cause="straggler", **PAIR),
     healthy("global_only", level="-O0"),
     healthy("register_only", **PAIR),
+    healthy("floats_only", mpis=("mpich",), **PAIR),
     healthy("heap_only", **PAIR),
     healthy("file_only", **PAIR),
     healthy("output_only", **PAIR),

@@ -13,7 +13,6 @@ SECONDS = 7
 SHAPES = ((2, 2), (3, 2), (2, 4), (3, 1), (4, 3))
 BLIND_SPOTS = {
     "lost_notification": "a time-out that is renewed looks like a loop that waits for a time",
-    "stiff_chemistry": "an endless loop that changes data looks like work",
 }
 
 

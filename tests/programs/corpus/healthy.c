@@ -39,6 +39,20 @@ static void register_only(void)
         sleep(1);
 }
 
+/* A long loop whose only state is in floating-point registers. */
+static void floats_only(void)
+{
+    double angle = 1, speed = 0;
+    for (double time = rank == odd ? 0 : 1e9; time < 1e9; time += 1e-3) {
+#pragma GCC unroll 16
+        for (int stage = 0; stage < 16; stage++) {
+            speed -= 1e-4 * (angle - angle * angle * angle / 6);
+            angle += 1e-4 * speed;
+        }
+    }
+    printf("%g\n", angle);
+}
+
 static void heap_only(void)
 {
     cells = memset(malloc(64 << 20), 1, 64 << 20);
@@ -210,29 +224,14 @@ static void writer_at_the_end(void)
 }
 
 static const Scenario scenarios[] = {
-    SCENARIO(same_collective),
-    SCENARIO(bare_barriers),
-    SCENARIO(one_computes),
-    SCENARIO(global_only),
-    SCENARIO(register_only),
-    SCENARIO(heap_only),
-    SCENARIO(file_only),
-    SCENARIO(output_only),
-    SCENARIO(child_only),
-    SCENARIO(thread_only),
-    SCENARIO(unnamed_worker),
-    SCENARIO(openmp_worker),
-    SCENARIO(long_sleep),
-    SCENARIO(clock_watch),
-    SCENARIO(calendar_watch),
-    SCENARIO(long_collective),
-    SCENARIO(long_reduction),
-    SCENARIO(long_file_write),
-    SCENARIO(token_ring),
-    SCENARIO(probing_worker),
-    SCENARIO(busy_lock_holder),
-    SCENARIO(writer_at_the_end),
-    {NULL, NULL},
+    SCENARIO(same_collective),  SCENARIO(bare_barriers),     SCENARIO(one_computes),
+    SCENARIO(global_only),      SCENARIO(register_only),     SCENARIO(floats_only),
+    SCENARIO(heap_only),        SCENARIO(file_only),         SCENARIO(output_only),
+    SCENARIO(child_only),       SCENARIO(thread_only),       SCENARIO(unnamed_worker),
+    SCENARIO(openmp_worker),    SCENARIO(long_sleep),        SCENARIO(clock_watch),
+    SCENARIO(calendar_watch),   SCENARIO(long_collective),   SCENARIO(long_reduction),
+    SCENARIO(long_file_write),  SCENARIO(token_ring),        SCENARIO(probing_worker),
+    SCENARIO(busy_lock_holder), SCENARIO(writer_at_the_end), {NULL, NULL},
 };
 
 int main(int argc, char **argv)
