@@ -13,6 +13,7 @@ enum {
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
     MAPS_RECHECK_SECONDS = 30,
+    QUIET_SECONDS = 1,
     COMMAND_SECONDS = 3,
     EXEC_SECONDS = 2, /* any task is hidden for a moment while it starts */
 };
@@ -145,10 +146,30 @@ static const Process *find(const Process *process, gint32 pid)
     return entry ? &entry->process : NULL;
 }
 
+static gboolean only_waits(const Process *process)
+{
+    const Entry *entry = entry_of(process);
+    if (entry->stat.state != 'S' || (entry->ran_at > 0 && process->age - entry->ran_at < QUIET_SECONDS))
+        return FALSE;
+    g_autoptr(GArray) children = proc_children(process->pid);
+    for (guint i = 0; i < children->len; i++)
+        if (!find(process, g_array_index(children, pid_t, i)))
+            return FALSE;
+    g_autofree char *channel = proc_read(process->pid, 0, "wchan", NULL);
+    return !channel || !g_regex_match_simple("poll|select|sleep|partner|fifo|lock|answer", channel, 0, 0);
+}
+
+static char *pipe_at(const Process *process, int fd)
+{
+    g_autofree char *entry = g_strdup_printf("fd/%d", fd);
+    g_autofree char *object = proc_link(process->pid, entry);
+    return object && g_str_has_prefix(object, "pipe:") ? g_steal_pointer(&object) : NULL;
+}
+
 ProcessTable *process_table_new(void)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
-    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run, find};
+    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run, find, only_waits, pipe_at};
     table->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
     table->roots = g_ptr_array_new();
@@ -250,13 +271,17 @@ static Entry *refresh(ProcessTable *table, pid_t pid, gboolean whoever_owns_it)
     if (is_new)
         entry = add_entry(table, pid, &stat);
     gboolean stale = is_new || foreign != entry->process.foreign || runs_another_program(&entry->stat, &stat);
+    /* A shell takes page faults with each command that it starts, however little time that costs. */
+    const gboolean ran = !is_new && (stat.faults != entry->stat.faults || stat.cpu != entry->stat.cpu);
     entry->stat = stat;
+    entry->process.zombie = stat.state == 'Z' && stat.thread_count < 2;
     entry->process.uid = uid;
     entry->seen_in = table->scan;
     entry->process.foreign = foreign;
     entry->process.forked = (stat.flags & PF_FORKNOEXEC) != 0;
     entry->process.cpu = stat.cpu;
     entry->process.age = MAX(table->uptime - start_seconds(entry), 0);
+    entry->ran_at = ran ? entry->process.age : entry->ran_at;
     if (stale)
         begin_reading(entry);
     return entry;

@@ -17,6 +17,7 @@ typedef struct {
     GHashTable *files; /* path -> Errand; NULL until a launcher asks for one */
     gboolean communicates;
     double maps_due; /* the age at which to look at its libraries again */
+    double ran_at;   /* the age at which it was last seen to have run; 0 is never */
     guint64 seen_in, linked_in;
 } Entry;
 

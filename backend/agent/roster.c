@@ -15,6 +15,7 @@ typedef struct {
     Launch *launch;
     GArray *seats;
     gboolean threads;
+    gboolean changed;  /* it is a batch script, and runs other processes than at the survey before */
     gboolean farewell; /* all its ranks here have ended, and this report says how */
 } Run;
 
@@ -141,12 +142,17 @@ static char *output_of(const Process *process)
     return file ? g_steal_pointer(&path) : NULL;
 }
 
+static gboolean is_script(const Launch *launch)
+{
+    return g_str_equal(launch->launcher, LAUNCH_BATCH);
+}
+
 static Launch *describe(FoundLaunch *found, const Plan *plan)
 {
     Launch *launch = g_steal_pointer(&found->launch);
     const FoundRank *first = found->ranks->len ? &g_array_index(found->ranks, FoundRank, 0) : NULL;
     const Process *task = first ? first->task : found->daemon;
-    const Process *program = first ? first->process : found->daemon;
+    const Process *program = first && !is_script(launch) ? first->process : task;
     const Process *head = launch->head_pid ? found->daemon : NULL;
     launch->uid = program->uid;
     launch->started_at = entry_started_at(entry_of(head ? head : task));
@@ -243,6 +249,17 @@ static void keep_ended(Roster *roster, Run *old)
     }
 }
 
+static void compare_script(const Roster *roster, const Run *old)
+{
+    Run *run = find_run(roster, old->launch->key);
+    if (!run)
+        return;
+    run->changed = run->seats->len != old->seats->len;
+    for (guint i = 0; !run->changed && i < run->seats->len; i++)
+        run->changed =
+            g_array_index(run->seats, Seat, i).subject != g_array_index(old->seats, Seat, i).subject;
+}
+
 void roster_survey(Roster *roster, const Plan *plan)
 {
     g_autoptr(GPtrArray) old_runs = roster->runs;
@@ -253,8 +270,13 @@ void roster_survey(Roster *roster, const Plan *plan)
     g_autoptr(GPtrArray) launches = find_launches(roster, plan);
     for (guint i = 0; i < launches->len; i++)
         add_run(roster, old_subjects, launches->pdata[i], plan);
-    for (guint i = 0; i < old_runs->len; i++)
-        keep_ended(roster, old_runs->pdata[i]);
+    for (guint i = 0; i < old_runs->len; i++) {
+        Run *old = old_runs->pdata[i];
+        if (is_script(old->launch))
+            compare_script(roster, old);
+        else
+            keep_ended(roster, old);
+    }
 
     g_autoptr(GPtrArray) subjects = g_ptr_array_new();
     GHashTableIter all;
@@ -264,12 +286,40 @@ void roster_survey(Roster *roster, const Plan *plan)
     subjects_look(roster->capturer, roster->reader, subjects);
 }
 
-static void report_seat(const Run *run, const Seat *seat, Reporter *reporter)
+/* As a pool's worker does between two tasks. */
+static gboolean awaits_orders(const Look *look)
+{
+    const gboolean named_pipe = !look->wait_detail || strchr(look->wait_detail, '/');
+    return look->marks & MARK_SHARED || (look->wait == WAIT_PIPE && !look->holder_pid && !named_pipe);
+}
+
+/* A script's ranks may be each other's parents. An idle worker waits for its parent, and a parent for the
+ * worker that is not idle. Returns the pid, or 0. */
+static gint32 awaited_relative(const Roster *roster, const Subject *subject)
+{
+    const Process *process = &subject->entry->process;
+    const WaitKind wait = subject->look.wait;
+    if (wait == WAIT_PIPE && awaits_orders(&subject->look))
+        return g_hash_table_contains(roster->subjects, process->parent) ? process->parent->pid : 0;
+    for (guint i = 0; (wait == WAIT_CHILD || wait == WAIT_FUTEX) && i < process->children->len; i++) {
+        const Subject *child = g_hash_table_lookup(roster->subjects, process->children->pdata[i]);
+        if (child && !awaits_orders(&child->look))
+            return child->entry->process.pid;
+    }
+    return 0;
+}
+
+static void report_seat(const Roster *roster, const Run *run, const Seat *seat, Reporter *reporter)
 {
     RankSample sample = seat->subject->sample;
     Look look = *sample.look;
     if (seat->orphan)
         look.marks |= MARK_ORPHAN;
+    if (is_script(run->launch) && !look.holder_pid)
+        look.holder_pid = awaited_relative(roster, seat->subject);
+    /* A command that begins or ends is progress of the script as a whole. */
+    if (run->changed && seat->subject->depth == DEPTH_LIFE)
+        look.moved |= 1 << SIGN_CHILDREN;
     sample.number = seat->number;
     sample.look = &look;
     if (!run->threads)
@@ -298,6 +348,6 @@ void roster_report(const Roster *roster, Reporter *reporter)
         const Run *run = roster->runs->pdata[i];
         reporter_launch(reporter, run->launch);
         for (guint j = 0; j < run->seats->len; j++)
-            report_seat(run, &g_array_index(run->seats, Seat, j), reporter);
+            report_seat(roster, run, &g_array_index(run->seats, Seat, j), reporter);
     }
 }

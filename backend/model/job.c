@@ -1,5 +1,7 @@
 #include "backend/model/job.h"
 
+#include "rmgr/base/launch.h"
+
 enum {
     LARGEST_BLOCK = 4096, /* ranks */
 };
@@ -68,8 +70,35 @@ Rank *step_rank(const Step *step, guint number)
     return number < step->ranks->len ? step->ranks->pdata[number] : NULL;
 }
 
+gboolean step_is_script(const Step *step)
+{
+    return g_strcmp0(step->launcher, LAUNCH_BATCH) == 0;
+}
+
+void step_trim(Step *step)
+{
+    while (step->size && rank_state_ended(rank_state(step_rank(step, step->size - 1)))) {
+        Rank *rank = g_ptr_array_steal_index(step->ranks, --step->size);
+        step->counts[rank->look.state]--;
+        rank->life = (Life){0};
+        g_ptr_array_add(step->spare, rank);
+        step->revision++;
+    }
+}
+
+static void restore_spares(Step *step, guint number)
+{
+    while (step->spare->len && number >= step->ranks->len) {
+        Rank *rank = g_ptr_array_steal_index(step->spare, step->spare->len - 1);
+        step->counts[rank->look.state]++;
+        g_ptr_array_add(step->ranks, rank);
+        step->size = step->ranks->len;
+    }
+}
+
 Rank *step_add_rank(Step *step, guint number, Host *host)
 {
+    restore_spares(step, number);
     Rank *holder = step_rank(step, number);
     Rank *rank = holder && rank_state_ended(holder->look.state) ? holder : allot_rank(step);
     step->revision++;
@@ -78,7 +107,7 @@ Rank *step_add_rank(Step *step, guint number, Host *host)
         rank_set_look(rank, &(Look){0});
         g_clear_pointer(&rank->threads, g_array_unref);
         g_clear_pointer(&rank->detail, rank_detail_free);
-        rank->life = (Life){0};
+        rank->life = step_is_script(step) ? rank->life : (Life){0};
         rank->host = host;
         return rank;
     }
@@ -112,6 +141,9 @@ void step_promote_duplicate(Step *step, guint number)
 
 guint step_live_ranks(const Step *step)
 {
+    for (guint i = 0; step_is_script(step) && i < step->job->steps->len; i++)
+        if (!step_is_script(step->job->steps->pdata[i]) && step_live_ranks(step->job->steps->pdata[i]))
+            return 0;
     guint live = 0;
     for (RankState state = 0; state < RANK_STATE_COUNT; state++)
         live += rank_state_ended(state) ? 0 : step->counts[state];
@@ -134,6 +166,7 @@ static void step_free(gpointer data)
     g_free(step->name);
     g_ptr_array_unref(step->ranks);
     g_ptr_array_unref(step->duplicates);
+    g_ptr_array_unref(step->spare);
     g_slist_free_full(step->blocks, g_free);
     g_ptr_array_unref(step->disagreements);
     verdict_free(step->verdict);
@@ -147,6 +180,7 @@ Step *job_add_step(Job *job, const char *id)
     step->id = g_strdup(id);
     step->ranks = g_ptr_array_new_with_free_func(rank_clear);
     step->duplicates = g_ptr_array_new_with_free_func(rank_clear);
+    step->spare = g_ptr_array_new_with_free_func(rank_clear);
     step->disagreements = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(job->steps, step);
     return step;

@@ -71,6 +71,7 @@ struct Step {
     guint size;                     /* ranks that it should have; at least ranks->len */
     GPtrArray *ranks;               /* Rank by number; NULL where none was seen */
     GPtrArray *duplicates;          /* Rank whose number another process holds too */
+    GPtrArray *spare;               /* Rank that a batch script has had, the next number last */
     GPtrArray *disagreements;       /* char *: "MASTER_ADDR is a on n01 but b on n02" */
     guint counts[RANK_STATE_COUNT]; /* of the ranks seen, by state */
     gboolean launcher_gone;         /* the mpirun that started it was seen to end */
@@ -110,7 +111,14 @@ Rank *step_add_rank(Step *step, guint number, Host *host);
  * its end was heard of, the two change places. */
 void step_promote_duplicate(Step *step, guint number);
 
-/* How many of the ranks seen have not ended. */
+/* Whether its ranks are a batch script's own processes. Those come and go, so none is ever missing, and a
+ * number's signs of life carry over from one process to the next. */
+gboolean step_is_script(const Step *step);
+
+/* For such a step: takes out the ranks that have ended and have no live one after them. */
+void step_trim(Step *step);
+
+/* How many of the ranks seen have not ended. A script has none while another step of its job has some. */
 guint step_live_ranks(const Step *step);
 
 /* "1234.0" while its job shows several steps, else the job's id. The caller frees. */

@@ -12,6 +12,7 @@ typedef struct {
     gboolean by_name;         /* the user asked for its stacks; see Watch */
     Queues queues;            /* for that job; a hung one gets QUEUES_OF_WAITERS anyway */
     Depth others;             /* for the user's other running jobs */
+    const char *array;        /* if set, those are only the tasks of this array */
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */
     gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */

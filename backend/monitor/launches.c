@@ -165,6 +165,11 @@ static char *free_step_id(const Job *job, const Step *self, const char *stem)
 static void name_step(NodeLaunch *local, StepNotes *notes)
 {
     Step *step = local->step;
+    if (step_is_script(step)) {
+        g_free(step->name);
+        step->name = g_strdup(local->launch->program);
+        return;
+    }
     const Scheduler *scheduler = pollers_scheduler(local->launches->pollers, step->job->universe);
     const gboolean has_steps = scheduler && scheduler->step_of;
     g_autofree char *own = has_steps && !notes->named ? scheduler->step_of(local->launch->variables) : NULL;
@@ -202,7 +207,7 @@ static void join_step(NodeLaunch *local, Family *family)
     const Launch *launch = local->launch;
     Step *step = step_with(local->job, launch->key, NULL);
     if (!step) {
-        step = job_add_step(local->job, "");
+        step = job_add_step(local->job, g_str_equal(launch->launcher, LAUNCH_BATCH) ? LAUNCH_BATCH : "");
         step->key = g_strdup(launch->key);
         step->launcher = g_strdup(launch->launcher);
         step->name = g_strdup(launch->program);

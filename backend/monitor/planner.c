@@ -177,6 +177,8 @@ static void plan_job(Planning *planning, Job *job, const GPtrArray *later_parts)
     const gboolean focused = job == interest->job;
     const gboolean just_left = !interest->job && job == planner->left_job;
     const Depth depth = focused ? interest->depth : just_left ? DEPTH_LIFE : interest->others;
+    if (!focused && interest->array && g_strcmp0(job->info.array, interest->array) != 0)
+        return;
     if (depth == DEPTH_NONE || !has_processes(job) || !context_may_inspect(context, job, NULL))
         return;
     if (!focused && !just_left && !interest->urgent) {

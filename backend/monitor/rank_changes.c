@@ -68,6 +68,9 @@ static void emit(const RankChanges *changes, const Change *change)
     rankset_add_ranges(set, change->ranges);
     g_autofree char *ranks = rankset_format(set);
     const Step *step = change->step;
+    /* A script's commands begin and end all the time, which is no news. */
+    const gboolean routine = step_is_script(step) && change->to != RANK_STOPPED && change->from != RANK_STOPPED;
+    if (!routine)
     context_emit(context, &(Event){.kind = EVENT_RANK,
                                    .job = step->job->info.id,
                                    .step = step->id,

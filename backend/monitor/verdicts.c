@@ -1,6 +1,6 @@
 #include "backend/monitor/verdicts.h"
 
-#include "backend/judge/judge.h"
+#include "backend/judge/script.h"
 
 enum {
     /* Judging may take one part in so many of the time. */
@@ -128,7 +128,7 @@ Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)
 {
     const JudgeLimits limits = {context->settings->window, context->settings->hung_for,
                                 context->interest.slow_for};
-    return judge_step(step, model_now(context->model), &limits);
+    return (step_is_script(step) ? judge_script : judge_step)(step, model_now(context->model), &limits);
 }
 
 /* A job that works in fits would else be told of at each one. A hang, and the end of one, are told at once.

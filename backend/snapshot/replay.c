@@ -1,5 +1,6 @@
 /* Runs a recording's observations through the same functions as the agents and the monitor do. */
 #include "backend/judge/progress.h"
+#include "backend/judge/script.h"
 #include "backend/protocol/mpi_json.h"
 #include "backend/snapshot/lines.h"
 #include "backend/snapshot/recording.h"
@@ -119,7 +120,7 @@ static gboolean replay_looks(Model *model, Lines *lines, const Replay *replay)
     for (guint i = 0; i < replayer.job->steps->len; i++) {
         Step *step = replayer.job->steps->pdata[i];
         verdict_free(step->verdict);
-        step->verdict = judge_step(step, model_now(model), &replay->limits);
+        step->verdict = (step_is_script(step) ? judge_script : judge_step)(step, model_now(model), &replay->limits);
     }
     return !decoder->faulty;
 }

@@ -116,6 +116,14 @@ static void mark_readers(const GArray *family)
     } while (g_hash_table_size(pipes) > known);
 }
 
+/* A shell opens files itself, for its redirections, and may stick there with no command running. */
+static gboolean is_occupied(const Member *member)
+{
+    g_autofree char *channel = proc_read(member->pid, 0, "wchan", NULL);
+    return member->stat.state == 'R' || member->stat.state == 'D' ||
+           (channel && word_listed(channel, "wait_for_partner* fifo_open* request_wait_answer*"));
+}
+
 ScriptState script_look(pid_t script, GHashTable *ranks)
 {
     g_autoptr(GArray) family = list_family(script, ranks);
@@ -126,7 +134,7 @@ ScriptState script_look(pid_t script, GHashTable *ranks)
         member_at(family, member->parent)->awaits |= member->watches || member->awaits;
         if (member->watches)
             continue;
-        state.runs_more |= !member->awaits || member->stat.state == 'R';
+        state.runs_more |= !member->awaits || is_occupied(member);
         if (member->launches)
             continue;
         g_autofree char *io = proc_read(member->pid, 0, "io", NULL);

@@ -4,6 +4,9 @@
 
 #include <glib.h>
 
+/* The launcher, and the step's id, of what a batch script runs without any launcher. */
+#define LAUNCH_BATCH "batch"
+
 /* Owns its members. Strings may be NULL unless marked. */
 typedef struct {
     char *launcher; /* never NULL: "srun", "mpirun", "hydra", "local" */
@@ -17,7 +20,7 @@ typedef struct {
     gint32 head_pid;       /* the launcher that the user started, if it runs on this node; else 0 */
     gint64 started_at;     /* seconds since the epoch */
     guint32 uid;           /* its owner */
-    char *program;         /* a base name */
+    char *program;         /* a base name; for a batch script, its latest command in full */
     char *output_path;     /* the file that the launcher's or the ranks' output goes to */
     GStrv hosts;           /* other hosts that this node shows the launch to span, or NULL */
     GHashTable *variables; /* never NULL: name -> value, for those that the plan asks for */

@@ -3,6 +3,7 @@
 #include "rmgr/launchers/census.h"
 
 #include "rmgr/base/hostlist.h"
+#include "rmgr/launchers/batch.h"
 #include "rmgr/launchers/program.h"
 
 enum {
@@ -30,6 +31,13 @@ typedef struct {
 } Daemon;
 
 typedef struct {
+    const Process *shell; /* NULL where only what has detached from it is in sight */
+    GPtrArray *roots;     /* Process: the shell first */
+    gboolean holds_launcher;
+} BatchScript;
+
+typedef struct {
+    GHashTable *scripts; /* key -> BatchScript */
     GPtrArray *tasks;
     GHashTable *task_index; /* "launcher number key" -> LaunchedTask */
     GArray *daemons;
@@ -40,6 +48,8 @@ typedef struct {
 typedef struct {
     const Claim *claims[LAUNCHER_COUNT];
     LaunchedTask *task;
+    BatchScript *script;
+    gboolean placed;    /* in a script, in a launch or below ranktop, where no script can begin */
     const char *family; /* of the outermost launch, to whose job those inside it belong */
     guint depth;
 } Heritage;
@@ -58,6 +68,33 @@ static void task_free(gpointer data)
     claim_clear(&task->claim);
     g_ptr_array_unref(task->members);
     g_free(task);
+}
+
+static void script_free(gpointer script)
+{
+    g_ptr_array_unref(((BatchScript *)script)->roots);
+    g_free(script);
+}
+
+/* NULL unless the process is a batch script's shell, or has detached from one. */
+static BatchScript *script_begin(Census *census, const Process *process)
+{
+    gboolean is_shell = FALSE;
+    char *key = process->foreign ? NULL : batch_key(process, &is_shell);
+    if (!key)
+        return NULL;
+    BatchScript *script = g_hash_table_lookup(census->scripts, key);
+    if (script) {
+        g_free(key);
+    } else {
+        script = g_new0(BatchScript, 1);
+        script->roots = g_ptr_array_new();
+        g_hash_table_insert(census->scripts, key, script);
+    }
+    if (is_shell && !process->gone && (!script->shell || process->age > script->shell->age))
+        script->shell = process;
+    g_ptr_array_insert(script->roots, script->shell == process ? 0 : -1, (gpointer)process);
+    return script;
 }
 
 /* A helper that left its parent, or a container's first process, joins the task that it came from. */
@@ -143,6 +180,13 @@ static void visit(Census *census, const Process *process, Heritage heritage)
         heritage.task->holds_ranktop |= ranktop;
     }
 
+    if (!heritage.placed && winner < 0)
+        heritage.script = script_begin(census, process);
+    if (heritage.script && !process->gone && !ranktop)
+        heritage.script->holds_launcher |= daemon || winner >= 0;
+    heritage.placed |= heritage.script || ranktop || winner >= 0;
+    heritage.script = ranktop ? NULL : heritage.script;
+
     if (daemon || ranktop) {
         heritage.task = NULL;
     } else if (winner >= 0) {
@@ -194,6 +238,18 @@ static void place_task(Census *census, const LaunchedTask *task)
     FoundRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
     g_array_append_val(found->ranks, rank);
     found->launch->size = MAX(found->launch->size, task->claim.size);
+}
+
+static void place_script(gpointer key, gpointer data, gpointer launches)
+{
+    const BatchScript *script = data;
+    g_autoptr(GPtrArray) ranks = script->shell && !script->holds_launcher ? batch_ranks(script->roots) : NULL;
+    if (!ranks || ranks->len == 0)
+        return;
+    FoundLaunch *found = add_launch(launches, LAUNCH_BATCH, key, NULL);
+    found->launch->program = batch_command(ranks, script->shell);
+    for (guint i = 0; i < ranks->len; i++)
+        g_array_append_vals(found->ranks, &(FoundRank){i, ranks->pdata[i], script->shell}, 1);
 }
 
 static void add_hosts(Launch *launch, const Daemon *daemon)
@@ -276,7 +332,8 @@ GPtrArray *census_take(const GPtrArray *roots)
     g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(task_free);
     g_autoptr(GHashTable) task_index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) daemons = g_array_new(FALSE, FALSE, sizeof(Daemon));
-    Census census = {tasks, task_index, daemons, g_ptr_array_new_with_free_func(found_launch_free)};
+    g_autoptr(GHashTable) scripts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
+    Census census = {scripts, tasks, task_index, daemons, g_ptr_array_new_with_free_func(found_launch_free)};
 
     for (guint i = 0; i < roots->len; i++)
         visit(&census, roots->pdata[i], (Heritage){0});
@@ -285,6 +342,7 @@ GPtrArray *census_take(const GPtrArray *roots)
     for (guint i = 0; i < daemons->len; i++)
         place_daemon(&census, &g_array_index(daemons, Daemon, i));
     g_ptr_array_foreach(census.launches, finish_launch, NULL);
+    g_hash_table_foreach(scripts, place_script, census.launches);
     return census.launches;
 }
 

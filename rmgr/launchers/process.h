@@ -16,6 +16,10 @@ typedef struct {
     const char *(*run)(const Process *process, const char *const *command);
     /* The process with that pid, or NULL. The callback may be NULL. */
     const Process *(*find)(const Process *process, gint32 pid);
+    /* Whether it has lately done nothing but wait, with no time-out, for children that are all in view. */
+    gboolean (*only_waits)(const Process *process);
+    /* The name of the unnamed pipe that it has open as `fd`, or NULL. The caller frees. */
+    char *(*pipe_at)(const Process *process, int fd);
 } ProcessSource;
 
 /* Owns its strings and containers, of which none is NULL, but not its relatives. */
@@ -33,6 +37,7 @@ struct Process {
     gboolean forked;         /* still runs its parent's program */
     gboolean hidden;         /* its environment cannot be read */
     gboolean foreign;        /* another user's: only a link in the ancestry */
+    gboolean zombie;         /* has ended, and its parent has yet to hear of it */
     gboolean gone;           /* has ended, and is kept as the ancestor of some that have not */
 };
 

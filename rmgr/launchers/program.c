@@ -22,6 +22,11 @@ gboolean program_is_wrapper(const Process *process)
     return process->foreign || process_runs(process, WRAPPERS);
 }
 
+gboolean program_is_shell(const Process *process)
+{
+    return process_runs(process, SHELLS);
+}
+
 gboolean program_name_is_wrapper(const char *name)
 {
     return word_listed(name, WRAPPERS);

@@ -6,6 +6,8 @@
 /* `members` (Process) are a task and its descendants, parents first. NULL if the program has ended. */
 const Process *program_choose(const GPtrArray *members);
 
+gboolean program_is_shell(const Process *process);
+
 /* A shell, or a tool whose purpose is to start another program. */
 gboolean program_is_wrapper(const Process *process);
 gboolean program_name_is_wrapper(const char *name); /* the base name of an executable */

@@ -25,6 +25,16 @@ static const char *run(const Process *process, const char *const *command G_GNUC
     return process->parent->arguments[0] ? process->parent->arguments[1] : NULL;
 }
 
+static gboolean only_waits(const Process *process)
+{
+    return !process->forked;
+}
+
+static char *pipe_at(const Process *process, int fd)
+{
+    return g_strdup(process_variable(process, fd ? "OUT" : "IN"));
+}
+
 static void describe(Process *process, const char *line)
 {
     g_auto(GStrv) halves = g_strsplit(line + 4, "|", 2);
@@ -42,7 +52,7 @@ static void describe(Process *process, const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const ProcessSource node = {"n01", communicates, read_file, run};
+    static const ProcessSource node = {"n01", communicates, read_file, run, NULL, only_waits, pipe_at};
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_auto(GStrv) lines = g_strsplit(text, "\n", PROCESS_LIMIT);
     g_autoptr(GPtrArray) roots = g_ptr_array_new();

@@ -24,6 +24,8 @@ static void write_steps(JsonWriter *json, const Job *job)
     json_array_begin(json, "steps");
     for (guint i = 0; i < job->steps->len; i++) {
         const Step *step = job->steps->pdata[i];
+        if (step_is_script(step) && !step_live_ranks(step))
+            continue;
         json_object_begin(json, NULL);
         json_string(json, "id", step->id);
         json_string(json, "name", step->name);

@@ -106,6 +106,8 @@ static void append_job(GString *out, const PsScope *scope, const Job *job)
     append_section(out, scope, title, rank_columns, ranks, steps->len > 1);
     for (guint i = 0; i < job->steps->len && (scope->choices->dump || scope->choices->no_ranks); i++) {
         const Step *step = job->steps->pdata[i];
+        if (step_is_script(step) && !step_live_ranks(step))
+            continue;
         g_autofree char *raw =
             g_strdup_printf("Step %s.%s: %s, %u task%s", job->info.id, step->id,
                             step->name ? step->name : "no name", step->size, text_plural(step->size));

@@ -166,9 +166,8 @@ static void fail_without_ranks(const JobInfo *info, GError **error)
         fail(error, RANKTOP_ERROR_GONE, "the ranks of job %s are listed under %s", info->id, info->leader);
     else
         fail(error, RANKTOP_ERROR_GONE,
-             "no rank of job %s is running: 'ranktop %s' waits for a launcher to start some. For a program "
-             "that the "
-             "script runs itself, use pid:N on its node",
+             "no rank of job %s is running: 'ranktop %s' waits for some to start. For a program in an "
+             "interactive shell, use pid:N on its node",
              info->id, info->id);
 }
 

@@ -3,6 +3,8 @@
 #include "backend/agent/sensors/sensor.h"
 #include "backend/system/proc.h"
 
+#include <unistd.h>
+
 enum {
     CHILD_LIMIT = 1024,
 };
@@ -156,7 +158,8 @@ void sense_children(SensorInput *input)
         const pid_t pid = g_array_index(pids, pid_t, i);
         const Sensors *known = g_hash_table_lookup(before, GINT_TO_POINTER(pid));
         ProcStat stat;
-        if (!proc_stat(pid, 0, &stat) || stat.state == 'Z' ||
+        /* A watchdog that a script has started is no sign of that script's life. */
+        if (pid == getppid() || !proc_stat(pid, 0, &stat) || stat.state == 'Z' ||
             g_hash_table_contains(sensors->children, GINT_TO_POINTER(pid)))
             continue;
         if (known && known->start_time != stat.start_time)
