@@ -30,7 +30,8 @@ static const Rank *first_where(const Step *step, RankTest test)
 static gboolean waits_for_a_rank(const Rank *rank)
 {
     for (guint number = 0; number < rank->step->size; number++)
-        if (is_live(step_rank(rank->step, number)) && step_rank(rank->step, number)->pid == rank->look.holder_pid)
+        if (is_live(step_rank(rank->step, number)) &&
+            step_rank(rank->step, number)->pid == rank->look.holder_pid)
             return TRUE;
     return FALSE;
 }
@@ -96,7 +97,8 @@ static void doubt_hang(const Step *step, Verdict *verdict, double hung_for)
     else if (client)
         call_slow(verdict, "waiting-elsewhere", client, "waits for work that may be going on elsewhere");
     else if (locker)
-        call_slow(verdict, CAUSE_WAITING_OUTSIDE, locker, "waits for a file lock that is held outside the job");
+        call_slow(verdict, CAUSE_WAITING_OUTSIDE, locker,
+                  "waits for a file lock that is held outside the job");
 }
 
 Verdict *judge_script(const Step *step, double now, const JudgeLimits *limits)

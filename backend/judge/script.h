@@ -1,5 +1,5 @@
-/* The verdict on a batch script's own processes. Unlike a launch's ranks they need not work together, and what
- * they wait for may be at work where no rank is. */
+/* The verdict on a batch script's own processes. Unlike a launch's ranks they need not work together, and
+ * what they wait for may be at work where no rank is. */
 #pragma once
 
 #include "backend/judge/judge.h"

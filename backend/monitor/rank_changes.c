@@ -69,14 +69,15 @@ static void emit(const RankChanges *changes, const Change *change)
     g_autofree char *ranks = rankset_format(set);
     const Step *step = change->step;
     /* A script's commands begin and end all the time, which is no news. */
-    const gboolean routine = step_is_script(step) && change->to != RANK_STOPPED && change->from != RANK_STOPPED;
+    const gboolean routine =
+        step_is_script(step) && change->to != RANK_STOPPED && change->from != RANK_STOPPED;
     if (!routine)
-    context_emit(context, &(Event){.kind = EVENT_RANK,
-                                   .job = step->job->info.id,
-                                   .step = step->id,
-                                   .ranks = ranks,
-                                   .from = rank_state_name(change->from),
-                                   .to = rank_state_name(change->to)});
+        context_emit(context, &(Event){.kind = EVENT_RANK,
+                                       .job = step->job->info.id,
+                                       .step = step->id,
+                                       .ranks = ranks,
+                                       .from = rank_state_name(change->from),
+                                       .to = rank_state_name(change->to)});
     if (!rank_state_ended(change->to) || step_live_ranks(step) > 0)
         return;
     context_replan(context);

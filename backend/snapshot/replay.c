@@ -120,7 +120,8 @@ static gboolean replay_looks(Model *model, Lines *lines, const Replay *replay)
     for (guint i = 0; i < replayer.job->steps->len; i++) {
         Step *step = replayer.job->steps->pdata[i];
         verdict_free(step->verdict);
-        step->verdict = (step_is_script(step) ? judge_script : judge_step)(step, model_now(model), &replay->limits);
+        step->verdict =
+            (step_is_script(step) ? judge_script : judge_step)(step, model_now(model), &replay->limits);
     }
     return !decoder->faulty;
 }

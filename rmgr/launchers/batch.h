@@ -8,7 +8,8 @@
 char *batch_key(const Process *process, gboolean *is_shell);
 
 /* `roots` (Process) are the script's shell, and then what has detached from it. Returns the ranks (Process)
- * in the order of their numbers, which any observer of that moment finds alike. The caller frees the array. */
+ * in the order of their numbers, which any observer of that moment finds alike. The caller frees the array.
+ */
 GPtrArray *batch_ranks(const GPtrArray *roots);
 
 /* The latest of the script's commands that has one of these ranks. The caller frees. */

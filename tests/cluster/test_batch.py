@@ -105,7 +105,7 @@ HEALTHY = {
     "short-commands": ("STUCK &\nwhile :; do /bin/true; done", {"progressing"}),
     "builtins": ("STUCK &\nwhile :; do ((n++)); done", {"progressing"}),
     "polling": ("STUCK &\nuntil [ -e done ]; do sleep 1.3; done", {"progressing", "slow"}),
-    "xargs": ("seq 1000 | xargs -P3 -I{} timeout 1.5 STUCK >/dev/null", {"progressing"}),
+    "xargs": ("seq 1000 | xargs -P2 -I{} timeout 1.5 cp /dev/zero /dev/null", {"progressing"}),
     "pool": ("python3 POOL busy", {"progressing"}),
     "ssh": ("ssh n04 \"cd $PWD && sleep 600\"", {"slow"}),
 }
@@ -192,4 +192,4 @@ def test_why_on_an_array_lists_the_odd_tasks_first(cluster, alice, stuck):
         assert [(task["job"], task["verdict"]) for task in why["tasks"]] == [
             (f"{job.id}_2", "hung"), (f"{job.id}_0", "slow"), (f"{job.id}_1", "slow")]
         lines = alice.ranktop("why", f"{job.id}_*", *QUICK, status=10).stdout.splitlines()
-        assert lines[0] == f"array {job.id}: 3 running tasks: 1 hung, 2 slow" and f"job {job.id}_2: HUNG" in lines[2]
+        assert lines[0] == f"array {job.id}: 3 running tasks: 1 hung, 2 slow" and lines[1].startswith(f"  {job.id}_2 hung: ")

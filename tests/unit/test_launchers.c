@@ -23,7 +23,21 @@ static const char *read_file(const Process *process G_GNUC_UNUSED, const char *p
     return g_str_equal(path, "hosts") ? "n07 slots=2\n# n08\n" : NULL;
 }
 
-static const ProcessSource node = {.host = "n03", .communicates = communicates, .read_file = read_file};
+static gboolean only_waits(const Process *process)
+{
+    return process->cpu == 0;
+}
+
+static char *pipe_at(const Process *process, int fd)
+{
+    return g_strdup(process_variable(process, fd ? "OUT" : "IN"));
+}
+
+static const ProcessSource node = {.host = "n03",
+                                   .communicates = communicates,
+                                   .read_file = read_file,
+                                   .only_waits = only_waits,
+                                   .pipe_at = pipe_at};
 
 static void process_free(gpointer process)
 {
@@ -169,12 +183,68 @@ static void test_replay(gconstpointer data)
     g_assert_cmpint(launch->head_pid != 0, ==, g_str_has_suffix(expected->sample, "rank0"));
 }
 
-static void test_shells_of_jobs_are_no_ranks(void)
+static void test_interactive_shells_are_no_ranks(void)
 {
     start_afresh();
-    start(replay("batch-script"), "./app", "");
+    start(start(NULL, "salloc", ""), "bash", "SLURM_JOB_ID=6 SLURM_TASK_PID=100");
     start(NULL, "bash", "SLURM_JOB_ID=7 SLURM_STEP_ID=4294967290 SLURM_PROCID=0");
-    start(NULL, "bash", "PBS_JOBID=3.head PBS_TASKNUM=1 PBS_VNODENUM=0");
+    start(NULL, "bash", "PBS_JOBID=3.head PBS_ENVIRONMENT=PBS_INTERACTIVE PBS_TASKNUM=1 PBS_VNODENUM=0");
+    start(start(NULL, "res", ""), "bash", "LSB_JOBID=9 LSB_JOBFILENAME=/j LSB_INTERACTIVE=Y");
+    g_assert_cmpuint(count_launches(), ==, 0);
+}
+
+static void expect_programs(const char *expected)
+{
+    const GArray *ranks = only_launch()->ranks;
+    g_autoptr(GString) programs = g_string_new(NULL);
+    for (guint i = 0; i < ranks->len; i++)
+        g_string_append_printf(programs, "%s%s", i ? " " : "",
+                               g_array_index(ranks, FoundRank, i).process->executable);
+    g_assert_cmpstr(programs->str, ==, expected);
+}
+
+static void test_scripts_of_each_scheduler(void)
+{
+    start_afresh();
+    expect_rank("batch", 0, start(replay("batch-script"), "./app -n 3", ""));
+    g_assert_cmpstr(only_launch()->launch->key, ==, "1/batch");
+    g_assert_cmpstr(only_launch()->launch->program, ==, "./app -n 3");
+
+    start_afresh();
+    Process *shell = start(start(NULL, "pbs_mom", ""), "bash",
+                           "PBS_JOBID=3.head PBS_ENVIRONMENT=PBS_BATCH PBS_TASKNUM=1 PBS_VNODENUM=0");
+    start(shell, "pbs_demux", "");
+    expect_rank("batch", 0, start(start(shell, "sh 3.head.SC", ""), "./app", ""));
+
+    start_afresh();
+    shell = start(start(NULL, "res", "LSB_JOBID=9 LSB_JOBINDEX=2 LSB_JOBFILENAME=/j"), "sh /j", "");
+    expect_rank("batch", 0, start(shell, "./app", ""));
+    g_assert_cmpstr(only_launch()->launch->key, ==, "9[2]/batch");
+}
+
+static void test_what_a_script_runs(void)
+{
+    start_afresh();
+    Process *shell = replay("batch-script");
+    start(shell, "tee log", "IN=pipe:1");
+    expect_programs("bash");
+    start(start(shell, "ranktop watch", "OUT=pipe:2"), "srun --overlap", "");
+    start(shell, "jq .", "IN=pipe:2 OUT=pipe:3");
+    start(shell, "cat", "IN=pipe:3");
+    g_assert_cmpuint(count_launches(), ==, 0);
+
+    start(shell, "./server", "");
+    Process *pool = start(shell, "xargs -P2 work", "");
+    start(pool, "work", "");
+    Process *second = start(pool, "work", "");
+    expect_programs("server work work");
+    g_assert_cmpstr(only_launch()->launch->program, ==, "xargs -P2 work");
+    second->age = 0.1;
+    expect_programs("server work xargs");
+    shell->cpu = 1;
+    expect_programs("server work bash xargs");
+
+    start(shell, "srun ./app", "")->age = 0.1;
     g_assert_cmpuint(count_launches(), ==, 0);
 }
 
@@ -408,7 +478,9 @@ int main(int argc, char **argv)
         g_autofree char *name = g_strconcat("/launchers/replay/", replays[i].sample, NULL);
         g_test_add_data_func(name, &replays[i], test_replay);
     }
-    g_test_add_func("/launchers/job-shells", test_shells_of_jobs_are_no_ranks);
+    g_test_add_func("/launchers/job-shells", test_interactive_shells_are_no_ranks);
+    g_test_add_func("/launchers/batch/schedulers", test_scripts_of_each_scheduler);
+    g_test_add_func("/launchers/batch/ranks", test_what_a_script_runs);
     g_test_add_func("/launchers/wrappers", test_wrappers);
     g_test_add_func("/launchers/communicating", test_the_process_that_communicates_wins);
     g_test_add_func("/launchers/scripts", test_a_script_with_passing_children_is_the_rank);

@@ -150,7 +150,8 @@ static gboolean check(gpointer data)
     const double now = model_now(session->model);
     for (guint i = 0; i < session->job->steps->len; i++) {
         const Step *step = session->job->steps->pdata[i];
-        if (step_live_ranks(step) && (session->step_id ? g_str_equal(session->step_id, step->id) : !step_is_script(step)))
+        if (step_live_ranks(step) &&
+            (session->step_id ? g_str_equal(session->step_id, step->id) : !step_is_script(step)))
             watching->ranks_seen_at = now;
     }
     if (watching->inside)

@@ -5,6 +5,7 @@
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 #include "tui/cli/waits_output.h"
+#include "tui/cli/why_array.h"
 
 static char *snapshot;
 static char *format;
@@ -16,7 +17,8 @@ static const GOptionEntry options[] = {
     {0},
 };
 
-static void print_json(const Session *session, const Step *step, const Verdict *verdict)
+static void print_json(const Session *session, const Step *step, const Verdict *verdict,
+                       const GPtrArray *tasks)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     JsonWriter json = {.out = out};
@@ -39,11 +41,16 @@ static void print_json(const Session *session, const Step *step, const Verdict *
     if (step)
         g_ptr_array_add(steps, (gpointer)step);
     output_json_missing(&json, steps, NULL);
+    if (tasks)
+        why_array_write(&json, tasks);
     output_json_end(&json, session->model);
 }
 
-static void print_text(const Session *session, const Step *step, const Verdict *verdict)
+static void print_text(const Session *session, const Step *step, const Verdict *verdict,
+                       const GPtrArray *tasks)
 {
+    if (tasks)
+        why_array_print(tasks);
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *label = step ? step_label(step) : g_strdup(session->job->info.id);
     verdict_format(verdict, label, out);
@@ -54,14 +61,17 @@ static void print_text(const Session *session, const Step *step, const Verdict *
     output_flush(out);
 }
 
-static void print_dot(G_GNUC_UNUSED const Session *session, const Step *step, const Verdict *verdict)
+static void print_dot(G_GNUC_UNUSED const Session *session, const Step *step, const Verdict *verdict,
+                      G_GNUC_UNUSED const GPtrArray *tasks)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     waits_write_dot(out, step, verdict);
     output_flush(out);
 }
 
-typedef void (*Print)(const Session *session, const Step *step, const Verdict *verdict);
+/* `tasks` is NULL unless a whole array was judged. */
+typedef void (*Print)(const Session *session, const Step *step, const Verdict *verdict,
+                      const GPtrArray *tasks);
 
 static Print choose_format(gboolean json, GError **error)
 {
@@ -135,11 +145,13 @@ static int run(const Invocation *invocation, GError **error)
                                                        [VERDICT_HUNG] = EXIT_HUNG};
     const Print print = choose_format(invocation->json, error);
     g_autoptr(Session) session = print ? session_open(invocation, &(Interest){0}, snapshot, error) : NULL;
-    if (!session ||
-        !session_select(session, invocation->arguments[0],
-                        (Interest){.depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .urgent = TRUE}, error))
+    const Interest interest = {.depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .urgent = TRUE};
+    g_autoptr(GPtrArray) tasks =
+        session ? why_array_judge(session, invocation->arguments[0], interest) : NULL;
+    if (!session || (!tasks && !session_select(session, invocation->arguments[0], interest, error)))
         return EXIT_FAILED;
-    session_await_verdicts(session);
+    if (!tasks)
+        session_await_verdicts(session);
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) steps = session_steps(session, &cause);
@@ -151,7 +163,7 @@ static int run(const Invocation *invocation, GError **error)
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     const Verdict *verdict = step ? step->verdict : fallback;
-    print(session, step, verdict);
+    print(session, step, verdict, tasks);
     if (print == print_text)
         advise(steps, step, !session->model->saved_at && !invocation->last_look);
     if (session->model->saved_at && !verdict->settled)
@@ -165,7 +177,8 @@ const Command why_command = {
     .usage = "[JOB] [--window TIME] [--format FORMAT]",
     .summary = "Say whether a job hangs, and which ranks are to blame",
     .description = "Watches the job for up to --window and gives a verdict with its evidence. Exits 0 if it "
-                   "is progressing, 10 if hung, 11 if slow and 12 if unknown.",
+                   "is progressing, 10 if hung, 11 if slow and 12 if unknown. For an array it judges every "
+                   "running task, and lists the odd ones first.",
     .options = options,
     .most_arguments = 1,
     .run = run,

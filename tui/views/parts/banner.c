@@ -145,7 +145,7 @@ void banner_paint_no_ranks(View *view, Area area)
         g_string_printf(message, "Looking for the ranks of job %s...", info->id);
     } else {
         g_string_printf(message, "Job %s has no ranks at the moment.", info->id);
-        advice = "They appear as soon as it starts a parallel program. l shows its output.";
+        advice = "They appear as soon as it starts a program. l shows its output.";
     }
     paint_message(area, lost ? TONE_BAD : TONE_STRONG, message->str, advice);
 }
