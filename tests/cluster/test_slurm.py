@@ -97,7 +97,7 @@ def test_requeue_hold_and_release(cluster, alice):
     with (cluster.submit("sleep 600", "--requeue", "-J", "rerun") as job,
           alice.terminal("ranktop", columns=140) as terminal):
         def wait_for_state(state):
-            terminal.wait_until(lambda screen: re.search(rf"rerun .*{state}", screen) or terminal.keys("r"), state)
+            terminal.wait_until(lambda screen: re.search(rf"rerun .* batch +{state}", screen) or terminal.keys("r"), state)
 
         terminal.wait_for("rerun")
         terminal.keys("/")
