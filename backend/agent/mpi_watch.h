@@ -9,6 +9,7 @@
 typedef struct {
     MpiState *state;
     Queues read_for;
+    guint tries;
     gint64 still_since; /* monotonic, like the next */
     gint64 read_at;
     gint64 cost; /* of that reading, in microseconds */

@@ -1,6 +1,7 @@
 #include "backend/judge/blame.h"
 
 #include "backend/judge/mistake.h"
+#include "backend/judge/one_sided.h"
 #include "backend/judge/wording.h"
 
 enum {
@@ -375,8 +376,8 @@ static Verdict *blame_mismatch(const Tally *tally)
 Verdict *blame_hang(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        blame_orphans, blame_launch,  blame_mistake,  blame_missing,   blame_vain_wait, blame_outside,
-        blame_network, blame_startup, blame_finalize, blame_absentees, blame_mismatch,
+        blame_orphans, blame_launch,  blame_mistake,   blame_missing,  blame_vain_wait, blame_outside,
+        blame_network, blame_startup, blame_one_sided, blame_finalize, blame_absentees, blame_mismatch,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);

@@ -61,14 +61,16 @@ static void append_argument(GString *text, const WaitGraph *graph, const RankSet
                                wait_graph_state(graph, rankset_first(ranks))->bytes);
 }
 
-/* Ranks may have left such a call already. But where only one is absent, the others may be in different turns
- * of a loop, and held up by it. */
+/* Ranks may have left such a call already. But where only one is absent and several differ, those may be in
+ * different turns of a loop, and held up by it. */
 static Mistake compare_argument(const WaitGraph *graph, const WaitSet *set, const Argument *argument)
 {
-    if (rankset_count(set->awaited) == 1 && rankset_count(set->waiting) > 2)
-        return (Mistake){0};
     g_autoptr(GPtrArray) parts = split_by(graph, set, argument);
     if (parts->len < 2)
+        return (Mistake){0};
+    const gboolean one_differs =
+        parts->len == 2 && MIN(rankset_count(parts->pdata[0]), rankset_count(parts->pdata[1])) == 1;
+    if (rankset_count(set->awaited) == 1 && !one_differs)
         return (Mistake){0};
     guint largest = 0;
     gboolean tie = FALSE;
@@ -77,7 +79,8 @@ static Mistake compare_argument(const WaitGraph *graph, const WaitSet *set, cons
         tie = lead == 0 || (tie && lead < 0);
         largest = lead > 0 ? i : largest;
     }
-    Mistake mistake = {argument->cause, rankset_new(), g_string_new(NULL), !tie};
+    Mistake mistake = {argument->cause, rankset_new(), g_string_new(NULL),
+                       !tie || rankset_count(set->awaited) > 0};
     g_string_printf(mistake.sentence, "the %s differ: ", argument->plural);
     append_argument(mistake.sentence, graph, parts->pdata[largest ? 0 : 1], argument);
     append_argument(g_string_append(mistake.sentence, ", but "), graph, parts->pdata[largest], argument);

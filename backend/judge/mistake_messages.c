@@ -143,8 +143,11 @@ static Clue weigh_edge(const Finder *finder, guint waiter, const Edge *edge)
         clue.fault = edge->kind == EDGE_SEND ? FAULT_NO_RECEIVE : FAULT_NO_SEND;
     else if (!hidden && wait_search_in_deadlock(finder->messages, waiter))
         clue.fault = FAULT_CYCLE;
-    if (edge->kind == EDGE_RECEIVE)
-        weigh_receive(finder, &clue);
+    if (edge->kind != EDGE_RECEIVE)
+        return clue;
+    weigh_receive(finder, &clue);
+    /* A message that nearly matches may lie in a queue that could not be read. */
+    clue.guessed |= clue.fault > FAULT_COMMUNICATOR && !wait_graph_state(finder->graph, waiter)->queue_read;
     return clue;
 }
 

@@ -149,12 +149,13 @@ static gint32 find_receiver(Builder *builder, guint sender)
         const MpiState *state = wait_graph_state(builder->graph, number);
         for (guint i = 0; state && i < state->messages->len; i++) {
             const Envelope *message = &g_array_index(state->messages, Envelope, i);
-            gpointer holder = GUINT_TO_POINTER(number + 1);
+            gpointer peer = GINT_TO_POINTER(message->peer);
+            gpointer holder = NULL;
             if (message->kind != ENVELOPE_UNEXPECTED)
                 continue;
-            g_hash_table_lookup_extended(builder->receivers, GINT_TO_POINTER(message->peer), NULL, &holder);
-            g_hash_table_insert(builder->receivers, GINT_TO_POINTER(message->peer),
-                                GPOINTER_TO_UINT(holder) == number + 1 ? holder : NULL);
+            const gboolean several = g_hash_table_lookup_extended(builder->receivers, peer, NULL, &holder) &&
+                                     GPOINTER_TO_UINT(holder) != number + 1;
+            g_hash_table_insert(builder->receivers, peer, GUINT_TO_POINTER(several ? 0 : number + 1));
         }
     }
     return GPOINTER_TO_INT(g_hash_table_lookup(builder->receivers, GUINT_TO_POINTER(sender))) - 1;

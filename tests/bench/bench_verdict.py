@@ -1,8 +1,9 @@
 """Scores the verdict on the recordings, and then without each group of facts. Prints the tables of docs/verdict.md."""
 
-from harness import corpus_real, corpus_unseen, recordings
+from harness import corpus_mistakes, corpus_real, corpus_unseen, recordings
 
 SETS = {"Small programs, one for each way to wait": [*recordings.OWN, *recordings.STAGED],
+        "Mistakes in the use of MPI": corpus_mistakes.CASES,
         "Real programs and Python jobs": corpus_real.CASES, "Written without sight of the rules": corpus_unseen.CASES}
 
 GROUPS = {

@@ -37,7 +37,7 @@ static void looked(const Step *step, double now, gpointer data)
     g_autoptr(Verdict) verdict = judge_step(step, now, &limits);
     if (!replaying->hung && verdict->kind == VERDICT_HUNG)
         replaying->hung = judge_step(step, now, &limits);
-    if (!replaying->first && verdict->settled) {
+    if (!replaying->first && verdict->settled && !(verdict->kind == VERDICT_HUNG && verdict->lacks_mpi)) {
         replaying->first = g_steal_pointer(&verdict);
         replaying->first_after = now - replaying->began_at;
     }

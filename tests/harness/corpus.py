@@ -1,4 +1,7 @@
-"""The jobs on which the verdict is tested and scored, with their model-labelled answers."""
+"""The jobs on which the verdict is tested and scored, with their model-labelled answers.
+
+In every corpus, both ends of a message that nearly matches are suspects, and so are all ranks of a cycle.
+"""
 
 import contextlib
 import dataclasses
@@ -6,6 +9,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from .places import SOURCE
 from .programs import compile_program, readable_copy
 from .waiting import wait_until
 
@@ -32,7 +36,6 @@ class Case:
     wrapper: tuple = ()
     env: tuple = ()
     fixed: bool = False  # its size and its odd rank may not be varied
-    needs_arguments: bool = False  # only the peers, tags or communicators of MPI calls tell the culprit
     mpi: str = None
     label: str = None  # in place of the name that the other members give
 
@@ -82,13 +85,13 @@ HUNG = each_mpi(
     hung("self_deadlock", "stuck-rank", "1", level="-O0", **SPINNING),
     hung("busy_wait", "stuck-rank", "1", "busy_wait", **PAIR),
     hung("sleep_loop", "stuck-rank", "1", "sleep_loop", level="-O0"),
-    hung("lone_collective", "mismatched-collectives", "1", "alone in MPI_Allreduce"),
+    hung("lone_collective", "mismatched-collectives", "1", "is in MPI_Allreduce", "gone on to MPI_Finalize"),
     hung("skipped_collective", "mismatched-collectives", "1", "MPI_Allreduce", "MPI_Barrier"),
     hung("early_finalize", "early-finalize", "1", "MPI_Finalize"),
     hung("fewer_batches", "mismatched-collectives", "1", "MPI_Scan"),
-    hung("head_on_sends", "deadlock", "", "MPI_Send"),
-    hung("nobody_sends", "deadlock", "", "MPI_Recv", **SHARED_MEMORY),
-    hung("wrong_tag", "unmatched-message", "1", "MPI_Recv", fixed=True),
+    hung("head_on_sends", "deadlock", "0-3", "MPI_Send"),
+    hung("nobody_sends", "deadlock", "0-1", "MPI_Recv", **SHARED_MEMORY),
+    hung("wrong_tag", "wrong-tag", "0-1", "MPI_Recv", "tag 7 instead"),
     hung("lock_of_a_rank", "file-lock", "0-1", "/lock, held by", "which is rank 0"),
     hung("lock_of_a_stranger", "file-lock", "1", "/lock, held by", "(flock)"),
     hung("killed", "missing-rank", "1", options=("--wait=0", "--kill-on-bad-exit=0"), mpis=("mpich",)),
@@ -97,7 +100,7 @@ HUNG = each_mpi(
     hung("data_loader", "stuck-rank", "1", "its child", "lock_twice"),
     hung("stale_lock_file", "polling", ""),
     hung("counted_polls", "stuck-rank", "1", "polls for messages", **SPINNING),
-    hung("drowsy_probes", "deadlock", "", "polls for messages", level="-O0", **PAIR),
+    hung("drowsy_probes", "deadlock", "0-1", "polls for messages", level="-O0", **PAIR),
     hung("heartbeat", "stuck-rank", "1", "wakes now and then"),
     hung("joined_thread", "stuck-rank", "1", "its thread", "lock_twice", **PAIR),
     hung("openmp_barrier", "stuck-rank", "1", "lock_twice", **PAIR),
@@ -145,7 +148,7 @@ NO_YIELD = (*SHARED_MEMORY["env"], ("OMPI_MCA_mpi_yield_when_idle", "0"))
 FARM_SPINNING = {**FARM, "per_node": 2, "spins": True}
 
 SECOND_BATCH = each_mpi(
-    hung("halo_tags", "unmatched-message", "1", "MPI_Waitall", **{**FORTRAN, "per_node": 2}),
+    hung("halo_tags", "wrong-tag", "0-1", "MPI_Waitall", **{**FORTRAN, "per_node": 2}),
     waiting("restart_file", "the file", "to appear", **FORTRAN),
     waiting("marker_file", "/done to appear", **TASKS),
     hung("reads_input", "stuck-rank", "1", "/deck", **FORTRAN),
@@ -162,7 +165,7 @@ SECOND_BATCH = each_mpi(
     healthy("polled_light_worker", "slow unknown", **TASKS),
     hung("stuck_worker", "stuck-rank", "1", **FARM),
     healthy("resting_workers", FINE, **FARM),
-    hung("counted_tests", "deadlock", "", **{**FARM_SPINNING, **SHARED_MEMORY, "env": NO_YIELD}),
+    hung("counted_tests", "deadlock", "0-1", **{**FARM_SPINNING, **SHARED_MEMORY, "env": NO_YIELD}),
     hung("yielding_tests", "stuck-rank", "1", **FARM_SPINNING),
     hung("dozing_tests", "stuck-rank", "1", **FARM_SPINNING),
     healthy("overlapped_work", "progressing slow unknown", **FARM_SPINNING),
@@ -189,8 +192,11 @@ def build(case):
 def launch(cluster, case, env=None):
     own = {"openmpi": "mpirun", "mpich": "hydra", None: "hydra"}
     launcher = own[case.mpi] if case.launcher == "own" else case.launcher or LAUNCHER_OF[case.mpi]
+    wrapper = case.wrapper
+    if case.mpi and case.source.endswith(".py"):
+        wrapper = ("env", f"LD_PRELOAD={compile_program(SOURCE / 'demo/cheap_wait.c', flags=('-O2', '-shared', '-fPIC'))}")
     return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
-                          options=case.options, wrapper=case.wrapper, env={**dict(case.env), **(env or {})})
+                          options=case.options, wrapper=wrapper, env={**dict(case.env), **(env or {})})
 
 
 def ask(cluster, job, host=None):

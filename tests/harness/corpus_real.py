@@ -36,7 +36,6 @@ class RealCase:
     command: str  # for the shell; {NAME} stands for tests/programs/real/NAME, built if it is a source file
     ranks: int
     steps: tuple  # each takes (cluster, job); after the last, the job is in its labelled state
-    needs_arguments: bool = False  # only the peers, tags or communicators of MPI calls tell the culprit
     prepare: str = ""  # shell commands that run before the launcher
     nodes: int = 2
     launcher: str = "srun"
@@ -182,16 +181,16 @@ HYBRID = [
     healthy("hybrid-serial-output", "{heat.f90} serial_output 0", 3, exists("history.txt"), verdict="slow", **THREADS),
     hung("hybrid-kept-lock", "3", "{heat.f90} kept_lock 3", 4, **THREADS),
     # All six end up in MPI_Allreduce: ranks 3 and 5 on their half's communicator, the rest on the world's.
-    hung("hybrid-skipped-sum", "4", "{heat.f90} skipped_sum 4", 6, needs_arguments=True, **THREADS),
-    hung("hybrid-wrong-neighbour", "2", "{heat.f90} wrong_neighbour 2", 5, **THREADS),
+    hung("hybrid-skipped-sum", "4", "{heat.f90} skipped_sum 4", 6, cause="absent-from-collective", **THREADS),
+    hung("hybrid-wrong-neighbour", "1-2", "{heat.f90} wrong_neighbour 2", 5, cause="wrong-source", **THREADS),
 ]
 
 SWEEP = f"{PYTHON} {{sweep.py}}"
 MPI4PY = [
     healthy("mpi4py-farm", f"{SWEEP} farm", 3),
-    hung("mpi4py-wrong-tag", "2", f"{SWEEP} farm_wrong_tag 2", 4, needs_arguments=True),
-    hung("mpi4py-swallowed-error", "3", f"{SWEEP} farm_swallowed_error 3", 5, needs_arguments=True),
-    hung("mpi4py-wrong-communicator", "5", f"{SWEEP} teams 5", 6, needs_arguments=True, launcher="mpirun"),
+    hung("mpi4py-wrong-tag", "0,2", f"{SWEEP} farm_wrong_tag 2", 4, cause="wrong-tag"),
+    hung("mpi4py-swallowed-error", "3", f"{SWEEP} farm_swallowed_error 3", 5, cause="missing-send"),
+    hung("mpi4py-wrong-communicator", "5", f"{SWEEP} teams 5", 6, launcher="mpirun"),
 ]
 
 OUTSIDE = f"{PYTHON} {{outside.py}}"

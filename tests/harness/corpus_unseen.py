@@ -19,7 +19,6 @@ class Case:
     marker: str  # printed as the job enters its state
     markers: int | None = None  # how many times; by default, once for each rank
     suspects: str | None = None  # "" if no single rank is guilty, None if the job is healthy
-    needs_arguments: bool = False  # only peers, tags or communicators tell who is guilty
     cause: None = None
 
     @property
@@ -44,14 +43,14 @@ CASES = [
     Case("ensemble_analysis.py", "sbatch-mpirun", 2, 2, "analysis"),
 
     Case("local_convergence.f90", "srun-pmix", 2, 2, "iteration 10", suspects="2"),
-    Case("empty_cell.c", "srun-pmi2", 2, 3, "step 5", suspects="4", needs_arguments=True),
-    Case("drifting_tag.c", "srun-pmix", 2, 2, "step 4", suspects="1", needs_arguments=True),
+    Case("empty_cell.c", "srun-pmi2", 2, 3, "step 5", suspects="4"),
+    Case("drifting_tag.c", "srun-pmix", 2, 2, "step 4", suspects="1-2"),
     Case("output_queue.cpp", "mpirun", 2, 2, "step 4", suspects="3"),
     Case("torch_best_model.py", "srun-pmix", 3, 1, "epoch 1 done", suspects="0"),
     Case("chatty_mesher.py", "srun-pmix", 3, 1, "meshing", suspects="1"),
     Case("worker_exception.py", "srun-pmix", 2, 2, "ZeroDivisionError", markers=1, suspects="3"),
     Case("stiff_chemistry.c", "hydra", 2, 3, "step 3", suspects="5"),
-    Case("growing_halo.f90", "sbatch-mpirun", 3, 1, "level 3", suspects=""),
+    Case("growing_halo.f90", "sbatch-mpirun", 3, 1, "level 3", suspects="0-2"),
     Case("leaked_lock_file.py", "srun-pmix", 2, 2, "step 3", suspects="2"),
 ]
 

@@ -5,7 +5,7 @@ import json
 import subprocess
 import zlib
 
-from . import corpus, corpus_real, corpus_unseen
+from . import corpus, corpus_mistakes, corpus_real, corpus_unseen
 from .places import BUILD, SOURCE
 
 FOLDER = SOURCE / "tests/recordings"
@@ -32,7 +32,7 @@ def varied(case):
 
 OWN = [varied(case) for case in corpus.CASES]
 STAGED = list(corpus.STAGED)
-CASES = {case.name: case for case in (*OWN, *STAGED, *corpus_real.CASES, *corpus_unseen.CASES)}
+CASES = {case.name: case for case in (*OWN, *STAGED, *corpus_mistakes.CASES, *corpus_real.CASES, *corpus_unseen.CASES)}
 
 
 def path_of(case):
@@ -81,4 +81,4 @@ def ranks_in(text):
 
 def known_miss(case):
     """Why the verdict on this recording is known to be wrong, or None."""
-    return "only MPI's arguments tell" if case.needs_arguments else BLIND_SPOTS.get(case.name.split("-")[0])
+    return BLIND_SPOTS.get(case.name.split("-")[0])

@@ -66,6 +66,13 @@ def test_it_is_a_real_mpi_job_where_there_is_an_mpi(local, prefix, scratch, mpi,
         wait_until(lambda: not leftovers(local, scratch), "the job to be cleared away")
 
 
+def test_the_wrong_tag_needs_an_mpi_and_is_named(local, prefix, scratch):
+    path = path_with(local, prefix, mpicc="mpicc.openmpi", mpiexec="mpiexec.openmpi")
+    answer = local.ranktop_json("demo", "tag", *QUICK, env={"TMPDIR": scratch, "PATH": path}, status=10)
+    assert (answer["cause"], answer["suspects"]) == ("wrong-tag", "6-7"), answer
+    assert "MPI" in local.ranktop("demo", "tag", "--no-mpi", env={"TMPDIR": scratch}, status=(1, 2)).stderr
+
+
 def ranks(host, folder):
     working = {str(each) for each in leftovers(host, folder)}
     return [pid for pid in host.pids_of("heat") if f"/proc/{pid}/cwd" in working]

@@ -7,8 +7,9 @@
 /* Addresses that Linux gives to no ordinary process. backend/CMakeLists.txt links the replica at the first.
  */
 #define REPLICA_START UINT64_C(0x3d0000000000)
-#define REPLICA_ARENA (REPLICA_START + (UINT64_C(1) << 32)) /* zeros, for all that is allocated in the copy  \
-                                                             */
+#define REPLICA_ARENA                                                                                        \
+    (REPLICA_START + (UINT64_C(1) << 32)) /* zeros, for all that is allocated in the copy                    \
+                                           */
 #define REPLICA_END (REPLICA_ARENA + (UINT64_C(1) << 32))
 #define REPLICA_RETURN (REPLICA_END - REPLICA_PAGE_SIZE) /* a called function returns to here */
 
