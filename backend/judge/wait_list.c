@@ -206,10 +206,10 @@ GPtrArray *wait_list(const WaitGraph *graph, gboolean fold)
     return lister.list;
 }
 
-static gboolean overlaps(const RankSet *a, const RankSet *b)
+static guint count_outside(const RankSet *ranks, const RankSet *suspects)
 {
-    g_autoptr(RankSet) rest = rankset_without(a, b);
-    return rankset_count(rest) < rankset_count(a);
+    g_autoptr(RankSet) rest = rankset_without(ranks, suspects);
+    return rankset_count(rest);
 }
 
 GPtrArray *wait_list_seen(const WaitGraph *graph)
@@ -226,9 +226,11 @@ GPtrArray *wait_list_seen(const WaitGraph *graph)
     for (guint place = 0; place < PLACES; place++) {
         for (guint i = 0; i < all->len; i++) {
             const RankWait *wait = all->pdata[i];
-            if (wait && wait->targets &&
-                (place == OTHER ||
-                 (suspects && overlaps(place == OF_SUSPECT ? wait->ranks : wait->targets, suspects))))
+            if (!wait || !wait->targets || (place != OTHER && !suspects))
+                continue;
+            if (place == OTHER ||
+                (place == OF_SUSPECT ? count_outside(wait->ranks, suspects) == 0
+                                     : count_outside(wait->targets, suspects) < rankset_count(wait->targets)))
                 g_ptr_array_add(seen, g_steal_pointer(&all->pdata[i]));
         }
     }

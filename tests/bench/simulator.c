@@ -4,6 +4,7 @@
  *   SIM_RANKS   ranks a node
  *   SIM_SIZE    ranks in all
  *   SIM_ODD     the rank that hangs the job; without it the job is healthy, and its ranks move all the time
+ *   SIM_CHAIN   from this rank on, each waits for a message from the one before; 0 makes a ring
  *   SIM_SILENT  so many of the last nodes greet and then say nothing */
 #include "backend/protocol/reporter.h"
 #include "backend/transport/bootstrap.h"
@@ -35,8 +36,10 @@ typedef struct {
 typedef struct {
     guint per_node;
     guint odd;
+    guint chain;
     Launch *launch;
     Stack *stuck;
+    Stack *receiving;
     Stack *waiting[2];
     Stack *working[PLACES];
     MpiState *reducing;
@@ -66,7 +69,10 @@ static Look look_at(const Simulation *simulation, const SimulatedNode *node, gui
     const gboolean compared = depth == DEPTH_LIFE && node->looks > 0;
     if (depth < DEPTH_STACKS)
         return look;
-    if (simulation->odd == G_MAXUINT) {
+    if (number >= simulation->chain) {
+        look.stack = simulation->receiving;
+        look.marks = compared ? MARK_THOROUGH : 0;
+    } else if (simulation->odd == G_MAXUINT && simulation->chain == G_MAXUINT) {
         look.stack = simulation->working[(number / 4 + node->looks) % PLACES];
         look.moved = compared ? 1 << SIGN_STACK : 0;
     } else {
@@ -79,6 +85,21 @@ static Look look_at(const Simulation *simulation, const SimulatedNode *node, gui
     return look;
 }
 
+static MpiState *state_of(const Simulation *simulation, guint number)
+{
+    if (number < simulation->chain)
+        return mpi_state_ref(simulation->reducing);
+    MpiState *state = mpi_state_brief(simulation->reducing);
+    const guint size = simulation->launch->size;
+    const Envelope message = {ENVELOPE_RECEIVE, TRUE, 0, (gint32)((number + size - 1) % size), 0,
+                              state->bytes};
+    g_array_append_val(state->messages, message);
+    g_free(state->call);
+    state->call = g_strdup("MPI_Recv");
+    state->bytes = state->communicator = VALUE_UNKNOWN;
+    return state;
+}
+
 static void report(const Simulation *simulation, SimulatedNode *node)
 {
     const Plan *plan = &simulation->plan->plan;
@@ -88,8 +109,9 @@ static void report(const Simulation *simulation, SimulatedNode *node)
     for (guint local = 0; local < simulation->per_node; local++) {
         const guint number = node->index * simulation->per_node + local;
         Look look = look_at(simulation, node, number, depth);
-        if (watch && watch->queues && look.marks & MARK_THOROUGH && number != simulation->odd)
-            look.mpi = simulation->reducing;
+        const gboolean asked =
+            watch && watch->queues && look.marks & MARK_THOROUGH && number != simulation->odd;
+        g_autoptr(MpiState) state = look.mpi = asked ? state_of(simulation, number) : NULL;
         char cpus[16];
         g_snprintf(cpus, sizeof cpus, "%u", local);
         const guint cpu = number == simulation->odd ? 0 : (number + node->looks) % 50 ? 100 : 90;
@@ -152,6 +174,7 @@ static MpiState *reduction_over(guint size)
     state->communicator = 0;
     state->bytes = sizeof(double);
     state->partial = FALSE;
+    state->queue_read = TRUE;
     return state;
 }
 
@@ -159,6 +182,8 @@ static void set_up(Simulation *simulation)
 {
     simulation->per_node = setting("SIM_RANKS", 1);
     simulation->odd = setting("SIM_ODD", G_MAXUINT);
+    simulation->chain = setting("SIM_CHAIN", G_MAXUINT);
+    simulation->receiving = sketch_stack(START "main:120 step:98 shift:70 MPI_Recv opal_progress");
     simulation->out = g_string_new(NULL);
     Launch *launch = simulation->launch = launch_new("srun");
     launch->key = g_strdup("srun:1.0");

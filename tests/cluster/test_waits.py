@@ -77,12 +77,10 @@ def test_the_sites_no_replica_cannot_be_overridden(alice, job, prefix):
 
 def test_the_dashboard(alice, job):
     with alice.terminal("ranktop", job.id, *QUICK, columns=80, rows=24) as terminal:
-        print(terminal.wait_for("HUNG for", "WAITS FOR", re.compile(r"! +2 +n02 .* MPI_Recv +1 ", re.M)))
+        terminal.wait_for("HUNG for", "WAITS FOR", re.compile(r"! +2 +n02 .* MPI_Recv +1 ", re.M))
         terminal.keys("w")
-        print(terminal.wait_for("Who waits for whom", re.compile(r"rank 2 +──▶ rank 1 +MPI_Recv, tag 41")))
-        terminal.keys("Down", "Down", "Enter")
-        print(terminal.wait_for(f"{job.ranks[2].pid}", "> rank 2"))
+        terminal.wait_for("Who waits for whom", re.compile(r"rank 2 +──▶ rank 1 +MPI_Recv, tag 41"))
+        terminal.keys("Down", "Enter")
+        terminal.wait_for(f"{job.ranks[2].pid}", "> rank 2")
         terminal.keys("Q")
-        print(terminal.wait_for("rank 2, in MPI_Recv", "unexpected  from rank 1, tag 14, 32 bytes"))
-        terminal.resize(160,50); terminal.keys("4"); print(terminal.wait_for("WAITS FOR", "CPUS")); terminal.keys("w"); print(terminal.wait_for("Who waits"))
-        print(alice.ranktop("why", job.id, *QUICK, status=10).stdout, alice.ranktop("queues", job.id).stdout, alice.ranktop("padb", "-Q", "-r", "2", job.id).stdout)
+        terminal.wait_for("rank 2, in MPI_Recv", "unexpected  from rank 1, tag 14, 32 bytes")

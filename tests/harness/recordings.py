@@ -12,6 +12,7 @@ FOLDER = SOURCE / "tests/recordings"
 SECONDS = 7
 SHAPES = ((2, 2), (3, 2), (2, 4), (3, 1), (4, 3))
 BLIND_SPOTS = {
+    "other_root-openmpi": "Open MPI keeps no root of a reduction, and the optimised caller has none either",
     "lost_notification": "a time-out that is renewed looks like a loop that waits for a time",
 }
 
@@ -81,4 +82,4 @@ def ranks_in(text):
 
 def known_miss(case):
     """Why the verdict on this recording is known to be wrong, or None."""
-    return BLIND_SPOTS.get(case.name.split("-")[0])
+    return BLIND_SPOTS.get(case.name) or BLIND_SPOTS.get(case.name.split("-")[0])

@@ -17,7 +17,7 @@ exec sed "s/|/$(echo "$*" | grep -oE '@[0-9a-f]+@' | head -n 1)/g" "$0.rows"
 class Simulation:
     """Job 1 runs on all nodes; `queued` more jobs wait. Give `environment` to ranktop on `host`."""
 
-    def __init__(self, host, nodes, per_node, odd=None, silent=0, queued=0, delay=0):
+    def __init__(self, host, nodes, per_node, odd=None, chain=None, silent=0, queued=0, delay=0):
         self.folder = host.make_folder()
         self.size = nodes * per_node
         names = [f"sim{index:05}" for index in range(nodes)]
@@ -36,7 +36,7 @@ class Simulation:
         self.environment = {
             "PATH": f"{self.folder}:{host.path}", "SLURM_CONF": configuration, "XDG_CONFIG_HOME": self.folder,
             "SIM_RANKS": per_node, "SIM_SIZE": self.size, "SIM_SILENT": silent, "SIM_DELAY": delay,
-            **({} if odd is None else {"SIM_ODD": odd})}
+            **{name: value for name, value in [("SIM_ODD", odd), ("SIM_CHAIN", chain)] if value is not None}}
 
     @property
     def calls(self):

@@ -56,3 +56,9 @@ def test_going_to_and_fro_between_views_does_not_ask_each_time(local):
             terminal.keys("2")
             terminal.wait_gone("RMGR")
     assert 0 < sum("--steps" in call for call in cluster.calls) < trips / 2
+
+
+def test_a_chain_of_waits_is_followed_to_its_end_and_folded(local):
+    environment = Simulation(local, 8, 8, chain=4).environment
+    told = local.ranktop("why", "1", "--window", "0.5", env=environment, status=10).stdout
+    assert "HUNG: rank 3 has gone on to MPI_Allreduce" in told and "ranks 4-63 each wait for the one before" in told
