@@ -29,10 +29,11 @@ enum {
 typedef struct {
     Turn *turn;
     Sample sample;
-    time_t seconds;                     /* after which it gives up */
-    guint entered;                      /* calls, counting the one that it was found in */
-    gboolean began_asleep;              /* else a part of the turn had passed */
-    struct __ptrace_syscall_info entry; /* of the call under way */
+    time_t seconds;        /* after which it gives up */
+    guint entered;         /* calls, counting the one that it was found in */
+    gboolean began_asleep; /* else a part of the turn had passed */
+    gboolean in_call;
+    SystemCall entry; /* of the call under way */
 } Tracer;
 
 /* Calls that name a file, and which argument does. One after the first follows a folder's descriptor. */
@@ -51,7 +52,7 @@ static const struct {
 static void read_argument(const Tracer *tracer, guint argument, void *buffer, gsize size)
 {
     /* In two parts, since the second page may not be there. */
-    const guint64 address = tracer->entry.entry.args[argument];
+    const guint64 address = tracer->entry.arguments[argument];
     const gsize first = MIN(size, 4096 - address % 4096);
     const struct iovec remote[] = {{GSIZE_TO_POINTER(address), first},
                                    {GSIZE_TO_POINTER(address + first), size - first}};
@@ -73,7 +74,7 @@ static void note_path(Tracer *tracer, guint argument, int error)
 {
     char name[PATH_MAX / 4 + 1] = "";
     read_argument(tracer, argument, name, sizeof name - 1);
-    const int folder = argument ? (int)tracer->entry.entry.args[0] : AT_FDCWD;
+    const int folder = argument ? (int)tracer->entry.arguments[0] : AT_FDCWD;
     g_autofree char *base = name[0] == '/' ? g_strdup("/") : proc_descriptor(tracer->sample.pid, folder);
     if (!name[0] || !base || (tracer->turn->error && !error))
         return;
@@ -99,36 +100,45 @@ static void note_address(Tracer *tracer)
                    g_ntohs(address.four.sin_port));
 }
 
-static gboolean is_sleep(const struct __ptrace_syscall_info *call)
+static gboolean is_sleep(const SystemCall *call)
 {
-    const guint64 number = call->entry.nr;
+    const guint64 number = call->number;
 #ifdef SYS_select
-    if ((number == SYS_select && !call->entry.args[0]) || (number == SYS_poll && !call->entry.args[1]))
+    if ((number == SYS_select && !call->arguments[0]) || (number == SYS_poll && !call->arguments[1]))
         return TRUE;
 #endif
     return number == SYS_nanosleep || number == SYS_clock_nanosleep ||
-           (number == SYS_pselect6 && !call->entry.args[0]) || (number == SYS_ppoll && !call->entry.args[1]);
+           (number == SYS_pselect6 && !call->arguments[0]) || (number == SYS_ppoll && !call->arguments[1]);
 }
 
-static TurnState note_stop(Tracer *tracer, gint64 deadline)
+static gboolean read_registers(pid_t tid, struct user_regs_struct *registers)
 {
-    struct __ptrace_syscall_info info = {0};
-    if (ptrace(PTRACE_GET_SYSCALL_INFO, tracer->sample.tid, sizeof info, &info) <= 0)
+    struct iovec set = {registers, sizeof *registers};
+    return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) == 0 && set.iov_len == sizeof *registers;
+}
+
+/* Stops into and out of a call take turns. Before Linux 5.3, nothing else tells them apart. */
+static TurnState note_stop(Tracer *tracer, gboolean at_call, gint64 deadline)
+{
+    struct user_regs_struct registers;
+    if (!read_registers(tracer->sample.tid, &registers))
         return TURN_REFUSED;
-    if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
-        tracer->entry = info;
+    const SystemCall call = processor_read_call(&registers);
+    const gboolean returned = at_call && tracer->in_call;
+    tracer->in_call = at_call && !returned;
+    if (tracer->in_call) {
+        tracer->entry = call;
         if (tracer->entered++)
-            return is_sleep(&info) ? TURN_DONE : TURN_RUNNING;
-        tracer->began_asleep = is_sleep(&info) || info.entry.nr == SYS_restart_syscall;
+            return is_sleep(&call) ? TURN_DONE : TURN_RUNNING;
+        tracer->began_asleep = is_sleep(&call) || call.number == SYS_restart_syscall;
         return TURN_RUNNING;
     }
-    const gboolean returned = info.op == PTRACE_SYSCALL_INFO_EXIT && tracer->entered;
     if (returned && !tracer->began_asleep)
         return TURN_MISSED;
     for (guint i = 0; returned && i < G_N_ELEMENTS(path_calls); i++)
-        if (tracer->entry.entry.nr == path_calls[i].number)
-            note_path(tracer, path_calls[i].argument, info.exit.is_error ? (int)-info.exit.rval : 0);
-    if (returned && tracer->entry.entry.nr == SYS_connect)
+        if (tracer->entry.number == path_calls[i].number)
+            note_path(tracer, path_calls[i].argument, call.result < 0 ? (int)-call.result : 0);
+    if (returned && tracer->entry.number == SYS_connect)
         note_address(tracer);
     return tracer->entered < CALL_LIMIT && g_get_monotonic_time() < deadline ? TURN_RUNNING : TURN_REFUSED;
 }
@@ -137,7 +147,7 @@ static void resume_interrupted_call(pid_t tid)
 {
     struct user_regs_struct registers;
     guint64 arguments[SYSCALL_ARGUMENT_COUNT];
-    if (ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers}) == 0)
+    if (read_registers(tid, &registers))
         processor_resume_call(tid, &registers, arguments);
 }
 
@@ -166,7 +176,7 @@ static TurnState follow(Tracer *tracer, gint64 deadline)
                               (first && event.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8));
         if (event.si_status != SYSCALL_STOP)
             resume_interrupted_call(tid);
-        const TurnState state = ours ? note_stop(tracer, deadline) : TURN_REFUSED;
+        const TurnState state = ours ? note_stop(tracer, !interrupted, deadline) : TURN_REFUSED;
         if (state != TURN_RUNNING) {
             ptrace(PTRACE_DETACH, tid, NULL, ours || interrupted ? 0L : (long)event.si_status);
             return state;

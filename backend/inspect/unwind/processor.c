@@ -71,6 +71,17 @@ gboolean processor_leave_entry(Target *target, Registers *registers)
     return target->read(target, values[REGISTER_SP] - sizeof(guint64), &values[REGISTER_PC], sizeof(guint64));
 }
 
+gboolean processor_leave_signal(Target *target G_GNUC_UNUSED, const Registers *registers G_GNUC_UNUSED,
+                                Registers *interrupted G_GNUC_UNUSED)
+{
+    return FALSE;
+}
+
+gboolean processor_is_outermost(const Registers *registers G_GNUC_UNUSED)
+{
+    return FALSE;
+}
+
 static guint64 displacement(const guint8 *code)
 {
     gint32 value = 0;
@@ -237,6 +248,13 @@ guint64 processor_find_frame_pointer(Target *target, guint64 function, guint64 s
     return plausible ? expected : 0;
 }
 
+SystemCall processor_read_call(const void *user_regs)
+{
+    const struct user_regs_struct *regs = user_regs;
+    return (SystemCall){
+        regs->orig_rax, {regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9}, (gint64)regs->rax};
+}
+
 glong processor_resume_call(pid_t tid, const void *user_regs, guint64 *arguments)
 {
     const struct user_regs_struct *regs = user_regs;
@@ -250,15 +268,15 @@ glong processor_resume_call(pid_t tid, const void *user_regs, guint64 *arguments
     }
     if (number < 0 || code < RESTART_FIRST || code > RESTART_LAST)
         return -1;
-    const guint64 values[] = {regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9};
-    memcpy(arguments, values, sizeof values);
+    const SystemCall call = processor_read_call(user_regs);
+    memcpy(arguments, call.arguments, sizeof call.arguments);
     return number;
 }
 
 #elif defined(__aarch64__)
 
 enum {
-    REGISTER_LINK = 30,
+    REGISTER_CALL_NUMBER = 8,
     CALLEE_SAVED = 0x7ff << 19,
     ADDRESS_BITS = 48,
     SIGNAL_INFO_OFFSET = 0,
@@ -303,6 +321,21 @@ gboolean processor_leave_entry(Target *target G_GNUC_UNUSED, Registers *register
     return registers_have(registers, REGISTER_LINK);
 }
 
+/* The kernel's return code has no unwind rules. */
+gboolean processor_leave_signal(Target *target, const Registers *registers, Registers *interrupted)
+{
+    struct user_regs_struct saved;
+    const guint64 context = registers->values[REGISTER_SP] + SIGNAL_CONTEXT_OFFSET;
+    return target->read(target, context + offsetof(ucontext_t, uc_mcontext.regs), &saved, sizeof saved) &&
+           registers_from_kernel(interrupted, &saved, sizeof saved);
+}
+
+/* The chain of frames ends with a zero. glibc 2.28 has no rules for _start. */
+gboolean processor_is_outermost(const Registers *registers)
+{
+    return registers_have(registers, REGISTER_FP) && registers->values[REGISTER_FP] == 0;
+}
+
 /* A frame record lies anywhere in its frame here, so it does not give the caller's stack pointer. */
 gboolean processor_keeps_frame_pointer(Target *target G_GNUC_UNUSED, guint64 function G_GNUC_UNUSED)
 {
@@ -315,11 +348,25 @@ guint64 processor_find_frame_pointer(Target *target G_GNUC_UNUSED, guint64 funct
     return 0;
 }
 
-/* By the time of the stop, this kernel has forgotten the call's number and first argument. */
-glong processor_resume_call(pid_t tid G_GNUC_UNUSED, const void *user_regs G_GNUC_UNUSED,
-                            guint64 *arguments G_GNUC_UNUSED)
+SystemCall processor_read_call(const void *user_regs)
 {
-    return -1;
+    const struct user_regs_struct *regs = user_regs;
+    SystemCall call = {.number = regs->regs[REGISTER_CALL_NUMBER], .result = (gint64)regs->regs[0]};
+    memcpy(call.arguments, regs->regs, sizeof call.arguments);
+    return call;
+}
+
+/* By the time of the stop, this kernel has put the thread back before a call that it will restart. A call
+ * that failed with EINTR has lost its first argument, so it cannot be started again. */
+glong processor_resume_call(pid_t tid, const void *user_regs, guint64 *arguments)
+{
+    static const guint32 system_call = 0xd4000001; /* svc #0 */
+    const struct user_regs_struct *regs = user_regs;
+    if ((guint32)ptrace(PTRACE_PEEKTEXT, tid, regs->pc, NULL) != system_call)
+        return -1;
+    const SystemCall call = processor_read_call(user_regs);
+    memcpy(arguments, call.arguments, sizeof call.arguments);
+    return (glong)call.number;
 }
 
 #endif

@@ -16,13 +16,16 @@ enum {
     REGISTER_PC = 16,
     REGISTER_COUNT = 17,
     RED_ZONE_SIZE = 128, /* what a function may use below the stack pointer */
+    PROCESSOR_USES_LIBUNWIND = TRUE,
 #elif defined(__aarch64__)
     PROCESSOR_ELF_MACHINE = EM_AARCH64,
     REGISTER_FP = 29,
+    REGISTER_LINK = 30,
     REGISTER_SP = 31,
     REGISTER_PC = 32,
     REGISTER_COUNT = 33,
     RED_ZONE_SIZE = 0,
+    PROCESSOR_USES_LIBUNWIND = FALSE, /* it guesses where a return address is signed or has no rule */
 #else
 #error "ranktop unwinds stacks on x86-64 and aarch64 only"
 #endif
@@ -80,11 +83,27 @@ guint64 processor_code_address(guint64 address);
 /* Turns the registers at a function's first instruction into its caller's. */
 gboolean processor_leave_entry(Target *target, Registers *registers);
 
+/* From the frame that a handler returns to, gives the registers that the signal interrupted. FALSE where the
+ * unwind rules do that. */
+gboolean processor_leave_signal(Target *target, const Registers *registers, Registers *interrupted);
+
+/* Whether these are the registers of a thread's first function, judged without unwind rules. */
+gboolean processor_is_outermost(const Registers *registers);
+
 /* Whether the function that starts at this address sets up a frame pointer. */
 gboolean processor_keeps_frame_pointer(Target *target, guint64 function);
 
 /* Works out that function's frame pointer from its code and its stack, which starts at `sp`; or gives 0. */
 guint64 processor_find_frame_pointer(Target *target, guint64 function, guint64 sp);
+
+typedef struct {
+    guint64 number; /* these two hold on the way into the call */
+    guint64 arguments[SYSCALL_ARGUMENT_COUNT];
+    gint64 result; /* on the way out: a value, or minus an errno */
+} SystemCall;
+
+/* Reads the user_regs_struct of a thread that ptrace has stopped at a system call. */
+SystemCall processor_read_call(const void *user_regs);
 
 /* For a thread in a ptrace stop, given its user_regs_struct: makes a system call that the stop has failed
  * with EINTR start again instead. Returns the number of the call that the thread will go back to, or -1. */

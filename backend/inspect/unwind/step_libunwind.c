@@ -233,6 +233,8 @@ static gboolean follow_recipe(const Recipe *recipe, const Cursor *cursor, Regist
 
 gboolean stepper_step(Stepper *stepper, Cursor *cursor, Registers *caller)
 {
+    if (!PROCESSOR_USES_LIBUNWIND)
+        return FALSE;
     const Recipe *recipe =
         g_hash_table_lookup(stepper->recipes, &(Recipe){cursor->module, cursor->address - cursor->bias});
     if (recipe && registers_have(&cursor->registers, recipe->base))

@@ -132,13 +132,22 @@ static gsize obscurity(const char *name)
     return canonical ? 0 : 1000 * strspn(name, "_") + strcspn(name, "@");
 }
 
+/* On aarch64, glibc 2.28 gives _start no size. This is enough to reach past its call. */
+static guint64 size_of(const Symbols *symbols, const Elf64_Sym *entry)
+{
+    enum {
+        START_SIZE = 64
+    };
+    return !entry->st_size && g_str_equal(name_of(symbols, entry), "_start") ? START_SIZE : entry->st_size;
+}
+
 static const Elf64_Sym *scan_for_function(const Symbols *symbols, guint64 address)
 {
     const Elf64_Sym *best = NULL;
     for (gsize i = 0; i < symbols->count; i++) {
         const Elf64_Sym *entry = &symbols->entries[i];
         const guint type = ELF64_ST_TYPE(entry->st_info);
-        if (address - entry->st_value >= entry->st_size || entry->st_shndx == SHN_UNDEF ||
+        if (address - entry->st_value >= size_of(symbols, entry) || entry->st_shndx == SHN_UNDEF ||
             (type != STT_FUNC && type != STT_GNU_IFUNC) || !*name_of(symbols, entry))
             continue;
         if (!best || entry->st_value > best->st_value ||
@@ -155,7 +164,7 @@ const Symbol *symbols_function_at(Symbols *symbols, guint64 address)
     const Elf64_Sym *entry = symbol ? NULL : scan_for_function(symbols, address);
     if (entry) {
         symbol = g_new(Symbol, 1);
-        *symbol = (Symbol){.name = name_of(symbols, entry), .start = entry->st_value, .size = entry->st_size};
+        *symbol = (Symbol){.name = name_of(symbols, entry), .start = entry->st_value, .size = size_of(symbols, entry)};
         g_tree_replace(symbols->found, symbol, symbol);
     }
     return symbol;

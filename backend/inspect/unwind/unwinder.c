@@ -1,6 +1,7 @@
 #include "backend/inspect/unwind/unwinder.h"
 
 #include "backend/inspect/unwind/callee.h"
+#include "backend/inspect/unwind/link_register.h"
 #include "backend/inspect/unwind/processor.h"
 #include "backend/inspect/unwind/step.h"
 #include "backend/model/calls.h"
@@ -31,8 +32,9 @@ typedef struct {
     Cursor cursor;
     gboolean interrupted; /* the frame's pc is the next instruction to run, not a return address */
     gboolean is_signal;
-    GArray *frames; /* Frame, innermost first */
-    GArray *sites;  /* FrameSite */
+    gboolean only_function; /* the frame's pc is somewhere in the right function */
+    GArray *frames;         /* Frame, innermost first */
+    GArray *sites;          /* FrameSite */
 } Walk;
 
 static guint file_hash(gconstpointer key)
@@ -131,16 +133,22 @@ static gboolean at_signal_return(const Cursor *cursor, guint64 pc)
     return code && processor_is_signal_return(code);
 }
 
+static void locate_module(Cursor *cursor, void *data)
+{
+    const Walk *walk = data;
+    const Mapping *mapping = target_mapping_at(walk->target, cursor->address);
+    cursor->module = find_module(walk->unwinder, walk->target, mapping, &cursor->bias);
+}
+
 static void locate(Walk *walk)
 {
     Cursor *cursor = &walk->cursor;
     const guint64 pc = cursor->registers.values[REGISTER_PC];
-    const guint64 address = walk->interrupted ? pc : pc - 1;
-    cursor->module =
-        find_module(walk->unwinder, walk->target, target_mapping_at(walk->target, address), &cursor->bias);
+    cursor->address = walk->interrupted ? pc : pc - 1;
+    locate_module(cursor, walk);
     cursor->function = 0;
     walk->is_signal = at_signal_return(cursor, pc);
-    cursor->address = walk->is_signal ? pc : address;
+    cursor->address = walk->is_signal ? pc : cursor->address;
 }
 
 static FrameSite site_of(const Registers *registers)
@@ -171,7 +179,12 @@ static void record(Walk *walk)
     } else if (cursor->module) {
         const GArray *frames =
             module_frames_at(cursor->module, cursor->address - cursor->bias, walk->unwinder->hurry);
-        for (guint i = frames->len; i-- > 0;)
+        if (walk->only_function) {
+            const Frame *own = &g_array_index(frames, Frame, 0);
+            const Frame frame = {.function = own->function, .module = own->module, .flags = own->flags};
+            g_array_append_val(walk->frames, frame);
+        }
+        for (guint i = walk->only_function ? 0 : frames->len; i-- > 0;)
             g_array_append_val(walk->frames, g_array_index(frames, Frame, i));
     } else {
         const Frame frame = {.function = "??"};
@@ -221,6 +234,7 @@ static StepResult step_by_frame_pointer(Cursor *cursor, Registers *caller)
 static StepResult step(Walk *walk, Registers *caller)
 {
     Cursor *cursor = &walk->cursor;
+    walk->only_function = FALSE;
     if (!cursor->module) {
         /* After a call through a bad pointer, nothing has run yet. */
         const Mapping *mapping = target_mapping_at(walk->target, cursor->address);
@@ -230,12 +244,20 @@ static StepResult step(Walk *walk, Registers *caller)
                    ? STEP_DONE
                    : STEP_FAILED;
     }
-    if (stepper_step(walk->unwinder->stepper, cursor, caller))
+    if ((walk->is_signal && processor_leave_signal(cursor->memory, &cursor->registers, caller)) ||
+        stepper_step(walk->unwinder->stepper, cursor, caller))
         return STEP_DONE;
     const StepResult result = step_by_rules(cursor, caller);
     if (result == STEP_FAILED && recover_frame_pointer(cursor))
         return stepper_step(walk->unwinder->stepper, cursor, caller) ? STEP_DONE
                                                                      : step_by_rules(cursor, caller);
+    if (result == STEP_FAILED && walk->interrupted) {
+        const LinkResult link = link_register_recover(cursor, function_start(cursor), locate_module, walk);
+        walk->only_function = link == LINK_IN_CALLER;
+        return link == LINK_UNKNOWN ? STEP_FAILED : step_by_rules(cursor, caller);
+    }
+    if (result == STEP_NO_RULES && processor_is_outermost(&cursor->registers))
+        return STEP_OUTERMOST;
     return result == STEP_NO_RULES ? step_by_frame_pointer(cursor, caller) : result;
 }
 
