@@ -5,6 +5,8 @@ option(RANKTOP_SANITIZE "Build with the address and undefined-behaviour sanitize
 option(RANKTOP_FUZZ "Build the fuzz targets for libFuzzer; needs clang" OFF)
 option(RANKTOP_WERROR "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests" ON)
+set(RANKTOP_OLD_GLIBC "" CACHE PATH "The root of an older glibc to link against; see packaging/tarball")
+set(RANKTOP_WRITE_MANUAL write_manual CACHE STRING "For a cross build, the write_manual of a native one")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -34,6 +36,10 @@ pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic libdw libelf
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 find_library(IBERTY iberty REQUIRED)
 
+add_library(old_glibc STATIC EXCLUDE_FROM_ALL packaging/old_glibc.c) # always declared, for the linter
+if(RANKTOP_OLD_GLIBC)
+    include(cmake/OldGlibc.cmake)
+endif()
 include(cmake/Layers.cmake)
 add_subdirectory(rmgr)
 add_subdirectory(backend)

@@ -8,7 +8,7 @@ set(sources heat.c cheap_wait.c)
 # names plain "heat.c" wherever it was built.
 add_custom_command(OUTPUT ${heat} DEPENDS heat.c stand_in/mpi.c stand_in/mpi.h
                    COMMAND ${CMAKE_C_COMPILER} -g -O0 -Wall -fdebug-prefix-map=${CMAKE_CURRENT_SOURCE_DIR}=.
-                           -Istand_in heat.c stand_in/mpi.c -pthread -o ${heat}
+                           -Istand_in heat.c stand_in/mpi.c -pthread ${old_glibc_options} -o ${heat}
                    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)
 add_custom_target(demo_job DEPENDS ${heat})
 install(PROGRAMS ${heat} DESTINATION ${folder})

@@ -1,10 +1,10 @@
 # Run while the tarball is made: adds what `program` needs and a bare machine may lack.
 # The C library stays the machine's own, because it alone knows the site's users and hosts.
-file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries
+file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${program} RESOLVED_DEPENDENCIES_VAR libraries DIRECTORIES ${library_folders}
      PRE_EXCLUDE_REGEXES "^(ld-linux.*|libc|libm|libdl|librt|libpthread|libresolv)\\.so")
 file(INSTALL ${libraries} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/ranktop FOLLOW_SYMLINK_CHAIN)
 
-foreach(library ${libraries})
+foreach(library ${libraries} ${linked_in} libc.a)
     get_filename_component(name ${library} NAME)
     execute_process(COMMAND dpkg-query --search */${name} OUTPUT_VARIABLE owner ERROR_QUIET)
     string(REGEX MATCH "^[^:]+" package "${owner}")

@@ -2,7 +2,8 @@
 add_executable(write_manual write_manual.c)
 target_link_libraries(write_manual tui)
 set(man ${PROJECT_BINARY_DIR}/share/man)
-add_custom_command(OUTPUT ${man}/man1/ranktop.1 COMMAND write_manual ${man} DEPENDS write_manual)
+add_custom_command(OUTPUT ${man}/man1/ranktop.1 COMMAND ${RANKTOP_WRITE_MANUAL} ${man}
+                   DEPENDS ${RANKTOP_WRITE_MANUAL})
 add_custom_target(manual DEPENDS ${man}/man1/ranktop.1)
 add_dependencies(ranktop ranktop-agent demo_job manual)
 
@@ -18,7 +19,10 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/ranktop RENAME
 # The tarball's libraries. The older kind of search path also holds for what those libraries load.
 set_property(TARGET ranktop APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib/ranktop")
 target_link_options(ranktop PRIVATE -Wl,--disable-new-dtags)
-install(CODE "set(program \"$<TARGET_FILE:ranktop>\")" SCRIPT Bundle.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
+install(CODE "set(program \"$<TARGET_FILE:ranktop>\")
+              set(linked_in \"${static_libraries};${IBERTY}\")
+              set(library_folders \"${CJSON_LIBDIR}\")"
+        SCRIPT Bundle.cmake COMPONENT bundle EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_SOURCE_DIR}/PerGenerator.cmake)

@@ -49,6 +49,8 @@ def check_call(*command, **options):
 @functools.cache
 def installed_prefix():
     """Installs the build outside the checkout and returns the prefix."""
+    if "RANKTOP_PREFIX" in os.environ:
+        return Path(os.environ["RANKTOP_PREFIX"])
     prefix = cache("install", digest(BUILD))
     with locked(prefix.name):
         check_call("cmake", "--install", BUILD, "--prefix", prefix)

@@ -10,6 +10,7 @@ from harness import BUILD, SOURCE, Host
 from harness.places import cache, check_call
 
 SLOW = 3600
+TARBALL = f"*-{platform.machine()}.tar.gz"
 VERDICT = re.compile(r"rank 5 .*await_halo.*heat\.c:\d+")
 
 # With pivot_root, unlike chroot, the test cluster can be made inside.
@@ -87,14 +88,14 @@ def test_deb(debian):
 def test_tarball(debian):
     debian.run("root", "dpkg --purge --force-all ncurses-base")
     assert debian.run("root", "find /usr /etc -name 'xterm*' -o -name 'libglib*' -o -name 'libssh2*'").stdout == ""
-    debian.run("carol", f"tar xf {debian.receive('*.tar.gz')} && mv ranktop-* 'my tools'")
+    debian.run("carol", f"tar xf {debian.receive(TARBALL)} && mv ranktop-* 'my tools'")
     check_demo(debian, "'my tools/bin/ranktop'")
 
 
 @pytest.mark.parametrize("package", ["environment-modules", "lmod"])
 def test_module_file(debian, package):
     debian.install(package)
-    debian.run("carol", f"tar xf {debian.receive('*.tar.gz')} && mv ranktop-* tools")
+    debian.run("carol", f"tar xf {debian.receive(TARBALL)} && mv ranktop-* tools")
     found = debian.run("carol", "module use ~/tools/share/modulefiles && module load ranktop && type -p ranktop")
     assert found.stdout == "/home/carol/tools/bin/ranktop\n"
 

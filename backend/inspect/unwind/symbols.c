@@ -164,7 +164,8 @@ const Symbol *symbols_function_at(Symbols *symbols, guint64 address)
     const Elf64_Sym *entry = symbol ? NULL : scan_for_function(symbols, address);
     if (entry) {
         symbol = g_new(Symbol, 1);
-        *symbol = (Symbol){.name = name_of(symbols, entry), .start = entry->st_value, .size = size_of(symbols, entry)};
+        *symbol = (Symbol){
+            .name = name_of(symbols, entry), .start = entry->st_value, .size = size_of(symbols, entry)};
         g_tree_replace(symbols->found, symbol, symbol);
     }
     return symbol;

@@ -52,7 +52,11 @@ static void handler(int number)
 
 static inline __attribute__((always_inline)) void spin(void)
 {
+#ifdef __aarch64__
+    __asm__ volatile("1: b 1b");
+#else
     __asm__ volatile("1: jmp 1b");
+#endif
 }
 
 static void *variable(void *unused)
