@@ -14,6 +14,7 @@ static const double capture_seconds = 1;
 struct MpiReader {
     Capturer *capturer;
     MpiKnowledge *knowledge;
+    Forecast *forecast;
 };
 
 /* One call of mpi_reader_read. */
@@ -28,14 +29,16 @@ typedef struct {
 MpiReader *mpi_reader_new(Capturer *capturer)
 {
     MpiReader *reader = g_new(MpiReader, 1);
-    *reader = (MpiReader){capturer, mpi_knowledge_new(capturer_unwinder(capturer))};
+    *reader = (MpiReader){capturer, mpi_knowledge_new(capturer_unwinder(capturer)), forecast_new()};
     return reader;
 }
 
 void mpi_reader_free(MpiReader *reader)
 {
-    if (reader)
-        mpi_knowledge_free(reader->knowledge);
+    if (!reader)
+        return;
+    mpi_knowledge_free(reader->knowledge);
+    forecast_free(reader->forecast);
     g_free(reader);
 }
 
@@ -124,7 +127,7 @@ MpiState *mpi_reader_read(MpiReader *reader, Tracee *tracee, pid_t tid)
     if (!inquiry_is_possible(inquiry))
         return name_call(&reading, "its MPI library is neither Open MPI nor of MPICH's family");
     g_autoptr(GError) error = NULL;
-    g_autoptr(Replica) replica = reading.replica =
-        replica_new(tracee_target(tracee), tid, g_get_monotonic_time() + READ_MICROSECONDS, &error);
+    g_autoptr(Replica) replica = reading.replica = replica_new(
+        tracee_target(tracee), tid, reader->forecast, g_get_monotonic_time() + READ_MICROSECONDS, &error);
     return replica ? look_until_sure(&reading) : name_call(&reading, error->message);
 }

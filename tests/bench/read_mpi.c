@@ -4,6 +4,7 @@
 #include "backend/system/proc.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 enum {
     WATCH_MICROSECONDS = 500 * 1000, /* an agent too has watched a rank before it reads it */
@@ -44,12 +45,26 @@ static void write_lists(JsonWriter *json, const MpiState *state)
     json_array_end(json);
 }
 
-static void print_state(const MpiState *state, gint64 microseconds)
+/* Its own and its replicas'. */
+static gint64 processor_microseconds(void)
+{
+    gint64 total = 0;
+    for (guint i = 0; i < 2; i++) {
+        struct rusage usage;
+        getrusage(i ? RUSAGE_CHILDREN : RUSAGE_SELF, &usage);
+        total += (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * G_USEC_PER_SEC + usage.ru_utime.tv_usec +
+                 usage.ru_stime.tv_usec;
+    }
+    return total;
+}
+
+static void print_state(const MpiState *state, gint64 microseconds, gint64 used)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     JsonWriter json = {.out = out};
     json_object_begin(&json, NULL);
     json_integer(&json, "microseconds", microseconds);
+    json_integer(&json, "processor_microseconds", used);
     json_string(&json, "obstacle", state ? state->obstacle : "no MPI library");
     if (state) {
         json_string(&json, "call", state->call);
@@ -84,8 +99,9 @@ int main(int argc, char **argv)
     g_usleep(WATCH_MICROSECONDS);
     for (guint i = 0; i < count; i++) {
         const gint64 start = g_get_monotonic_time();
+        const gint64 used = processor_microseconds();
         g_autoptr(MpiState) state = mpi_reader_read(reader, tracees[i], pids[i]);
-        print_state(state, g_get_monotonic_time() - start);
+        print_state(state, g_get_monotonic_time() - start, processor_microseconds() - used);
         tracee_free(tracees[i]);
     }
     mpi_reader_free(reader);

@@ -53,11 +53,14 @@ def _tool(library, language, name):
 
 def _build(library, source, flags):
     """Optimised and stripped, with no debug information."""
+    builder = library
+    if library == "intel":  # it comes without headers, and has MPICH's binary interface
+        builder, flags = "mpich43", [*flags, f"-Wl,--disable-new-dtags,-rpath,{_prefix(library, 'c')}/lib"]
     program = cache("programs", digest(source.read_bytes(), library, flags)) / source.stem
     with locked(program.parent.name):
         if not program.exists():
             shutil.copyfile(source, program.parent / source.name)
-            check_call(_tool(library, "c", WRAPPERS[source.suffix]), source.name, "-O2", "-s", *flags, "-o", "unfinished",
+            check_call(_tool(builder, "c", WRAPPERS[source.suffix]), source.name, "-O2", "-s", *flags, "-o", "unfinished",
                        cwd=program.parent, env={**os.environ, **COMPILERS})
             (program.parent / "unfinished").rename(program)
     return program

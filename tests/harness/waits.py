@@ -59,6 +59,8 @@ class Script:
             self._split(2)
             self._join_halves()
         self.random.shuffle(self.free)
+        for _ in range(4):
+            self._use_requests()
         for rank in range(self.size):
             self._add(rank, "barrier")
         for rank, call in enumerate(calls):
@@ -92,6 +94,17 @@ class Script:
             self._add(rank, "name", len(self.groups))
         self.groups.append(halves)
         self.peers.append(others)
+
+    def _use_requests(self):
+        """A round of messages that are received, so that the library's objects have old values in them."""
+        comm, step = self.random.choice(self.free), self.random.randrange(1, self.size)
+        count, send = self.random.choice([3, LARGE]), self.random.choice(["isend", "issend"])
+        for rank in range(self.size):
+            own = self.groups[comm][rank].index(rank)
+            both = [("irecv", comm, (own - step) % self.size), (send, comm, (own + step) % self.size)]
+            for begun in self.random.sample(both, 2):
+                self._add(rank, *begun, 32002, count)
+            self._add(rank, "waitall")
 
     def _message(self, rank, operation, awaited):
         """Each has a tag of its own, and any tag is asked only of ranks that send nothing."""

@@ -9,6 +9,7 @@
 
 #include <asm/prctl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <time.h>
 #include <ucontext.h>
@@ -82,12 +83,17 @@ static void set_alarm(long microseconds)
     kernel(SYS_setitimer, ITIMER_REAL, (long)&alarm, 0);
 }
 
-/* 0, or a negative errno. */
-static long map_page(uint64_t page)
+/* Whether it is in the window. To remap no bytes of shared memory is to map it a second time. */
+static int map_page(uint64_t page)
 {
-    const long mapped = kernel6(SYS_mmap, (long)page, REPLICA_PAGE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-                                PAGE_FLAGS, -1, 0);
-    return mapped == (long)page ? 0 : mapped < 0 ? mapped : -1;
+    volatile ReplicaWindow *window = (ReplicaWindow *)REPLICA_WINDOW;
+    for (int i = 0; i < REPLICA_PAGE_LIMIT && window->addresses[i]; i++)
+        if (window->addresses[i] == page && !window->used[i]) {
+            window->used[i] = 1;
+            return kernel6(SYS_mremap, (long)window->pages[i], 0, REPLICA_PAGE_SIZE,
+                           MREMAP_MAYMOVE | MREMAP_FIXED, (long)page, 0) == (long)page;
+        }
+    return 0;
 }
 
 static long take_on_thread(const ucontext_t *context)
@@ -110,7 +116,7 @@ static void tell_outcome(long error)
 static void obey(ucontext_t *context)
 {
     for (await_order(); order.kind != ORDER_RUN; await_order())
-        tell_outcome(order.kind == ORDER_MAP ? map_page(order.page) : take_on_thread(context));
+        tell_outcome(take_on_thread(context));
     greg_t *registers = context->uc_mcontext.gregs;
     for (int i = 0; i < REPLICA_REGISTER_COUNT; i++)
         registers[register_places[i]] = (greg_t)order.run.context.registers[i];
@@ -127,15 +133,16 @@ static ReplicaEvent on_fault(uint64_t address)
     const uint64_t page = address & -(uint64_t)REPLICA_PAGE_SIZE;
     if (address == REPLICA_RETURN)
         return REPLICA_RETURNED;
-    if (page == 0 || map_page(page) != 0)
+    if (page == 0)
         return REPLICA_CRASHED;
-    tell(REPLICA_FAULT, page);
-    await_order();
+    if (!map_page(page)) {
+        tell(REPLICA_FAULT, page);
+        await_order();
+        if (order.kind != ORDER_FILLED || !map_page(page))
+            return REPLICA_CRASHED;
+    }
     expiry = used_microseconds() + allowed_microseconds;
-    if (order.kind == ORDER_FILLED)
-        return REPLICA_DONE;
-    kernel(SYS_munmap, (long)page, REPLICA_PAGE_SIZE, 0);
-    return REPLICA_CRASHED;
+    return REPLICA_DONE;
 }
 
 static ReplicaEvent on_system_call(greg_t *registers)

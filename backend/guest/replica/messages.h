@@ -4,20 +4,29 @@
 
 #include <stdint.h>
 
-/* Addresses that Linux gives to no ordinary process. backend/CMakeLists.txt links the replica at the first.
- */
+/* Addresses that Linux gives to no ordinary process. backend/CMakeLists.txt links the replica at the start.
+ * The arena is zeros, for all that is allocated in the copy. */
 #define REPLICA_START UINT64_C(0x3d0000000000)
-#define REPLICA_ARENA                                                                                        \
-    (REPLICA_START + (UINT64_C(1) << 32)) /* zeros, for all that is allocated in the copy                    \
-                                           */
-#define REPLICA_END (REPLICA_ARENA + (UINT64_C(1) << 32))
-#define REPLICA_RETURN (REPLICA_END - REPLICA_PAGE_SIZE) /* a called function returns to here */
+#define REPLICA_ARENA (REPLICA_START + (UINT64_C(1) << 32))
+#define REPLICA_WINDOW (REPLICA_ARENA + (UINT64_C(1) << 32))
+#define REPLICA_END (REPLICA_WINDOW + sizeof(ReplicaWindow))
+#define REPLICA_RETURN (REPLICA_WINDOW - REPLICA_PAGE_SIZE) /* a called function returns to here */
 
 enum {
     REPLICA_PAGE_SIZE = 4096,
+    REPLICA_PAGE_LIMIT = 8192,
     REPLICA_REGISTER_COUNT = 17,
-    REPLICA_VECTORS_SIZE = 416, /* the registers in an FXSAVE area */
+    REPLICA_VECTORS_SIZE = 416,    /* the registers in an FXSAVE area */
+    REPLICA_WINDOW_DESCRIPTOR = 1, /* which it closes once it has mapped that */
 };
+
+/* All the memory that the job's code can have. It is shared with the agent alone, which fills it. The replica
+ * maps a page at its address when it first needs it. */
+typedef struct {
+    uint8_t pages[REPLICA_PAGE_LIMIT][REPLICA_PAGE_SIZE];
+    uint64_t addresses[REPLICA_PAGE_LIMIT]; /* 0 after the last */
+    uint8_t used[REPLICA_PAGE_LIMIT];       /* set by the replica */
+} ReplicaWindow;
 
 typedef struct {
     uint64_t registers[REPLICA_REGISTER_COUNT]; /* by their DWARF numbers */
@@ -28,7 +37,6 @@ typedef struct {
 typedef enum {
     ORDER_SEAL,   /* the first: become `user`, and give up all system calls */
     ORDER_THREAD, /* take on a thread's id, thread pointer and vector registers */
-    ORDER_MAP,
     ORDER_RUN,
     ORDER_FILLED, /* the two answers to REPLICA_FAULT */
     ORDER_REFUSED,
@@ -48,7 +56,6 @@ typedef struct {
             uint64_t pointer;
             uint8_t vectors[REPLICA_VECTORS_SIZE];
         } thread;
-        uint64_t page;
         struct {
             ReplicaContext context;
             uint64_t microseconds; /* of processor time, counted afresh at each fault */
@@ -59,7 +66,7 @@ typedef struct {
 typedef enum {
     REPLICA_DONE,   /* with an order other than ORDER_RUN */
     REPLICA_FAILED, /* `value` is the errno */
-    REPLICA_FAULT,  /* the page at `value` is now mapped, for the agent to fill */
+    REPLICA_FAULT,  /* the page at `value` is not in the window */
     REPLICA_TRAPPED,
     REPLICA_RETURNED,
     REPLICA_EXPIRED,

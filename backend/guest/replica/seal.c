@@ -10,6 +10,7 @@
 #include <linux/seccomp.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -41,11 +42,11 @@ static const struct sock_filter filter[] = {
     ALLOW(SYS_rt_sigreturn),
     ALLOW(SYS_clock_gettime),
     ALLOW(SYS_setitimer),
-    ALLOW(SYS_munmap),
+    ALLOW(SYS_mremap),
     ALLOW(SYS_exit_group),
     ALLOW_WITH(SYS_read, 0, 0),
     ALLOW_WITH(SYS_write, 0, 0),
-    ALLOW_WITH(SYS_mmap, 3, PAGE_FLAGS),
+
     ALLOW_WITH(SYS_arch_prctl, 0, ARCH_SET_FS),
     RETURN(SECCOMP_RET_KILL),
 };
@@ -76,6 +77,11 @@ long seal(const Order *order)
     const long error = become(order->seal.user, order->seal.group);
     if (error)
         return error;
+    const long window =
+        kernel6(SYS_mmap, REPLICA_WINDOW, sizeof(ReplicaWindow), PROT_READ | PROT_WRITE | PROT_EXEC,
+                MAP_SHARED | MAP_FIXED, REPLICA_WINDOW_DESCRIPTOR, 0);
+    if (window < 0)
+        return window;
     /* After the change of user, which would undo it. Until now the agent's end closed the socket. */
     kernel(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0);
     kernel(SYS_prctl, PR_SET_NAME, (long)"ranktop-replica", 0);

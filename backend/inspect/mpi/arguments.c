@@ -132,15 +132,28 @@ static Arguments vote_on_all(Reading *reading)
     return found;
 }
 
-/* The world and the newest others. On a communicator of one rank, a collective does not wait. */
+/* The world; those that the frames point to, since a replay fails with a peer that the rank has no connection
+ * to; and then the newest. On a communicator of one rank, a collective does not wait. */
+static guint choose_comms(const Reading *reading, const Comm **comms)
+{
+    const MpiLibrary *library = reading->library;
+    guint count = 0;
+    comms[count++] = library_comm(library, 0);
+    for (gint held = TRUE; held >= FALSE; held--)
+        for (guint i = library->comms->len - 1; i > 0 && count < LESSON_COMM_LIMIT - !held; i--) {
+            const Comm *comm = library_comm(library, i);
+            if ((comm->inter ? held : comm->peer_count > 1) &&
+                library_frames_hold(library, &reading->call->frames, comm->object, 1) == held)
+                comms[count++] = comm;
+        }
+    return count;
+}
+
 static void teach(const Reading *reading)
 {
     MpiLibrary *library = reading->library;
-    const Comm *comms[LESSON_COMM_LIMIT] = {library_comm(library, 0)};
-    guint count = 1;
-    for (guint i = library->comms->len - 1; i > 0 && count < LESSON_COMM_LIMIT - 1; i--)
-        if (library_comm(library, i)->peer_count > 1 || library_comm(library, i)->inter)
-            comms[count++] = library_comm(library, i);
+    const Comm *comms[LESSON_COMM_LIMIT];
+    const guint count = choose_comms(reading, comms);
     for (guint i = 0; i < LESSON_COUNT; i++) {
         const Arguments lesson = replay_lesson(library, reading->call, comms[i / 2 % count], i);
         replay(library, reading->call, &lesson, reading->places);

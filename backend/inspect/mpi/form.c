@@ -7,6 +7,9 @@ enum {
     OTHER_WINDOW = 1 << 16, /* a distance, beyond any within a window */
 };
 
+#define SHAPE_POINTER G_MAXUINT64
+#define SHAPE_VARIES (G_MAXUINT64 - 1)
+
 typedef enum {
     VALUE_OF_TAG,
     VALUE_OF_PEER,
@@ -165,6 +168,29 @@ static void find_connection(Form *form, const MpiLibrary *library)
         form->connection = find_follower(form, library, keys, TRUE);
 }
 
+/* Half a word. All pointers to data are alike, and one to code counts from its mapping, as in any other rank.
+ */
+static guint64 shape_at(const MpiLibrary *library, const Specimen *specimen, guint index)
+{
+    guint64 value = 0;
+    const gint offset = (gint)(index / 2 * sizeof value) - (gint)library->request_head;
+    specimen_read(specimen, (Field){SPECIMEN_OWN, offset, 0, 64}, &value);
+    if (value > G_MAXUINT32 && replica_is_data(library->replica, value))
+        return SHAPE_POINTER;
+    const Mapping *code = value > G_MAXUINT32 ? target_mapping_at(library->original, value) : NULL;
+    return (code ? value - code->start : value) >> index % 2 * WIDEST & G_MAXUINT32;
+}
+
+static void find_shapes(Form *form, const MpiLibrary *library)
+{
+    for (guint index = 0; index < FORM_SHAPE_LIMIT; index++) {
+        guint64 *shape = &form->shapes[index];
+        *shape = shape_at(library, sample_at(form, 0)->specimen, index);
+        for (guint i = 1; *shape != SHAPE_VARIES && sample_at(form, i); i++)
+            *shape = shape_at(library, sample_at(form, i)->specimen, index) == *shape ? *shape : SHAPE_VARIES;
+    }
+}
+
 void form_work_out(Form *form, const MpiLibrary *library)
 {
     const guint handle_width = 8 * library->family->handle_size;
@@ -185,37 +211,45 @@ void form_work_out(Form *form, const MpiLibrary *library)
         find_mask(form, library);
     if (!form->peer.width)
         find_connection(form, library);
+    find_shapes(form, library);
+    g_clear_pointer(&form->samples, g_ptr_array_unref);
 }
 
-/* Half a word, with all pointers alike. */
-static guint64 shape_at(const MpiLibrary *library, const Specimen *specimen, Field word, guint shift)
+/* Whether these shapes have most of what was written in all the samples. The rest may be left from earlier
+ * use. */
+static gboolean fits(const Form *form, const guint64 *shapes)
 {
-    guint64 value = 0;
-    specimen_read(specimen, word, &value);
-    return replica_is_data(library->replica, value) ? G_MAXUINT64 : value >> shift & G_MAXUINT32;
+    guint set = 0;
+    guint differing = 0;
+    for (guint i = 0; i < FORM_SHAPE_LIMIT; i++)
+        if (form->shapes[i] && form->shapes[i] != SHAPE_VARIES) {
+            set++;
+            differing += shapes[i] != form->shapes[i];
+        }
+    return 2 * differing <= set;
 }
 
-static gboolean common_shape(const Form *form, const MpiLibrary *library, Field word, guint shift,
-                             guint64 *shape)
-{
-    *shape = shape_at(library, sample_at(form, 0)->specimen, word, shift);
-    for (guint i = 1; sample_at(form, i); i++)
-        if (shape_at(library, sample_at(form, i)->specimen, word, shift) != *shape)
-            return FALSE;
-    return TRUE;
-}
-
-gint form_compare(const Form *first, const Form *second, const MpiLibrary *library, const Specimen *specimen)
+/* In what tells the two apart. */
+static gboolean is_more_like(const Form *form, const Form *other, const guint64 *shapes)
 {
     gint lead = 0;
-    for (Field word = {SPECIMEN_OWN, 0, 0, 64}; word.offset < (gint)library->request_size; word.offset += 8)
-        for (guint shift = 0; shift < 64; shift += WIDEST) {
-            guint64 a, b;
-            if (!common_shape(first, library, word, shift, &a) ||
-                !common_shape(second, library, word, shift, &b))
-                continue;
-            const guint64 shape = shape_at(library, specimen, word, shift);
-            lead += (shape == a) - (shape == b);
-        }
-    return lead;
+    for (guint i = 0; i < FORM_SHAPE_LIMIT; i++)
+        if (form->shapes[i] != SHAPE_VARIES && other->shapes[i] != SHAPE_VARIES)
+            lead += (shapes[i] == form->shapes[i]) - (shapes[i] == other->shapes[i]);
+    return lead > 0;
+}
+
+const Form *form_choose(const Form *forms, guint count, const MpiLibrary *library, const Specimen *specimen)
+{
+    guint64 shapes[FORM_SHAPE_LIMIT];
+    for (guint i = 0; i < FORM_SHAPE_LIMIT; i++)
+        shapes[i] = shape_at(library, specimen, i);
+    for (guint i = 0; i < count; i++) {
+        gboolean best = TRUE;
+        for (guint j = 0; best && j < count; j++)
+            best = i == j || is_more_like(&forms[i], &forms[j], shapes);
+        if (best)
+            return fits(&forms[i], shapes) ? &forms[i] : NULL;
+    }
+    return NULL;
 }

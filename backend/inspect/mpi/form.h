@@ -8,6 +8,7 @@ enum {
     WILD_SOURCE = 1,
     WILD_TAG = 2,
     WILD_KINDS = 4,
+    FORM_SHAPE_LIMIT = 2 * SPECIMEN_POINTER_LIMIT,
 };
 
 typedef struct {
@@ -24,7 +25,8 @@ typedef struct {
 } RequestSample;
 
 typedef struct {
-    GPtrArray *samples; /* of RequestSample, borrowed */
+    GPtrArray
+        *samples; /* of RequestSample, borrowed; NULL once it is worked out. Nothing else is of one rank */
     Field tag;
     Field peer;
     Field comm; /* the address of its object */
@@ -36,13 +38,14 @@ typedef struct {
     Field mask;       /* where wildcards are kept apart from the values */
     guint64 masks[WILD_KINDS];
     gboolean seen[WILD_KINDS];
+    guint64 shapes[FORM_SHAPE_LIMIT]; /* of each half word of the object, where all samples have the same */
 } Form;
 
 /* Where both have their tag, or no field. The two differ in nothing but tag and size. */
 Field form_find_tag(const RequestSample *first, const RequestSample *second);
 
-/* Finds the other fields, given the samples and the tag's. */
+/* Finds the other fields, given the samples and the tag's; and lets go of the samples. */
 void form_work_out(Form *form, const MpiLibrary *library);
 
-/* Above 0 if the specimen is more like the first form's samples, in what tells the two apart. */
-gint form_compare(const Form *first, const Form *second, const MpiLibrary *library, const Specimen *specimen);
+/* The one that the specimen is of; NULL if it is like none, or like two. */
+const Form *form_choose(const Form *forms, guint count, const MpiLibrary *library, const Specimen *specimen);

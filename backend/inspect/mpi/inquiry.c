@@ -142,7 +142,7 @@ static void follow_thread(MpiLibrary *library, const Trace *trace, glong syscall
 static void read_wait(Inquiry *inquiry, const BlockedCall *call, const PollingLoop *loop, MpiState *state)
 {
     MpiLibrary *library = &inquiry->library;
-    Pending *pending = pending_new(library, inquiry->forms, state);
+    Pending *pending = pending_new(library, inquiry->forms, call, state);
     if (loop->name) {
         pending_await_loop(pending, loop);
     } else if (g_strcmp0(call->name, "MPI_Finalize") == 0) {
@@ -150,7 +150,7 @@ static void read_wait(Inquiry *inquiry, const BlockedCall *call, const PollingLo
         state->partial = FALSE;
     } else if (call->name) {
         const Arguments arguments = arguments_read(library, call);
-        pending_await_call(pending, call, &arguments);
+        pending_await_call(pending, &arguments);
     } else {
         state->partial = FALSE;
     }
@@ -200,6 +200,7 @@ MpiState *inquiry_look(Inquiry *inquiry, Replica *replica, const Trace *trace, g
         else
             replica_restore(replica);
         read_wait(inquiry, &call, &loop, state);
+        state->partial |= !call.name && (trace->stack->cut || (!with_call && trace->stack->call));
         mpi_state_sort(state);
     } else {
         state->obstacle = g_strdup(explain_silence(library, &call));

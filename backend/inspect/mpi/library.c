@@ -2,6 +2,10 @@
 
 #include "backend/model/mpi_state.h"
 
+enum {
+    FRAMES_SIZE_LIMIT = 64 * 1024,
+};
+
 const Mapping *library_mapping(const MpiLibrary *library)
 {
     return target_mapping_at(library->original, library->start);
@@ -12,6 +16,19 @@ gboolean library_contains(const MpiLibrary *library, guint64 address)
     const Mapping *first =
         target_first_mapping(library->original, target_mapping_at(library->original, address));
     return first && first->start == library->start;
+}
+
+gboolean library_frames_hold(const MpiLibrary *library, const CallFrames *frames, guint64 start, guint64 size)
+{
+    for (guint i = 0; i < frames->depth; i++)
+        for (guint j = 0; j < SAVED_REGISTER_LIMIT; j++)
+            if (frames->sites[i].saved[j] - start < size)
+                return TRUE;
+    const guint64 lowest = frames->depth ? frames->sites[frames->depth - 1].sp : frames->base;
+    for (guint64 at = lowest; at < MIN(frames->base, lowest + FRAMES_SIZE_LIMIT); at += sizeof at)
+        if (replica_word(library->replica, at) - start < size)
+            return TRUE;
+    return FALSE;
 }
 
 guint64 library_symbol(const MpiLibrary *library, const char *name)
@@ -48,6 +65,16 @@ guint64 library_read_handle(const MpiLibrary *library, guint64 address)
 {
     return library->family->handle_size == sizeof(guint64) ? replica_word(library->replica, address)
                                                            : (guint32)replica_int(library->replica, address);
+}
+
+gboolean library_post_receive(MpiLibrary *library, guint64 address)
+{
+    enum {
+        UNUSED_TAG = 30011
+    };
+    const Comm *world = library_comm(library, 0);
+    return CALL_MPI(library, "Irecv", replica_large_scratch(library->replica, 1), 1,
+                    library->constants[CONSTANT_INT], world->rank, UNUSED_TAG, world->handle, address);
 }
 
 gint64 library_type_size(MpiLibrary *library, guint64 datatype)

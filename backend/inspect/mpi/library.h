@@ -14,6 +14,7 @@ enum {
 
 enum {
     SAMPLE_PEERS = 6,
+    CALL_DEPTH_LIMIT = 16,
 };
 
 typedef enum {
@@ -46,7 +47,7 @@ typedef enum {
     REQUEST_FINISHED, /* or null, or inactive */
     REQUEST_SEND,
     REQUEST_RECEIVE,
-    REQUEST_EITHER, /* a send or a receive */
+
     REQUEST_OTHER,
 } RequestState;
 
@@ -55,6 +56,20 @@ typedef struct {
     gint32 type; /* the library's own number for its kind */
     guint64 object;
 } LibraryRequest;
+
+/* The frames of a call into the library, outermost first. */
+typedef struct {
+    guint64 base; /* the caller's stack pointer */
+    guint depth;
+    FrameSite sites[CALL_DEPTH_LIMIT];
+} CallFrames;
+
+/* All zeros unless the library is Open MPI over UCX. */
+typedef struct {
+    guint64 pool;
+    guint64 class;         /* of its requests */
+    guint32 receive_flags; /* that no send has */
+} UcxPool;
 
 typedef struct Family Family;
 
@@ -70,6 +85,8 @@ typedef struct {
     GArray *comms;    /* Comm, the world first */
     guint context_at; /* where a communicator's object has its context; 0 if that is unknown */
     guint request_size;
+    guint request_head; /* the bytes before a request's address that are part of it */
+    UcxPool ucx;
 } MpiLibrary;
 
 struct Family {
@@ -87,8 +104,9 @@ struct Family {
     /* Sets the constants, and adds to `comms` each that may be the program's, with its handle, object and
      * contexts. FALSE if they cannot be found. */
     gboolean (*survey)(MpiLibrary *library);
-    /* Adds each unfinished LibraryRequest. FALSE if there may be others. */
-    gboolean (*list_requests)(MpiLibrary *library, GArray *requests);
+    /* Adds each unfinished LibraryRequest, those of the call in `frames` too. FALSE if there may be others.
+     */
+    gboolean (*list_requests)(MpiLibrary *library, const CallFrames *frames, GArray *requests);
     LibraryRequest (*find_request)(MpiLibrary *library, guint64 handle);
     gboolean (*is_datatype)(MpiLibrary *library, guint64 handle);
 };
@@ -102,6 +120,10 @@ gboolean library_call(MpiLibrary *library, const char *name, const guint64 *argu
 const Mapping *library_mapping(const MpiLibrary *library);
 gboolean library_contains(const MpiLibrary *library, guint64 address);
 
+/* Whether a register or slot of these frames points into these bytes. */
+gboolean library_frames_hold(const MpiLibrary *library, const CallFrames *frames, guint64 start,
+                             guint64 size);
+
 /* 0 if it is not defined. The second is for MPI's functions: "PMPI_" and "Recv". */
 guint64 library_symbol(const MpiLibrary *library, const char *name);
 guint64 library_function(const MpiLibrary *library, const char *prefix, const char *name);
@@ -111,6 +133,9 @@ char *library_key(const MpiLibrary *library, const char *topic);
 
 guint64 library_scratch(const MpiLibrary *library, guint offset);
 guint64 library_read_handle(const MpiLibrary *library, guint64 address);
+
+/* Begins a receive that nothing will match, and leaves its handle at `address`. */
+gboolean library_post_receive(MpiLibrary *library, guint64 address);
 
 /* The size of a datatype, or VALUE_UNKNOWN. */
 gint64 library_type_size(MpiLibrary *library, guint64 datatype);

@@ -24,22 +24,29 @@ enum {
 };
 
 enum {
-    DATA_LIMIT = 64 << 20,
+    DATA_LIMIT = 256 << 20,
+    NAMED_SIZE = 8192, /* that is searched behind a symbol */
     SCAN_SIZE = 256 * 1024,
     POOL_LIMIT = 64,
     BLOCK_LIMIT = 64,
     OBJECT_SIZE_LEAST = 64,
-    OBJECT_SIZE_MOST = 8192,
+    OBJECT_SIZE_MOST = 1 << 16,
 };
 
-/* The end of a pool's description. */
-typedef struct __attribute__((packed)) {
-    gint32 kind;
-    gint32 object_size;
-    gint32 unused;
+/* The end of a pool's description. Some versions have one number more before it, which leaves no gap. */
+typedef struct {
+    gint32
+        numbers[4]; /* a count, the kind, the objects' size and a gap; or two counts, the kind and the size */
     guint64 first_block;
     gint32 first_count;
 } PoolEnd;
+
+typedef struct {
+    gint32 kind; /* 0 if it is no pool */
+    gint32 object_size;
+    guint64 first_block;
+    gint32 first_count;
+} Pool;
 
 /* Addresses are from the library's start. */
 typedef struct {
@@ -73,43 +80,58 @@ static void find_data(const MpiLibrary *library, guint64 *start, guint64 *end)
 
 typedef gboolean Visit(const MpiLibrary *library, guint64 address, const guint8 *bytes, Pools *pools);
 
-/* Visits every fourth byte of the variables, with sizeof(PoolEnd) to read, until one returns TRUE. */
-static void scan(const MpiLibrary *library, Visit *visit, Pools *pools)
+/* Visits each word of the variables, with sizeof(PoolEnd) to read, until one returns TRUE. If the library is
+ * not stripped, only those at `symbol`: Intel's has 150 MB of them. */
+static void scan(const MpiLibrary *library, const char *symbol, Visit *visit, Pools *pools)
 {
-    guint64 start, end;
-    find_data(library, &start, &end);
+    guint64 start = library_symbol(library, symbol);
+    guint64 end = start + NAMED_SIZE;
+    if (!start)
+        find_data(library, &start, &end);
     g_autofree guint8 *bytes = g_malloc(SCAN_SIZE);
     for (guint64 at = start; at + sizeof(PoolEnd) < end; at += SCAN_SIZE - sizeof(PoolEnd)) {
         const gsize size = MIN(SCAN_SIZE, end - at);
         if (!library->original->read(library->original, at, bytes, size))
             continue;
-        for (gsize i = 0; i + sizeof(PoolEnd) < size; i += sizeof(gint32))
-            if ((bytes[i] || bytes[i + 3]) && visit(library, at + i, bytes + i, pools))
+        for (gsize i = 0; i + sizeof(PoolEnd) < size; i += sizeof at)
+            if (visit(library, at + i, bytes + i, pools))
                 return;
     }
 }
 
-static gboolean note_pool(const MpiLibrary *library, guint64 address, const guint8 *bytes, Pools *pools)
+static Pool parse_pool(const MpiLibrary *library, const guint8 *bytes)
 {
     PoolEnd end;
     memcpy(&end, bytes, sizeof end);
-    if ((end.kind != KIND_COMM && end.kind != KIND_REQUEST) || end.object_size < OBJECT_SIZE_LEAST ||
-        end.object_size > OBJECT_SIZE_MOST || end.first_count < 1 || end.first_count > OBJECT_SIZE_MOST ||
-        end.first_block - library->start > G_MAXUINT32 || !replica_is_data(library->replica, end.first_block))
-        return FALSE;
-    if (end.kind == KIND_COMM && !pools->comms)
-        pools->comms = address - library->start;
-    else if (end.kind == KIND_REQUEST && pools->request_count < POOL_LIMIT)
-        pools->requests[pools->request_count++] = address - library->start;
-    return FALSE;
+    const gint32 *numbers = end.numbers + (end.numbers[3] ? 2 : 1);
+    const Pool pool = {numbers[0], numbers[1], end.first_block, end.first_count};
+    return pool.object_size >= OBJECT_SIZE_LEAST && pool.object_size <= OBJECT_SIZE_MOST &&
+                   pool.first_count > 0 && pool.first_count <= OBJECT_SIZE_MOST &&
+                   pool.first_block - library->start <= G_MAXUINT32 &&
+                   replica_is_data(library->replica, pool.first_block)
+               ? pool
+               : (Pool){0};
 }
 
-static PoolEnd read_pool(const MpiLibrary *library, guint64 pool)
+static gboolean note_comms(const MpiLibrary *library, guint64 address, const guint8 *bytes, Pools *pools)
 {
-    PoolEnd end = {0};
+    pools->comms = parse_pool(library, bytes).kind == KIND_COMM ? address - library->start : 0;
+    return pools->comms != 0;
+}
+
+static gboolean note_requests(const MpiLibrary *library, guint64 address, const guint8 *bytes, Pools *pools)
+{
+    if (parse_pool(library, bytes).kind == KIND_REQUEST)
+        pools->requests[pools->request_count++] = address - library->start;
+    return pools->request_count == POOL_LIMIT;
+}
+
+static Pool read_pool(const MpiLibrary *library, guint64 pool)
+{
+    guint8 bytes[sizeof(PoolEnd)] = {0};
     Target *memory = replica_memory(library->replica);
-    memory->read(memory, library->start + pool, &end, sizeof end);
-    return end;
+    memory->read(memory, library->start + pool, bytes, sizeof bytes);
+    return parse_pool(library, bytes);
 }
 
 static gboolean note_world(const MpiLibrary *library, guint64 address, const guint8 *bytes, Pools *pools)
@@ -127,11 +149,12 @@ static const Pools *find_pools(const MpiLibrary *library)
     GBytes *known = g_hash_table_lookup(library->learnt, key);
     if (!known) {
         Pools pools = {0};
-        scan(library, note_pool, &pools);
+        scan(library, "MPIR_Comm_mem", note_comms, &pools);
         if (pools.comms)
-            scan(library, note_world, &pools);
+            scan(library, "MPIR_Comm_builtin", note_world, &pools);
         if (!pools.world)
             return NULL;
+        scan(library, "MPIR_Request_mem", note_requests, &pools);
         known = g_bytes_new(&pools, sizeof pools);
         g_hash_table_insert(library->learnt, g_steal_pointer(&key), known);
     }
@@ -141,7 +164,7 @@ static const Pools *find_pools(const MpiLibrary *library)
 /* Version 4 has two more counts before the end, so its list of further blocks lies one word earlier. */
 static guint64 find_blocks(const MpiLibrary *library, guint64 pool, gint32 kind, gint32 *count)
 {
-    static const guint end_offsets[] = {36, 28};
+    static const guint end_offsets[] = {32, 24};
     Replica *replica = library->replica;
     for (guint i = 0; i < G_N_ELEMENTS(end_offsets); i++) {
         const guint64 start = library->start + pool - end_offsets[i];
@@ -167,7 +190,7 @@ static void add_block(Replica *replica, guint64 block, gint32 size, gint32 most,
 static gboolean add_objects(const MpiLibrary *library, guint64 pool, GArray *objects)
 {
     Replica *replica = library->replica;
-    const PoolEnd end = read_pool(library, pool);
+    const Pool end = read_pool(library, pool);
     add_block(replica, end.first_block, end.object_size, end.first_count, objects);
     gint32 count = 0;
     const guint64 blocks = find_blocks(library, pool, end.kind, &count);
@@ -255,13 +278,31 @@ static gboolean points_to(const MpiLibrary *library, guint64 object, guint64 oth
     return FALSE;
 }
 
-static gboolean list_requests(MpiLibrary *library, GArray *requests)
+/* A receive from any source is posted twice, for this node and for the network. The two point to each other,
+ * just behind a flag that only the program's own has. */
+static gboolean is_twin(const MpiLibrary *library, guint64 object, GHashTable *objects)
+{
+    Replica *replica = library->replica;
+    for (guint at = sizeof object; at < library->request_size; at += sizeof object) {
+        const guint64 other = replica_word(replica, object + at);
+        if (other != object && g_hash_table_contains(objects, &other) &&
+            replica_word(replica, other + at) == object)
+            return replica_int(replica, object + at - sizeof object) == 0;
+    }
+    return FALSE;
+}
+
+static gboolean list_requests(MpiLibrary *library, const CallFrames *frames G_GNUC_UNUSED, GArray *requests)
 {
     gboolean whole = FALSE;
     g_autoptr(GArray) objects = list_request_objects(library, &whole);
+    g_autoptr(GHashTable) set = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < objects->len; i++)
+        g_hash_table_add(set, &g_array_index(objects, guint64, i));
     for (guint i = 0; i < objects->len; i++) {
         const LibraryRequest request = read_request(library, g_array_index(objects, guint64, i));
-        if (request.state == REQUEST_SEND || request.state == REQUEST_RECEIVE)
+        if (request.state == REQUEST_SEND ||
+            (request.state == REQUEST_RECEIVE && !is_twin(library, request.object, set)))
             g_array_append_val(requests, request);
     }
     return whole;
@@ -301,22 +342,24 @@ static LibraryRequest find_request(MpiLibrary *library, guint64 handle)
     return (LibraryRequest){REQUEST_UNREADABLE};
 }
 
-/* Beside each of its locks the library notes the owner and a count of 1, and aborts if it finds them there.
- */
+/* Beside each of its locks the library notes the owner and a count of 1, and aborts if it finds them there. A
+ * thread's own block has the same pair, and may lie in the same mapping. */
 static void release(MpiLibrary *library, gboolean own)
 {
     Replica *replica = library->replica;
     guint64 start, end;
     find_data(library, &start, &end);
-    for (guint64 page = start; page < end; page += REPLICA_PAGE_SIZE) {
+    g_autoptr(GArray) used = replica_used_pages(replica);
+    for (guint number = 0; number < used->len; number++) {
+        const guint64 page = g_array_index(used, guint64, number);
         guint64 words[REPLICA_PAGE_SIZE / sizeof(guint64) + 1];
-        if (!replica_has_touched(replica, page) ||
+        if (page < start || page >= end ||
             !replica_memory(replica)->read(replica_memory(replica), page, words,
                                            MIN(sizeof words, end - page)))
             continue;
         for (guint i = 0; i + 1 < MIN(sizeof words, end - page) / sizeof *words; i++)
-            if ((guint32)words[i + 1] == 1 && replica_is_thread(replica, words[i]) &&
-                (own || words[i] != replica_thread(replica)))
+            if ((guint32)words[i + 1] == 1 && page + i * sizeof *words - words[i] >= REPLICA_PAGE_SIZE &&
+                replica_is_thread(replica, words[i]) && (own || words[i] != replica_thread(replica)))
                 replica_write(replica, page + i * sizeof *words, (guint32[3]){0}, sizeof(guint32[3]));
     }
 }

@@ -1,5 +1,6 @@
 /* Open MPI's handles are pointers to objects, each of which starts with a pointer to its class. */
 #include "backend/inspect/mpi/families.h"
+#include "backend/inspect/mpi/ucx.h"
 
 /* Offsets that have been the same since version 3. Those of a request are checked on the null one. */
 enum {
@@ -43,6 +44,8 @@ static const struct {
 /* A rank in MPI_Finalize still has all that it had, but would refuse every call. */
 static void release(MpiLibrary *library, gboolean own)
 {
+    /* To report an error takes it longer than all the rest. */
+    replica_forbid(library->replica, library_symbol(library, "ompi_errhandler_invoke"));
     const guint64 state = library_symbol(library, "ompi_mpi_state");
     if (own && state && replica_int(library->replica, state) > STATE_INITIALIZED &&
         replica_int(library->replica, state) <= STATE_INITIALIZED + 2)
@@ -96,7 +99,7 @@ static gboolean survey(MpiLibrary *library)
         if (!library->constants[i] &&
             !(library->constants[i] = from_fortran(library, constants[i].function, constants[i].number)))
             return FALSE;
-    library->request_size = OBJECT_SIZE;
+    library->request_size = library->request_size ? library->request_size : OBJECT_SIZE;
     const guint64 world = from_fortran(library, "Comm_f2c", 0);
     const guint64 holder = library_symbol(library, "ompi_mpi_communicators");
     for (guint64 at = holder; world && holder && at < holder + OBJECT_SIZE; at += sizeof at) {
@@ -126,9 +129,7 @@ static gboolean read_class(const MpiLibrary *library, guint64 class, RequestStat
     if (!replica_is_data(library->replica, class) ||
         !memory->read(memory, replica_word(library->replica, class), name, sizeof name - 1))
         return FALSE;
-    *state = strstr(name, "_send_")   ? REQUEST_SEND
-             : strstr(name, "_recv_") ? REQUEST_RECEIVE
-                                      : REQUEST_EITHER;
+    *state = strstr(name, "_send_") ? REQUEST_SEND : strstr(name, "_recv_") ? REQUEST_RECEIVE : REQUEST_OTHER;
     return strstr(name, "request") != NULL;
 }
 
@@ -143,6 +144,8 @@ static LibraryRequest read_request(const MpiLibrary *library, guint64 object)
         request.state = REQUEST_FINISHED;
     else if (request.type != TYPE_POINT_TO_POINT)
         request.state = REQUEST_OTHER;
+    else if (library->ucx.pool && replica_word(replica, object - library->request_head) == library->ucx.pool)
+        request.state = ucx_request_state(library, object);
     return request;
 }
 
@@ -152,13 +155,11 @@ static LibraryRequest find_request(MpiLibrary *library, guint64 handle)
     if (!knows_requests(library) || !replica_is_data(library->replica, handle))
         return (LibraryRequest){REQUEST_UNREADABLE};
     const LibraryRequest request = read_request(library, handle);
-    if (request.state != REQUEST_EITHER ||
+    if (request.state != REQUEST_OTHER || request.type != TYPE_POINT_TO_POINT || !library->ucx.pool ||
         !(replica_int(library->replica, handle + REQUEST_PERSISTENT_AT) & 1))
         return request;
     const guint64 inner = replica_word(library->replica, handle + REQUEST_BASE_SIZE);
-    return replica_is_data(library->replica, inner) && read_request(library, inner).state == REQUEST_EITHER
-               ? read_request(library, inner)
-               : (LibraryRequest){REQUEST_OTHER, request.type, handle};
+    return replica_is_data(library->replica, inner) ? read_request(library, inner) : request;
 }
 
 /* Requests of one class lie at even steps behind the head of a chunk. Returns whether there are any. */
@@ -166,9 +167,9 @@ static gboolean add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requ
 {
     Replica *replica = library->replica;
     guint64 at = chunk;
-    RequestState state = REQUEST_EITHER;
+    RequestState state = REQUEST_OTHER;
     while (at < chunk + OBJECT_SIZE &&
-           !(read_class(library, replica_word(replica, at), &state) && state != REQUEST_EITHER))
+           !(read_class(library, replica_word(replica, at), &state) && state != REQUEST_OTHER))
         at += sizeof at;
     if (at >= chunk + OBJECT_SIZE)
         return FALSE;
@@ -200,12 +201,27 @@ static gboolean add_pool(const MpiLibrary *library, guint64 pool, GArray *reques
     return FALSE;
 }
 
-static gboolean list_requests(MpiLibrary *library, GArray *requests)
+/* Twice if need be, since the first may take the pool's last free element. */
+static gboolean is_over_ucx(MpiLibrary *library)
+{
+    if (library->ucx.pool)
+        return TRUE;
+    const guint64 handle = library_scratch(library, SCRATCH_RESULT);
+    for (guint i = 0; i < 2 && !library->ucx.pool; i++)
+        if (library_post_receive(library, handle))
+            ucx_learn(library, library_read_handle(library, handle));
+    replica_restore(library->replica);
+    return library->ucx.pool != 0;
+}
+
+static gboolean list_requests(MpiLibrary *library, const CallFrames *frames, GArray *requests)
 {
     if (!knows_requests(library))
         return FALSE;
     const gboolean sends = add_pool(library, library_symbol(library, "mca_pml_base_send_requests"), requests);
-    return add_pool(library, library_symbol(library, "mca_pml_base_recv_requests"), requests) && sends;
+    if (add_pool(library, library_symbol(library, "mca_pml_base_recv_requests"), requests))
+        return sends;
+    return is_over_ucx(library) && ucx_list_requests(library, frames, requests);
 }
 
 static gboolean is_datatype(MpiLibrary *library, guint64 handle)

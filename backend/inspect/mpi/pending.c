@@ -10,17 +10,19 @@ typedef struct {
 struct Pending {
     MpiLibrary *library;
     RequestForms *forms;
+    const BlockedCall *call;
     MpiState *state;
     GArray *entries;
     gboolean whole; /* the library has no other requests */
 };
 
-Pending *pending_new(MpiLibrary *library, RequestForms *forms, MpiState *state)
+Pending *pending_new(MpiLibrary *library, RequestForms *forms, const BlockedCall *call, MpiState *state)
 {
     Pending *pending = g_new(Pending, 1);
-    *pending = (Pending){library, forms, state, g_array_new(FALSE, FALSE, sizeof(Entry))};
+    *pending = (Pending){library, forms, call, state, g_array_new(FALSE, FALSE, sizeof(Entry))};
     g_autoptr(GArray) requests = g_array_new(FALSE, FALSE, sizeof(LibraryRequest));
-    pending->whole = library->family->list_requests(library, requests) && requests->len <= PENDING_LIMIT;
+    pending->whole =
+        library->family->list_requests(library, &call->frames, requests) && requests->len <= PENDING_LIMIT;
     for (guint i = 0; i < MIN(requests->len, PENDING_LIMIT); i++) {
         const Entry entry = {g_array_index(requests, LibraryRequest, i)};
         g_array_append_val(pending->entries, entry);
@@ -89,8 +91,7 @@ static gboolean await_request(Pending *pending, guint64 handle)
     if (index == pending->entries->len)
         g_array_append_vals(pending->entries, &(Entry){request}, 1);
     Entry *entry = described(pending, index);
-    return entry->envelope.awaited =
-               entry->envelope.kind != ENVELOPE_KIND_COUNT && entry->origin != ORIGIN_LIBRARY;
+    return entry->envelope.awaited = entry->origin != ORIGIN_LIBRARY;
 }
 
 static gboolean awaits_something(const Pending *pending)
@@ -157,30 +158,39 @@ static gboolean is_complete(const Envelope *envelope)
            envelope->tag != VALUE_UNKNOWN && envelope->bytes != VALUE_UNKNOWN;
 }
 
-/* How many of the pending requests could be the one for these arguments; `last` is the last of them. With
- * `sure`, the call is known to have one, so that a lone request need not be read. */
-static guint find_fitting(const Pending *pending, const Envelope *given, const gint64 *side, gboolean sure,
-                          Entry **last)
+/* The pending requests that could be the one for some arguments. */
+typedef struct {
+    guint count;
+    guint held;  /* how many of them the call's frames point to, as they must to its own */
+    Entry *best; /* one of those, or else any */
+} Fitting;
+
+/* With `sure`, the call is known to have one, so that a lone request need not be read. */
+static Fitting find_fitting(const Pending *pending, const Envelope *given, const gint64 *side, gboolean sure)
 {
+    const MpiLibrary *library = pending->library;
     const RequestState state = given->kind == ENVELOPE_SEND ? REQUEST_SEND : REQUEST_RECEIVE;
-    guint count = 0;
+    Fitting fitting = {0};
     for (guint i = 0; i < pending->entries->len; i++) {
         Entry *entry = &g_array_index(pending->entries, Entry, i);
         if (entry->request.state != state)
             continue;
-        if (sure && pending->entries->len == 1 && is_complete(given))
+        const gboolean held = library_frames_hold(library, &pending->call->frames,
+                                                  entry->request.object - library->request_head,
+                                                  library->request_head + library->request_size);
+        if (sure && held && pending->entries->len == 1 && is_complete(given))
             *entry = (Entry){entry->request, TRUE, ORIGIN_PROGRAM, *given};
         const Envelope *own = &described(pending, i)->envelope;
-        const Comm *comm = library_comm(pending->library, (guint)own->communicator);
-        const gint32 peer =
-            (gint32)either(given->peer, library_world_rank(pending->library, comm, side[ARGUMENT_SEND_PEER]));
-        if (entry->origin != ORIGIN_LIBRARY && fits(given->communicator, own->communicator) &&
-            fits(peer, own->peer) && fits(given->tag, own->tag)) {
-            *last = entry;
-            count++;
-        }
+        const Comm *comm = library_comm(library, (guint)own->communicator);
+        const gint64 peer = either(given->peer, library_world_rank(library, comm, side[ARGUMENT_SEND_PEER]));
+        if (entry->origin == ORIGIN_LIBRARY || !fits(given->communicator, own->communicator) ||
+            !fits(peer, own->peer) || !fits(given->tag, own->tag) || !fits(given->bytes, own->bytes))
+            continue;
+        fitting.count++;
+        fitting.best = held || fitting.held == 0 ? entry : fitting.best;
+        fitting.held += held;
     }
-    return count;
+    return fitting;
 }
 
 /* One half of MPI_Sendrecv may have finished, which only the absence of its request shows. FALSE if that
@@ -193,18 +203,19 @@ static gboolean await_side(Pending *pending, EnvelopeKind kind, const Arguments 
         return TRUE;
     const Envelope given = envelope_of(
         library, kind, library_comm_of_handle(library, (guint64)arguments->of[ARGUMENT_COMM]), side);
-    Entry *entry = NULL;
-    const guint count = find_fitting(pending, &given, side, sure, &entry);
-    /* With nothing to know it by, a lone request of the other half's call may be an earlier one. */
+    const Fitting fitting = find_fitting(pending, &given, side, sure);
+    /* With nothing to know it by, a lone request may be an earlier one. */
     const gboolean named = given.tag != VALUE_UNKNOWN || side[ARGUMENT_SEND_PEER] != ARGUMENT_NONE;
-    if (count == 0 ? !sure : !sure && !named)
-        return pending->whole && count == 0;
-    if (count == 1 && pending->whole)
-        entry->envelope = merge(&given, &entry->envelope);
-    else if (count > 0)
-        entry->envelope = given;
-    else
+    if (!sure && (fitting.count == 0 || (!named && fitting.held == 0)))
+        return pending->whole;
+    if (!sure && !named)
+        return FALSE;
+    if (fitting.count == 0)
         add_awaited(pending, given);
+    else if (pending->whole && (fitting.held == 1 || (fitting.count == 1 && named)))
+        fitting.best->envelope = merge(&given, &fitting.best->envelope);
+    else
+        fitting.best->envelope = given;
     return TRUE;
 }
 
@@ -214,14 +225,15 @@ static void await_probe(Pending *pending, const Arguments *arguments)
     const Comm *comm = library_comm_of_handle(pending->library, (guint64)arguments->of[ARGUMENT_COMM]);
     const gint64 *side = arguments->of + ARGUMENTS_OF_A_SIDE;
     const Envelope given = envelope_of(pending->library, ENVELOPE_RECEIVE, comm, side);
-    Entry *entry = NULL;
-    if (find_fitting(pending, &given, side, FALSE, &entry) > 0 && entry->envelope.bytes == 0)
-        entry->origin = ORIGIN_LIBRARY;
+    const Fitting fitting = find_fitting(pending, &given, side, FALSE);
+    if (fitting.count > 0 && fitting.best->envelope.bytes == 0)
+        fitting.best->origin = ORIGIN_LIBRARY;
     add_awaited(pending, given);
 }
 
-static void await_messages(Pending *pending, const BlockedCall *call, const Arguments *arguments)
+static void await_messages(Pending *pending, const Arguments *arguments)
 {
+    const BlockedCall *call = pending->call;
     const Signature *signature = signature_find(call->name);
     const gboolean sends = signature_has(signature, ARGUMENT_SEND_PEER);
     const gboolean receives = signature_has(signature, ARGUMENT_RECEIVE_PEER);
@@ -236,8 +248,9 @@ static void await_messages(Pending *pending, const BlockedCall *call, const Argu
     pending->state->partial = !whole || !awaits_something(pending);
 }
 
-void pending_await_call(Pending *pending, const BlockedCall *call, const Arguments *arguments)
+void pending_await_call(Pending *pending, const Arguments *arguments)
 {
+    const BlockedCall *call = pending->call;
     const Signature *signature = signature_find(call->name);
     const MpiLibrary *library = pending->library;
     MpiState *state = pending->state;
@@ -251,7 +264,7 @@ void pending_await_call(Pending *pending, const BlockedCall *call, const Argumen
         if (arguments->of[ARGUMENT_REQUESTS] != ARGUMENT_NONE)
             await_array(pending, (guint64)arguments->of[ARGUMENT_REQUESTS], count);
     } else if (!signature_is_collective(signature)) {
-        await_messages(pending, call, arguments);
+        await_messages(pending, arguments);
     } else if (comm) {
         const gint64 root = arguments->of[ARGUMENT_ROOT];
         state->communicator = comm->index;

@@ -11,11 +11,11 @@ enum {
 
 typedef struct Pending Pending;
 
-/* The replica must be saved, with no unexpected message left in it. All three must outlive it. */
-Pending *pending_new(MpiLibrary *library, RequestForms *forms, MpiState *state);
+/* The replica must be saved, with no unexpected message left in it. All four must outlive it. */
+Pending *pending_new(MpiLibrary *library, RequestForms *forms, const BlockedCall *call, MpiState *state);
 
 /* Each sets the state's wait. */
-void pending_await_call(Pending *pending, const BlockedCall *call, const Arguments *arguments);
+void pending_await_call(Pending *pending, const Arguments *arguments);
 void pending_await_loop(Pending *pending, const PollingLoop *loop);
 
 /* Adds them to the state, and frees `pending`. */

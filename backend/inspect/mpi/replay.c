@@ -11,7 +11,6 @@ enum {
     SMALL_SEND = 200,
     LARGE_SHARE = 140 * 1000,
     SHARE_LIMIT = 64 << 20, /* of all ranks together */
-    UNUSED_TAG = 30011,
 };
 
 static void set_size(const MpiLibrary *library, gint64 *side, gint64 bytes, guint number)
@@ -78,14 +77,11 @@ static gboolean post_requests(MpiLibrary *library, const BlockedCall *call, cons
     g_autofree guint8 *nulls = g_malloc((gsize)count * size);
     for (guint i = 0; i < count; i++)
         memcpy(nulls + (gsize)i * size, &library->constants[CONSTANT_NO_REQUEST], size);
-    const Comm *world = library_comm(library, 0);
     return replica_write(library->replica, array, nulls, (gsize)count * size) &&
-           CALL_MPI(library, "Irecv", replica_large_scratch(library->replica, 1), 1,
-                    library->constants[CONSTANT_INT], comm_sample_peer(world, 0), UNUSED_TAG, world->handle,
-                    array + (guint64)(count * 2 / 3) * size);
+           library_post_receive(library, array + (guint64)(count * 2 / 3) * size);
 }
 
-/* FALSE if it returns or crashes. */
+/* FALSE if it returns. Where it crashes, its frames are as good as if it waited. */
 static gboolean run_until_it_waits(Replica *replica, const CallFrames *real, guint64 base)
 {
     const FrameSite *loop = &real->sites[real->depth - 1];
@@ -99,7 +95,7 @@ static gboolean run_until_it_waits(Replica *replica, const CallFrames *real, gui
     }
     replica_limit_fetches(replica, G_MAXUINT);
     replica_clear_breakpoints(replica);
-    return event != REPLICA_RETURNED && event != REPLICA_CRASHED;
+    return event != REPLICA_RETURNED;
 }
 
 static guint count_alike(const CallFrames *a, const CallFrames *b)
@@ -111,16 +107,44 @@ static guint count_alike(const CallFrames *a, const CallFrames *b)
     return count;
 }
 
+/* A collective may fail for want of a connection, or need not wait. A frame that is returned to is still as
+ * it was during its call. */
+static gboolean run_until_it_turns_back(Replica *replica, const CallFrames *real, guint64 base)
+{
+    for (guint i = 0; i + 1 < real->depth; i++)
+        replica_set_breakpoint(replica, real->sites[i].pc);
+    replica_limit_fetches(replica, FETCH_LIMIT);
+    const ReplicaEvent event = replica_run(replica, 4 * RUN_MICROSECONDS);
+    replica_limit_fetches(replica, G_MAXUINT);
+    replica_clear_breakpoints(replica);
+    return event == REPLICA_TRAPPED && replica_registers(replica).values[REGISTER_SP] < base;
+}
+
+typedef gboolean Run(Replica *replica, const CallFrames *real, guint64 base);
+
+/* Gives those of its frames that are like the real call's. */
+static void run_call(MpiLibrary *library, const BlockedCall *call, const Arguments *arguments, Run *run,
+                     CallFrames *frames)
+{
+    *frames = (CallFrames){0};
+    if (signature_has(signature_find(call->name), ARGUMENT_REQUESTS) &&
+        !post_requests(library, call, arguments))
+        return;
+    const guint64 base = signature_prepare(library, call, arguments);
+    if (run(library->replica, &call->frames, base))
+        call_frames_read(library, base, frames);
+    frames->depth = count_alike(frames, &call->frames);
+}
+
 guint replay(MpiLibrary *library, const BlockedCall *call, const Arguments *arguments, Places *places)
 {
     const Signature *signature = signature_find(call->name);
-    CallFrames frames = {0};
-    if (!signature_has(signature, ARGUMENT_REQUESTS) || post_requests(library, call, arguments)) {
-        const guint64 base = signature_prepare(library, call, arguments);
-        if (run_until_it_waits(library->replica, &call->frames, base))
-            call_frames_read(library, base, &frames);
+    CallFrames frames;
+    run_call(library, call, arguments, run_until_it_waits, &frames);
+    if (frames.depth == 0 && call->frames.depth > 1 && signature_is_collective(signature)) {
+        replica_restore(library->replica);
+        run_call(library, call, arguments, run_until_it_turns_back, &frames);
     }
-    frames.depth = count_alike(&frames, &call->frames);
     Arguments given = *arguments;
     for (Argument argument = 0; argument < ARGUMENT_LIMIT; argument++)
         given.of[argument] = signature_has(signature, argument) ? given.of[argument] : ARGUMENT_NONE;

@@ -4,7 +4,7 @@
 #include "backend/inspect/mpi/library.h"
 #include "backend/model/mpi_state.h"
 
-/* For one rank: its forms hold that rank's addresses. They are learnt when they are first needed. */
+/* For one rank. They are learnt when they are first needed, or taken from a rank before. */
 typedef struct RequestForms RequestForms;
 
 typedef enum {
@@ -16,8 +16,7 @@ typedef enum {
 RequestForms *request_forms_new(void);
 void request_forms_free(RequestForms *forms); /* accepts NULL */
 
-/* For a REQUEST_SEND, REQUEST_RECEIVE or REQUEST_EITHER. The envelope's kind is ENVELOPE_KIND_COUNT if not
- * even that is known. The replica must be saved, with no unexpected message left in it. */
+/* For a REQUEST_SEND or REQUEST_RECEIVE. The replica must be saved, with no unexpected message left in it. */
 Origin request_describe(RequestForms *forms, MpiLibrary *library, LibraryRequest request, Envelope *envelope);
 
 /* The communicator of a REQUEST_OTHER, if it is for a collective and names one; else NULL. */

@@ -4,17 +4,6 @@
 
 #include "backend/inspect/mpi/library.h"
 
-enum {
-    CALL_DEPTH_LIMIT = 16,
-};
-
-/* The frames of a call into the library, outermost first. */
-typedef struct {
-    guint64 base; /* the caller's stack pointer */
-    guint depth;
-    FrameSite sites[CALL_DEPTH_LIMIT];
-} CallFrames;
-
 /* A call that does not return. */
 typedef struct {
     const char *name;  /* interned, as "MPI_Recv"; NULL if the thread is in none */

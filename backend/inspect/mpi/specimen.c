@@ -2,7 +2,6 @@
 
 enum {
     WORD = (int)sizeof(guint64),
-    OWN_BEFORE = 256,
 };
 
 typedef struct {
@@ -28,12 +27,12 @@ static Window *read_window(Replica *replica, guint64 address, gint first, gint e
     return window;
 }
 
-/* A library with handles of its own kind packs its requests, so what lies before one is another. */
 Specimen *specimen_new(const MpiLibrary *library, guint64 object)
 {
     Specimen *specimen = g_new0(Specimen, 1);
-    const gint size = MIN((gint)library->request_size, SPECIMEN_POINTER_LIMIT * WORD);
-    const gint first = library->family->handle_size == WORD ? -OWN_BEFORE : 0;
+    /* A blocking call has only UCX's part. */
+    const gint size = library->ucx.pool ? 0 : MIN((gint)library->request_size, SPECIMEN_POINTER_LIMIT * WORD);
+    const gint first = -(gint)library->request_head;
     const Window *own = specimen->windows[0] = read_window(library->replica, object, first, size);
     for (gint i = 0; own && i < size / WORD; i++) {
         const guint64 pointer = own->words[i - first / WORD];

@@ -7,37 +7,29 @@ enum {
 typedef struct {
     guint64 address; /* first, as the table's key */
     gboolean writable;
-    gboolean mapped; /* in the replica */
-    guint seen_at;   /* the run after which `seen` was read from there */
     guint renewal;
-    guint8 *seen;   /* NULL until then */
+    guint8 *shared; /* in the window; NULL until it is offered */
     guint8 saved[]; /* as it was fetched, or last saved */
 } Page;
 
 struct Pages {
     Target *original;
-    ReplicaProcess *process;
+    ReplicaWindow *window;
     Trace *trace;
-    GHashTable *table; /* of Page */
-    GPtrArray *all;    /* the same, in the order of their fetching */
-    guint runs;
+    GHashTable *table;  /* of Page */
+    GPtrArray *all;     /* the same, in the order of their fetching */
+    GPtrArray *offered; /* in the window's order */
     guint renewals;
 };
 
-static void page_free(gpointer page)
-{
-    g_free(((Page *)page)->seen);
-    g_free(page);
-}
-
-Pages *pages_new(Target *original, ReplicaProcess *process)
+Pages *pages_new(Target *original, ReplicaWindow *window)
 {
     Pages *pages = g_new(Pages, 1);
     *pages = (Pages){.original = original,
-                     .process = process,
+                     .window = window,
                      .table = g_hash_table_new(g_int64_hash, g_int64_equal),
-                     .all = g_ptr_array_new_with_free_func(page_free),
-                     .runs = 1};
+                     .all = g_ptr_array_new_with_free_func(g_free),
+                     .offered = g_ptr_array_new()};
     return pages;
 }
 
@@ -48,6 +40,7 @@ void pages_free(Pages *pages)
     trace_free(pages->trace);
     g_hash_table_unref(pages->table);
     g_ptr_array_unref(pages->all);
+    g_ptr_array_unref(pages->offered);
     g_free(pages);
 }
 
@@ -56,43 +49,45 @@ static gboolean is_in_arena(guint64 address)
     return address >= REPLICA_ARENA && address < REPLICA_RETURN;
 }
 
-static void overlay_stack(const Pages *pages, Page *page)
+static void overlay_stack(const Trace *trace, Page *page)
 {
-    const Trace *trace = pages->trace;
     const guint64 start = MAX(page->address, trace->copy_address);
     const guint64 end = MIN(page->address + PAGE, trace->copy_address + g_bytes_get_size(trace->copy));
     if (start < end)
         trace_read_copy(trace, start, page->saved + (start - page->address), end - start);
 }
 
-/* The kernel's pages for the vdso cannot be read. Zeros there make it ask for the time by a system call. */
-static gboolean fetch(const Pages *pages, Page *page)
+/* The kernel lets nobody read its pages for the vdso, or a device's registers. With zeros for the first, the
+ * time is asked by a system call; with zeros for the second, what is meant for a network card goes nowhere.
+ */
+static gboolean stands_in_for(const Mapping *mapping)
 {
-    const Mapping *mapping = target_mapping_at(pages->original, page->address);
-    page->writable = !mapping || mapping->writable;
-    if (!is_in_arena(page->address) &&
-        pages->original->read(pages->original, page->address, page->saved, PAGE)) {
-        overlay_stack(pages, page);
-        return TRUE;
-    }
-    memset(page->saved, 0, PAGE);
-    return is_in_arena(page->address) ||
-           (mapping && mapping->path && g_str_has_prefix(mapping->path, "[vvar"));
+    return mapping && mapping->path &&
+           (g_str_has_prefix(mapping->path, "[vvar") || g_str_has_prefix(mapping->path, "/dev/"));
 }
 
-static Page *find(const Pages *pages, guint64 address)
+static gboolean fetch(const Pages *pages, Page *page)
 {
-    address -= address % PAGE;
-    return g_hash_table_lookup(pages->table, &address);
+    Target *original = pages->original;
+    const Mapping *mapping = target_mapping_at(original, page->address);
+    page->writable = !mapping || mapping->writable;
+    if (is_in_arena(page->address) || !original->read(original, page->address, page->saved, PAGE)) {
+        memset(page->saved, 0, PAGE);
+        return is_in_arena(page->address) || stands_in_for(mapping);
+    }
+    if (pages->trace)
+        overlay_stack(pages->trace, page);
+    return TRUE;
 }
 
 static Page *find_or_fetch(Pages *pages, guint64 address)
 {
-    Page *page = find(pages, address);
-    if (page || pages->all->len >= REPLICA_PAGE_LIMIT)
+    address -= address % PAGE;
+    Page *page = g_hash_table_lookup(pages->table, &address);
+    if (page || pages->all->len >= REPLICA_PAGE_LIMIT || address == 0)
         return page;
     page = g_malloc(sizeof *page + PAGE);
-    *page = (Page){.address = address - address % PAGE};
+    *page = (Page){.address = address};
     if (!fetch(pages, page)) {
         g_free(page);
         return NULL;
@@ -108,7 +103,7 @@ void pages_renew(Pages *pages, const Moment *moment, const Trace *trace)
     pages->trace = trace_copy(trace);
     pages->renewals++;
     for (guint i = 0; moment->held && i < moment->copied; i++) {
-        Page *page = find(pages, g_array_index(moment->pages, guint64, i));
+        Page *page = find_or_fetch(pages, g_array_index(moment->pages, guint64, i));
         memcpy(page->saved, moment->bytes + (gsize)i * PAGE, PAGE);
         page->renewal = pages->renewals;
     }
@@ -120,96 +115,89 @@ void pages_renew(Pages *pages, const Moment *moment, const Trace *trace)
     pages_restore(pages);
 }
 
-void pages_list_writable(const Pages *pages, GArray *addresses)
+static void list_writable(const Pages *pages, const GPtrArray *from, GArray *addresses)
 {
-    for (guint i = 0; i < pages->all->len && addresses->len < MOMENT_PAGE_LIMIT; i++) {
-        const Page *page = pages->all->pdata[i];
-        if (page->writable && !is_in_arena(page->address))
+    for (guint i = 0; i < from->len && addresses->len < MOMENT_PAGE_LIMIT; i++) {
+        const Page *page = from->pdata[i];
+        const Mapping *mapping = target_mapping_at(pages->original, page->address);
+        const gboolean is_memory =
+            mapping && (!stands_in_for(mapping) || g_str_has_prefix(mapping->path, "/dev/shm/"));
+        if (page->writable && is_memory && (from == pages->offered || !page->shared))
             g_array_append_val(addresses, page->address);
     }
 }
 
-gboolean pages_fill(Pages *pages, guint64 address)
+void pages_list_writable(const Pages *pages, GArray *addresses)
+{
+    list_writable(pages, pages->offered, addresses);
+    list_writable(pages, pages->all, addresses);
+}
+
+void pages_list_used(const Pages *pages, GArray *addresses)
+{
+    for (guint i = 0; i < pages->offered->len; i++)
+        if (pages->window->used[i])
+            g_array_append_val(addresses, ((Page *)pages->offered->pdata[i])->address);
+}
+
+static Page *offer(Pages *pages, guint64 address)
 {
     Page *page = find_or_fetch(pages, address);
-    if (!page)
-        return FALSE;
-    page->seen_at = 0;
-    return page->mapped = replica_process_write(pages->process, page->address, page->saved, PAGE);
+    if (page && !page->shared) {
+        page->shared = memcpy(pages->window->pages[pages->offered->len], page->saved, PAGE);
+        pages->window->addresses[pages->offered->len] = page->address;
+        g_ptr_array_add(pages->offered, page);
+    }
+    return page;
 }
 
-gboolean pages_is_mapped(const Pages *pages, guint64 address)
+gboolean pages_offer(Pages *pages, guint64 address)
 {
-    const Page *page = find(pages, address);
-    return page && page->mapped;
+    return offer(pages, address) != NULL;
 }
 
-void pages_note_run(Pages *pages)
-{
-    pages->runs++;
-}
-
-static const guint8 *bytes_now(Pages *pages, Page *page)
-{
-    if (!page->mapped || !page->writable)
-        return page->saved;
-    if (!page->seen)
-        page->seen = g_malloc(PAGE);
-    if (page->seen_at != pages->runs &&
-        !replica_process_read(pages->process, page->address, page->seen, PAGE))
-        return NULL;
-    page->seen_at = pages->runs;
-    return page->seen;
-}
-
+/* Code is read as the original has it, without breakpoints. */
 gboolean pages_read(Pages *pages, guint64 address, void *buffer, gsize size)
 {
     for (gsize done = 0, part; done < size; done += part) {
-        Page *page = find_or_fetch(pages, address + done);
-        const guint8 *bytes = page ? bytes_now(pages, page) : NULL;
-        if (!bytes)
+        const Page *page = find_or_fetch(pages, address + done);
+        if (!page)
             return FALSE;
         const gsize offset = (address + done) % PAGE;
         part = MIN(size - done, PAGE - offset);
-        memcpy((char *)buffer + done, bytes + offset, part);
+        memcpy((char *)buffer + done, (page->shared && page->writable ? page->shared : page->saved) + offset,
+               part);
     }
     return TRUE;
 }
 
-static gboolean map(Pages *pages, const Page *page, gint64 deadline)
+gboolean pages_write(Pages *pages, guint64 address, const void *bytes, gsize size)
 {
-    const Order order = {.kind = ORDER_MAP, .page = page->address};
-    ReplicaReport report;
-    return replica_process_ask(pages->process, &order, &report, deadline) && report.event == REPLICA_DONE &&
-           pages_fill(pages, page->address);
-}
-
-gboolean pages_write(Pages *pages, guint64 address, const void *bytes, gsize size, gint64 deadline)
-{
-    for (guint64 at = address - address % PAGE; at < address + size; at += PAGE) {
-        Page *page = find_or_fetch(pages, at);
-        if (!page || (!page->mapped && !map(pages, page, deadline)))
+    for (gsize done = 0, part; done < size; done += part) {
+        const Page *page = offer(pages, address + done);
+        if (!page)
             return FALSE;
-        page->seen_at = 0;
+        const gsize offset = (address + done) % PAGE;
+        part = MIN(size - done, PAGE - offset);
+        memcpy(page->shared + offset, (const char *)bytes + done, part);
     }
-    return replica_process_write(pages->process, address, bytes, size);
+    return TRUE;
 }
 
 void pages_save(Pages *pages)
 {
-    for (guint i = 0; i < pages->all->len; i++) {
-        Page *page = pages->all->pdata[i];
-        if (page->mapped && page->writable)
-            replica_process_read(pages->process, page->address, page->saved, PAGE);
+    for (guint i = 0; i < pages->offered->len; i++) {
+        Page *page = pages->offered->pdata[i];
+        if (page->writable)
+            memcpy(page->saved, page->shared, PAGE);
     }
 }
 
 void pages_restore(Pages *pages)
 {
-    pages_note_run(pages);
-    for (guint i = 0; i < pages->all->len; i++) {
-        const Page *page = pages->all->pdata[i];
-        if (page->mapped && page->writable)
-            replica_process_write(pages->process, page->address, page->saved, PAGE);
+    for (guint i = 0; i < pages->offered->len; i++) {
+        const Page *page = pages->offered->pdata[i];
+        if (page->writable)
+            memcpy(page->shared, page->saved, PAGE);
     }
 }

@@ -7,9 +7,10 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -24,6 +25,7 @@ extern const unsigned long replica_program_size;
 struct ReplicaProcess {
     pid_t pid;
     int socket;
+    ReplicaWindow *window;
 };
 
 /* The kernel gives this file to root if the process has privileges that its user lacks. */
@@ -41,7 +43,7 @@ static gboolean find_owner(pid_t original, Order *order, GError **error)
 }
 
 /* 0, or an errno. */
-static int spawn(int socket, pid_t *pid)
+static int spawn(int socket, int window, pid_t *pid)
 {
     const int program = memfd_create("ranktop-replica", MFD_CLOEXEC);
     if (program < 0)
@@ -50,6 +52,7 @@ static int spawn(int socket, pid_t *pid)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, 0);
+    posix_spawn_file_actions_adddup2(&actions, window, REPLICA_WINDOW_DESCRIPTOR);
     const int error =
         write(program, replica_program, replica_program_size) < 0
             ? errno
@@ -59,14 +62,34 @@ static int spawn(int socket, pid_t *pid)
     return error;
 }
 
-static int start(ReplicaProcess *process)
+static int start_with(ReplicaProcess *process, int window)
 {
+    void *mapped = ftruncate(window, sizeof(ReplicaWindow)) == 0
+                       ? mmap(NULL, sizeof(ReplicaWindow), PROT_READ | PROT_WRITE, MAP_SHARED, window, 0)
+                       : MAP_FAILED;
+    if (mapped == MAP_FAILED)
+        return errno;
+    process->window = mapped;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
     process->socket = ends[0];
-    const int error = spawn(ends[1], &process->pid);
+    const int error = spawn(ends[1], window, &process->pid);
     close(ends[1]);
+    return error;
+}
+
+static int start(ReplicaProcess *process)
+{
+    /* Memory like this counts as a file, and to pass that limit would bring a fatal signal. */
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(ReplicaWindow))
+        return EFBIG;
+    const int window = memfd_create("ranktop-replica", MFD_CLOEXEC);
+    if (window < 0)
+        return errno;
+    const int error = start_with(process, window);
+    close(window);
     return error;
 }
 
@@ -110,12 +133,14 @@ void replica_process_free(ReplicaProcess *process)
     }
     if (process->socket >= 0)
         close(process->socket);
+    if (process->window)
+        munmap(process->window, sizeof *process->window);
     g_free(process);
 }
 
-pid_t replica_process_id(const ReplicaProcess *process)
+ReplicaWindow *replica_process_window(const ReplicaProcess *process)
 {
-    return process->pid;
+    return process->window;
 }
 
 gboolean replica_process_ask(ReplicaProcess *process, const Order *order, ReplicaReport *report,
@@ -128,18 +153,4 @@ gboolean replica_process_ask(ReplicaProcess *process, const Order *order, Replic
         if (poll(&wait, 1, (int)(left / 1000 + 1)) > 0)
             return recv(process->socket, report, sizeof *report, MSG_DONTWAIT) == sizeof *report;
     return FALSE;
-}
-
-gboolean replica_process_read(ReplicaProcess *process, guint64 address, void *buffer, gsize size)
-{
-    const struct iovec local = {buffer, size};
-    const struct iovec remote = {GSIZE_TO_POINTER(address), size};
-    return process_vm_readv(process->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
-}
-
-gboolean replica_process_write(ReplicaProcess *process, guint64 address, const void *bytes, gsize size)
-{
-    const struct iovec local = {(void *)bytes, size};
-    const struct iovec remote = {GSIZE_TO_POINTER(address), size};
-    return process_vm_writev(process->pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }

@@ -1,4 +1,4 @@
-/* The replica as a process: starting it, talking to it, and reaching its memory. */
+/* The replica as a process: starting it, and talking to it. */
 #pragma once
 
 #include "backend/guest/replica/messages.h"
@@ -12,13 +12,11 @@ typedef struct ReplicaProcess ReplicaProcess;
 ReplicaProcess *replica_process_new(pid_t original, GError **error);
 void replica_process_free(ReplicaProcess *process); /* accepts NULL */
 
-pid_t replica_process_id(const ReplicaProcess *process);
+/* The job's code can change all of it, at any time. */
+ReplicaWindow *replica_process_window(const ReplicaProcess *process);
 
 /* FALSE if it has ended, or is silent at `deadline`, on the monotonic clock. The job's code can forge a
  * report.
  */
 gboolean replica_process_ask(ReplicaProcess *process, const Order *order, ReplicaReport *report,
                              gint64 deadline);
-
-gboolean replica_process_read(ReplicaProcess *process, guint64 address, void *buffer, gsize size);
-gboolean replica_process_write(ReplicaProcess *process, guint64 address, const void *bytes, gsize size);

@@ -1,6 +1,7 @@
 #include "backend/inspect/replica/replica.h"
 
 #include "backend/inspect/replica/pages.h"
+#include "backend/inspect/replica/process.h"
 #include "backend/inspect/unwind/processor.h"
 
 #include <sys/syscall.h>
@@ -13,6 +14,11 @@ enum {
     SCRATCH = 9 << 20,
     LARGE_SCRATCH = 16 << 20,
     ALLOCATIONS = LARGE_SCRATCH + 2 * LARGE_SCRATCH_SIZE,
+};
+
+enum {
+    FORECAST_LIMIT = 1024,
+    WIPED_STACK_SIZE = 7 * 1024,
 };
 
 /* Of x86-64, the one processor that has a replica. */
@@ -28,6 +34,7 @@ enum {
 };
 static const guint argument_registers[] = {5, 4, 1, 2, 8, 9};
 static const guint8 return_zero[] = {0x31, 0xc0, 0xc3};
+static const guint8 undefined[] = {0x0f, 0x0b};
 
 /* For a register that was not captured: no address, and in either half no rank, tag or size. */
 static const guint64 poison = 0xdead5eedbad0dead;
@@ -37,6 +44,7 @@ struct Replica {
     Target *original;
     ReplicaProcess *process;
     Pages *pages;
+    Forecast *forecast;
     gint64 deadline;
     const char *failure;
     guint fetches_left;
@@ -58,7 +66,7 @@ static int open_mapped(Target *memory, const Mapping *mapping)
     return original->open(original, mapping);
 }
 
-Replica *replica_new(Target *original, pid_t pid, gint64 deadline, GError **error)
+Replica *replica_new(Target *original, pid_t pid, Forecast *forecast, gint64 deadline, GError **error)
 {
     ReplicaProcess *process = replica_process_new(pid, error);
     if (!process)
@@ -68,12 +76,17 @@ Replica *replica_new(Target *original, pid_t pid, gint64 deadline, GError **erro
         .memory = {.mappings = original->mappings, .read = read_copy, .open = open_mapped},
         .original = original,
         .process = process,
-        .pages = pages_new(original, process),
+        .pages = pages_new(original, replica_process_window(process)),
+        .forecast = forecast,
         .deadline = deadline,
         .fetches_left = G_MAXUINT,
         .moment = {.pages = g_array_new(FALSE, FALSE, sizeof(guint64))},
         .breakpoints = g_array_new(FALSE, FALSE, sizeof(guint64)),
     };
+    g_autoptr(GArray) likely = g_array_new(FALSE, FALSE, sizeof(guint64));
+    forecast_apply(forecast, original, likely);
+    for (guint i = 0; i < likely->len; i++)
+        pages_offer(replica->pages, g_array_index(likely, guint64, i));
     return replica;
 }
 
@@ -81,17 +94,15 @@ void replica_free(Replica *replica)
 {
     if (!replica)
         return;
+    g_autoptr(GArray) used = replica_used_pages(replica);
+    forecast_set(replica->forecast, replica->original,
+                 g_array_set_size(used, MIN(used->len, FORECAST_LIMIT)));
     pages_free(replica->pages);
     replica_process_free(replica->process);
     g_array_unref(replica->moment.pages);
     g_free(replica->moment.bytes);
     g_array_unref(replica->breakpoints);
     g_free(replica);
-}
-
-pid_t replica_pid(const Replica *replica)
-{
-    return replica_process_id(replica->process);
 }
 
 const char *replica_failure(const Replica *replica)
@@ -175,7 +186,7 @@ Target *replica_memory(Replica *replica)
 
 gboolean replica_write(Replica *replica, guint64 address, const void *bytes, gsize size)
 {
-    return !replica->failure && pages_write(replica->pages, address, bytes, size, replica->deadline);
+    return !replica->failure && pages_write(replica->pages, address, bytes, size);
 }
 
 guint64 replica_word(Replica *replica, guint64 address)
@@ -198,9 +209,11 @@ gboolean replica_is_data(const Replica *replica, guint64 address)
     return mapping && mapping->writable;
 }
 
-gboolean replica_has_touched(const Replica *replica, guint64 address)
+GArray *replica_used_pages(const Replica *replica)
 {
-    return pages_is_mapped(replica->pages, address);
+    GArray *addresses = g_array_new(FALSE, FALSE, sizeof(guint64));
+    pages_list_used(replica->pages, addresses);
+    return addresses;
 }
 
 guint64 replica_scratch(const Replica *replica G_GNUC_UNUSED)
@@ -231,7 +244,12 @@ void replica_disable(Replica *replica, guint64 function)
         replica_write(replica, function, return_zero, sizeof return_zero);
 }
 
-/* Reading code gives the original's, since read-only pages are never read back. */
+void replica_forbid(Replica *replica, guint64 function)
+{
+    if (function)
+        replica_write(replica, function, undefined, sizeof undefined);
+}
+
 static void arm(Replica *replica, guint64 address, gboolean armed)
 {
     guint8 code = BREAKPOINT;
@@ -280,7 +298,7 @@ static gboolean fill(Replica *replica, guint64 page)
     if (replica->fetches_left == 0)
         return FALSE;
     replica->fetches_left -= replica->fetches_left != G_MAXUINT;
-    return pages_fill(replica->pages, page);
+    return pages_offer(replica->pages, page);
 }
 
 static ReplicaEvent run(Replica *replica, guint microseconds)
@@ -289,7 +307,7 @@ static ReplicaEvent run(Replica *replica, guint microseconds)
     ReplicaReport report;
     while (ask(replica, &order, &report) && report.event == REPLICA_FAULT)
         order.kind = fill(replica, report.value) ? ORDER_FILLED : ORDER_REFUSED;
-    pages_note_run(replica->pages);
+
     if (replica->failure || report.event < REPLICA_TRAPPED || report.event > REPLICA_CRASHED)
         return REPLICA_CRASHED;
     replica->context = report.context;
@@ -354,6 +372,9 @@ guint64 replica_prepare_call(Replica *replica, guint64 function, const guint64 *
     context->registers[RSP] = caller_sp - sizeof *pushed;
     context->registers[RIP] = function;
     context->flags = 0;
+    /* What an earlier call left there could be taken for this one's. */
+    static const guint8 zeros[WIPED_STACK_SIZE];
+    replica_write(replica, context->registers[RSP] - sizeof zeros, zeros, sizeof zeros);
     replica_write(replica, context->registers[RSP], pushed, sizeof pushed);
     return caller_sp;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "backend/guest/replica/messages.h"
+#include "backend/inspect/replica/forecast.h"
 #include "backend/inspect/replica/moment.h"
 #include "backend/inspect/unwind/trace.h"
 
@@ -16,13 +17,11 @@ enum {
 
 typedef struct Replica Replica;
 
-/* For process `pid`, whose memory `original` is; that must outlive it. After `deadline`, on the monotonic
- * clock, every run ends as REPLICA_CRASHED. */
-Replica *replica_new(Target *original, pid_t pid, gint64 deadline, GError **error);
+/* For process `pid`, whose memory `original` is. That must outlive it, as must `forecast`, which it follows
+ * and in the end replaces. After `deadline`, on the monotonic clock, every run ends as REPLICA_CRASHED. */
+Replica *replica_new(Target *original, pid_t pid, Forecast *forecast, gint64 deadline, GError **error);
 void replica_free(Replica *replica); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replica, replica_free)
-
-pid_t replica_pid(const Replica *replica);
 
 /* Why it can run no more; or NULL. */
 const char *replica_failure(const Replica *replica);
@@ -50,8 +49,8 @@ gboolean replica_is_data(const Replica *replica, guint64 address);
 guint64 replica_thread(const Replica *replica);
 gboolean replica_is_thread(Replica *replica, guint64 address);
 
-/* Whether the replica has used the page of this address, since it was made. */
-gboolean replica_has_touched(const Replica *replica, guint64 address);
+/* The guint64 addresses of the pages that it has used since it was made. The caller frees. */
+GArray *replica_used_pages(const Replica *replica);
 
 /* Room in the copy that is all zeros after replica_restore. It costs nothing until it is touched. */
 guint64 replica_scratch(const Replica *replica);
@@ -63,6 +62,9 @@ void replica_restore(Replica *replica);
 
 /* Makes a function return 0 at once, for the rest of the replica's life. */
 void replica_disable(Replica *replica, guint64 function);
+
+/* Makes it end the run as REPLICA_CRASHED instead. */
+void replica_forbid(Replica *replica, guint64 function);
 
 /* A run stops as REPLICA_TRAPPED before the instruction at a breakpoint, unless it starts there. */
 void replica_set_breakpoint(Replica *replica, guint64 address);
