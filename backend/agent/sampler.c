@@ -2,6 +2,7 @@
 
 #include "backend/agent/detail.h"
 #include "backend/agent/roster.h"
+#include "backend/agent/variable_reader.h"
 
 #include <pthread.h>
 
@@ -101,12 +102,44 @@ static void answer_detail(Sampler *sampler, const ProcessId *process, gboolean r
     rank_detail_free(detail);
 }
 
+static void tell_variables(Sampler *sampler, const ProcessId *process, RankVariables *taken)
+{
+    g_autoptr(RankVariables) variables = taken;
+    reporter_variables(outbox_open(sampler->outbox), process, variables);
+    outbox_send(sampler->outbox);
+}
+
+static void answer_variables(Sampler *sampler, const Request *request)
+{
+    g_autoptr(GPtrArray) processes = g_ptr_array_new();
+    g_autoptr(GPtrArray) tracees = g_ptr_array_new();
+    for (guint i = 0; i < request->processes->len; i++) {
+        ProcessId *process = &g_array_index(request->processes, ProcessId, i);
+        Subject *subject = roster_find(sampler->roster, process);
+        if (subject && subject_is_readable(subject)) {
+            g_ptr_array_add(processes, process);
+            g_ptr_array_add(tracees, subject_tracee(subject, sampler->capturer));
+            continue;
+        }
+        RankVariables *none = rank_variables_new();
+        interned_set(&none->note,
+                     subject ? "its memory is locked by a call that has not returned" : "it has ended");
+        tell_variables(sampler, process, none);
+    }
+    g_autofree RankVariables **results = g_new(RankVariables *, tracees->len);
+    variables_take(sampler->capturer, (Tracee **)tracees->pdata, tracees->len, request->all_threads, results);
+    for (guint i = 0; i < processes->len; i++)
+        tell_variables(sampler, processes->pdata[i], results[i]);
+}
+
 static void obey(Sampler *sampler, Request *taken)
 {
     g_autoptr(Request) request = taken;
     for (guint i = 0; i < request->adoptions->len; i++)
         roster_adopt(sampler->roster, &g_array_index(request->adoptions, Adoption, i));
-    for (guint i = 0; i < request->processes->len; i++)
+    if (request->kind == REQUEST_VARIABLES)
+        answer_variables(sampler, request);
+    for (guint i = 0; request->kind == REQUEST_DETAIL && i < request->processes->len; i++)
         answer_detail(sampler, &g_array_index(request->processes, ProcessId, i), request->reveal);
     if (request->kind != REQUEST_PLAN ||
         (sampler->order && sampler->order->plan.serial == request->plan.serial))

@@ -143,7 +143,7 @@ gboolean subject_is_readable(Subject *subject)
     return errand_result(subject->sounding) != NULL;
 }
 
-static Tracee *tracee_of(Subject *subject, Capturer *capturer)
+Tracee *subject_tracee(Subject *subject, Capturer *capturer)
 {
     if (!subject->tracee)
         subject->tracee =
@@ -166,7 +166,7 @@ static GArray *threads_of(const Capture *capture)
 
 GArray *subject_take_threads(Subject *subject, Capturer *capturer)
 {
-    Capture capture = {.tracee = tracee_of(subject, capturer), .all_threads = TRUE};
+    Capture capture = {.tracee = subject_tracee(subject, capturer), .all_threads = TRUE};
     capture_run(capturer, &capture, 1, capture_seconds);
     GArray *threads = threads_of(&capture);
     capture_clear(&capture);
@@ -218,7 +218,7 @@ static Capture order_capture(Subject *subject, Capturer *capturer)
 {
     const Wants *wants = process_history_wants(subject->history);
     const gboolean judged = subject->depth == DEPTH_LIFE;
-    return (Capture){.tracee = tracee_of(subject, capturer),
+    return (Capture){.tracee = subject_tracee(subject, capturer),
                      .all_threads = subject->wants_threads || (judged && wants->closer),
                      .by_name = subject->by_name,
                      .whole = judged ? wants->whole : NULL};

@@ -45,6 +45,9 @@ void subjects_look(Capturer *capturer, MpiReader *reader, const GPtrArray *subje
 /* Whether its memory can be read without waiting for a lock that it holds. */
 gboolean subject_is_readable(Subject *subject);
 
+/* Owned by the subject. */
+Tracee *subject_tracee(Subject *subject, Capturer *capturer);
+
 /* Every thread (Thread) with its stack, the main one first. Not a look: its signs of life stay as they are.
  */
 GArray *subject_take_threads(Subject *subject, Capturer *capturer);

@@ -6,6 +6,7 @@ static void class_free(gpointer data)
     stack_unref(class->stack);
     rankset_free(class->ranks);
     g_clear_pointer(&class->gil, rankset_free);
+    g_clear_pointer(&class->variables, g_array_unref);
     g_free(class);
 }
 
@@ -48,11 +49,40 @@ static void sort_in(Sorter *sorter, Stack *stack, const Rank *rank)
 static void sort_thread_in(Sorter *sorter, const Thread *thread, const Rank *rank)
 {
     sort_in(sorter, thread->stack, rank);
+    if (thread->stack && thread->variables) {
+        if (!sorter->latest->variables)
+            sorter->latest->variables = g_array_new(FALSE, FALSE, sizeof(FrameVariables));
+        g_array_append_vals(sorter->latest->variables, &(FrameVariables){rank->number, thread->variables}, 1);
+    }
     if (!thread->stack || !thread->holds_gil)
         return;
     if (!sorter->latest->gil)
         sorter->latest->gil = rankset_new();
     rankset_add(sorter->latest->gil, rank->number);
+}
+
+/* A core's stack is that of the thread that took the signal. FALSE if the rank's variables came with none. */
+static gboolean sort_variables_in(Sorter *sorter, const Rank *rank, gboolean all_threads)
+{
+    const GArray *threads = rank->variables ? rank->variables->threads : NULL;
+    if (!threads || threads->len == 0 || !g_array_index(threads, Thread, 0).stack)
+        return FALSE;
+    guint leading = threads->len - 1;
+    while (leading > 0 && g_array_index(threads, Thread, leading).stack != rank->look.stack)
+        leading--;
+    for (guint i = 0; i < threads->len; i++)
+        if (all_threads || i == leading)
+            sort_thread_in(sorter, &g_array_index(threads, Thread, i), rank);
+    return TRUE;
+}
+
+void class_add_variables(const Class *class, const Frame *frame, GArray *frames)
+{
+    for (guint i = 0; frame->role == ROLE_USER && class->variables && i < class->variables->len; i++) {
+        FrameVariables variables = g_array_index(class->variables, FrameVariables, i);
+        variables.frame += (guint)(frame - class->stack->frames);
+        g_array_append_val(frames, variables);
+    }
 }
 
 /* A stack from a node that has since gone silent is not current. */
@@ -69,6 +99,8 @@ GPtrArray *classes_of(const Step *step, const ClassOptions *options)
     for (guint number = 0; number < step->ranks->len; number++) {
         const Rank *rank = step->ranks->pdata[number];
         if (!has_current_stack(rank) || (chosen.ranks && !rankset_contains(chosen.ranks, number)))
+            continue;
+        if (chosen.variables && sort_variables_in(&sorter, rank, chosen.threads))
             continue;
         if (!chosen.threads || !rank->threads || rank->threads->len == 0)
             sort_in(&sorter, rank->look.stack, rank);

@@ -2,6 +2,7 @@
 #include "backend/judge/judge.h"
 
 #include "backend/judge/blame.h"
+#include "backend/judge/exceptions.h"
 #include "backend/judge/wording.h"
 #include "backend/model/model.h"
 
@@ -237,7 +238,9 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
     verdict->held_for = rests_on_stillness ? tally->still_for : verdict->window;
     if (verdict->kind == VERDICT_PROGRESSING)
         verdict->held_for = tally->watched;
-    if (verdict->settled)
+    if (verdict->settled) {
         wording_add_evidence(tally, verdict);
+        exceptions_add_to_verdict(step, verdict);
+    }
     return verdict;
 }

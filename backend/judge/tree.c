@@ -17,6 +17,7 @@ void tree_free(Branch *root)
     if (!root)
         return;
     g_ptr_array_unref(root->children);
+    g_clear_pointer(&root->variables, g_array_unref);
     rankset_free(root->ranks);
     stack_unref(root->stack);
     g_free(root);
@@ -69,10 +70,21 @@ static void gather_ranks(Branch *branch, const GArray *walkers)
     rankset_add_sets(branch->ranks, sets);
 }
 
+static void gather_variables(Branch *branch, const GArray *walkers)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FrameVariables));
+    for (guint i = 0; branch->frame && i < walkers->len; i++) {
+        const Walker *walker = &g_array_index(walkers, Walker, i);
+        class_add_variables(walker->class, &walker->class->stack->frames[walker->next - 1], frames);
+    }
+    branch->variables = frames->len ? variables_merge(frames) : NULL;
+}
+
 /* Recursion is bounded by the limit on a stack's depth. */
 static void grow(Branch *branch, const GArray *walkers, gboolean unfolded)
 {
     gather_ranks(branch, walkers);
+    gather_variables(branch, walkers);
     g_autoptr(GHashTable) by_frame = g_hash_table_new_full((GHashFunc)frame_hash, (GEqualFunc)frame_equal,
                                                            NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < walkers->len; i++) {
@@ -117,6 +129,17 @@ static void format_frame(const Frame *frame, int indent, GString *out)
     g_string_append_printf(out, "%*s%s\n", indent, "", line);
 }
 
+static void format_variables(const GArray *variables, int indent, GString *out)
+{
+    for (guint i = 0; variables && i < variables->len; i++) {
+        const MergedVariable *variable = &g_array_index(variables, MergedVariable, i);
+        g_autofree char *values = merged_variable_format(variable);
+        g_autofree char *raw = g_strconcat(variable->name, " = ", values, NULL);
+        g_autofree char *line = text_printable(raw);
+        g_string_append_printf(out, "%*s%s\n", indent, "", line);
+    }
+}
+
 /* Frames that the same ranks share stand in one column; the tree indents only where ranks part. */
 static void format_children(const Branch *branch, int indent, GString *out)
 {
@@ -133,6 +156,7 @@ static void format_children(const Branch *branch, int indent, GString *out)
         if (child->cut)
             g_string_append_printf(out, "%*s... (cut: outer frames are missing)\n", inner, "");
         format_frame(child->frame, inner, out);
+        format_variables(child->variables, inner + 4, out);
         format_children(child, inner, out);
     }
 }

@@ -10,6 +10,7 @@ struct Branch {
     RankSet *ranks;
     gboolean crashed;    /* one of the ranks has */
     gboolean cut;        /* frames are missing above this one */
+    GArray *variables;   /* MergedVariable, which borrow from the ranks; or NULL */
     GPtrArray *children; /* Branch, the odd ones first: crashed, then by rising count */
 };
 

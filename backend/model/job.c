@@ -44,6 +44,7 @@ static void rank_clear(gpointer data)
     interned_set(&rank->cpus, NULL);
     g_clear_pointer(&rank->threads, g_array_unref);
     rank_detail_free(rank->detail);
+    rank_variables_free(rank->variables);
     look_clear(&rank->look);
 }
 
@@ -107,6 +108,7 @@ Rank *step_add_rank(Step *step, guint number, Host *host)
         rank_set_look(rank, &(Look){0});
         g_clear_pointer(&rank->threads, g_array_unref);
         g_clear_pointer(&rank->detail, rank_detail_free);
+        g_clear_pointer(&rank->variables, rank_variables_free);
         rank->life = step_is_script(step) ? rank->life : (Life){0};
         rank->host = host;
         return rank;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/model/look.h"
+#include "backend/model/variable.h"
 #include "backend/model/verdict.h"
 #include "rmgr/base/listing.h"
 
@@ -47,11 +48,12 @@ typedef struct {
 typedef struct {
     Step *step;
     Host *host;
-    char *program;      /* interned GRefString */
-    char *cpus;         /* its binding, "0-3"; interned GRefString or NULL */
-    GArray *threads;    /* Thread, the main one first; NULL until asked for */
-    RankDetail *detail; /* NULL until asked for */
-    guint64 start_time; /* in the node's clock ticks; with host and pid, the process's identity */
+    char *program;            /* interned GRefString */
+    char *cpus;               /* its binding, "0-3"; interned GRefString or NULL */
+    GArray *threads;          /* Thread, the main one first; NULL until asked for */
+    RankDetail *detail;       /* NULL until asked for */
+    RankVariables *variables; /* likewise */
+    guint64 start_time;       /* in the node's clock ticks; with host and pid, the process's identity */
     guint32 number;
     gint32 pid;
     guint32 rss_kb;

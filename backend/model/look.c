@@ -127,6 +127,7 @@ WaitKind wait_named(const char *name)
 static void thread_clear(gpointer thread)
 {
     stack_unref(((Thread *)thread)->stack);
+    g_clear_pointer(&((Thread *)thread)->variables, g_array_unref);
 }
 
 GArray *threads_new(void)

@@ -94,7 +94,8 @@ typedef struct {
     char name[16];
     char state; /* the kernel's letter */
     gboolean holds_gil;
-    Stack *stack; /* owned; may be NULL */
+    Stack *stack;      /* owned; may be NULL */
+    GArray *variables; /* Variable; owned. NULL except in RankVariables */
 } Thread;
 
 void look_clear(Look *look);

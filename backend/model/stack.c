@@ -40,7 +40,7 @@ static gboolean shared_equal(gconstpointer first, gconstpointer second)
 {
     const Stack *a = first;
     const Stack *b = second;
-    gboolean equal = a->depth == b->depth && a->cut == b->cut;
+    gboolean equal = a->depth == b->depth && a->cut == b->cut && g_strcmp0(a->exception, b->exception) == 0;
     for (guint i = 0; equal && i < a->depth; i++)
         equal = frame_equal(&a->frames[i], &b->frames[i]);
     return equal;
@@ -84,7 +84,7 @@ static SharedStack *shared_copy(const SharedStack *original)
 {
     const Frame *from = original->stack.frames;
     const guint depth = original->stack.depth;
-    gsize size = sizeof(SharedStack) + depth * sizeof(Frame);
+    gsize size = sizeof(SharedStack) + depth * sizeof(Frame) + text_size(original->stack.exception);
     for (guint i = 0; i < depth; i++)
         size += text_size(from[i].function) + text_size(from[i].file) + text_size(from[i].module);
 
@@ -99,13 +99,15 @@ static SharedStack *shared_copy(const SharedStack *original)
     }
     *copy = *original;
     copy->stack.frames = frames;
+    copy->stack.exception = keep_text(&space, original->stack.exception);
     assign_roles(&copy->stack, frames);
     return copy;
 }
 
-static Stack *intern_locked(const Frame *frames, guint depth, gboolean cut)
+static Stack *intern_locked(const Frame *frames, guint depth, gboolean cut, const char *exception)
 {
-    SharedStack wanted = {.stack = {.frames = frames, .depth = depth, .cut = cut != FALSE}};
+    SharedStack wanted = {
+        .stack = {.frames = frames, .depth = depth, .cut = cut != FALSE, .exception = exception}};
     for (guint i = 0; i < depth; i++)
         wanted.hash = wanted.hash * 33 + frame_hash(&frames[i]);
     SharedStack *found = g_hash_table_lookup(shared_stacks, &wanted);
@@ -114,7 +116,7 @@ static Stack *intern_locked(const Frame *frames, guint depth, gboolean cut)
         g_hash_table_add(shared_stacks, found);
         Stack *stack = &found->stack;
         const guint class_depth = stack->call ? (guint)(stack->call - stack->frames) + 1 : depth;
-        stack->class = class_depth < depth ? intern_locked(frames, class_depth, cut) : stack;
+        stack->class = class_depth < depth ? intern_locked(frames, class_depth, cut, exception) : stack;
     }
     g_atomic_int_inc(&found->references);
     return &found->stack;
@@ -122,10 +124,15 @@ static Stack *intern_locked(const Frame *frames, guint depth, gboolean cut)
 
 Stack *stack_intern(const Frame *frames, guint depth, gboolean cut)
 {
+    return stack_intern_handling(frames, depth, cut, NULL);
+}
+
+Stack *stack_intern_handling(const Frame *frames, guint depth, gboolean cut, const char *exception)
+{
     G_LOCK(shared);
     if (!shared_stacks)
         shared_stacks = g_hash_table_new_full(shared_hash, shared_equal, g_free, NULL);
-    Stack *stack = intern_locked(frames, depth, cut);
+    Stack *stack = intern_locked(frames, depth, cut, exception);
     G_UNLOCK(shared);
     return stack;
 }

@@ -11,14 +11,16 @@ typedef struct Stack Stack;
 struct Stack {
     const Frame *frames; /* outermost first */
     guint depth;
-    gboolean cut;      /* outer frames are missing */
-    const Frame *call; /* the communication call, or NULL */
-    const Frame *user; /* the innermost frame of the user's own code, or NULL */
-    Stack *class;      /* this stack down to its communication call; itself if nothing lies below */
+    gboolean cut;          /* outer frames are missing */
+    const char *exception; /* that Python is handling: "ValueError raised in check, train.py:18"; or NULL */
+    const Frame *call;     /* the communication call, or NULL */
+    const Frame *user;     /* the innermost frame of the user's own code, or NULL */
+    Stack *class;          /* this stack down to its communication call; itself if nothing lies below */
 };
 
 /* Copies `frames` and their strings. Returns a reference. Safe from any thread. */
 Stack *stack_intern(const Frame *frames, guint depth, gboolean cut);
+Stack *stack_intern_handling(const Frame *frames, guint depth, gboolean cut, const char *exception);
 
 /* Both accept NULL. */
 Stack *stack_ref(Stack *stack);

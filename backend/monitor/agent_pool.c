@@ -176,6 +176,7 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
             awaiter->handler(agent->host, message, awaiter->data);
         break;
     case MESSAGE_DETAIL:
+    case MESSAGE_VARIABLES:
         node_ranks_take_detail(agent->node_ranks, message);
         break;
     case MESSAGE_PROBLEM:

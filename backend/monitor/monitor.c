@@ -339,6 +339,26 @@ void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal)
     agent_pool_send(monitor->agents, rank->host, request);
 }
 
+void monitor_fetch_variables(Monitor *monitor, const GPtrArray *ranks, gboolean all_threads)
+{
+    g_autoptr(GHashTable) requests = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)request_free);
+    for (guint i = 0; monitor->agents && i < ranks->len; i++) {
+        Rank *rank = ranks->pdata[i];
+        g_clear_pointer(&rank->variables, rank_variables_free);
+        if (!g_hash_table_contains(requests, rank->host))
+            g_hash_table_insert(requests, rank->host, request_new(REQUEST_VARIABLES, NULL));
+        Request *request = g_hash_table_lookup(requests, rank->host);
+        const ProcessId process = {rank->pid, rank->start_time};
+        g_array_append_val(request->processes, process);
+        request->all_threads = all_threads;
+    }
+    GHashTableIter each;
+    gpointer host = NULL;
+    gpointer request = NULL;
+    for (g_hash_table_iter_init(&each, requests); g_hash_table_iter_next(&each, &host, &request);)
+        agent_pool_send(monitor->agents, host, request);
+}
+
 static void ask_all_agents(Monitor *monitor, RequestKind kind)
 {
     g_autoptr(Request) request = request_new(kind, PROTOCOL_EVERYONE);

@@ -81,6 +81,9 @@ gboolean monitor_may_inspect(const Monitor *monitor, const Job *job, GError **er
 /* Fills rank->detail and rank->threads once; listeners hear of it. */
 void monitor_fetch_detail(Monitor *monitor, Rank *rank, gboolean reveal);
 
+/* Drops the `variables` of these ranks (Rank), and fills them anew once; listeners hear of it. */
+void monitor_fetch_variables(Monitor *monitor, const GPtrArray *ranks, gboolean all_threads);
+
 /* Fills `cores` of every host that is live; listeners hear of it. */
 void monitor_fetch_cores(Monitor *monitor);
 

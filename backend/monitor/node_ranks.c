@@ -332,18 +332,23 @@ gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report)
 void node_ranks_take_detail(NodeRanks *node_ranks, Message *message)
 {
     /* One process can be a rank of its job and, as "pid:N", of a job of its own. */
-    for (guint i = 0; i < node_ranks->slot_count && message->detail; i++) {
+    for (guint i = 0; i < node_ranks->slot_count && (message->detail || message->variables); i++) {
         Rank *rank = rank_in(node_ranks, i);
         if (!rank || !rank->step || (guint)rank->pid != message->id)
             continue;
         const Job *focus = node_ranks->context->interest.job;
         if (focus && rank->step->job != focus)
             continue;
+        rank->step->revision++;
+        if (message->variables) {
+            rank_variables_free(rank->variables);
+            rank->variables = g_steal_pointer(&message->variables);
+            return;
+        }
         rank_detail_free(rank->detail);
         rank->detail = g_steal_pointer(&message->detail);
         g_clear_pointer(&rank->threads, g_array_unref);
         rank->threads = g_steal_pointer(&message->threads);
-        rank->step->revision++;
     }
 }
 

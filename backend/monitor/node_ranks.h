@@ -22,6 +22,7 @@ void node_ranks_free(NodeRanks *node_ranks);
 /* FALSE if the report contradicts those before it. */
 gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report);
 
+/* Also takes variables. */
 void node_ranks_take_detail(NodeRanks *node_ranks, Message *message);
 
 /* The agent is gone. Its ranks are unknown until the next one reports; `notable` makes that an event. */

@@ -82,7 +82,7 @@ static void decode_stack(Decoder *decoder, const cJSON *field)
     const guint number = decode_count(decoder, json_next(&field), decoder->stack_limit);
     const gboolean cut = (gboolean)decode_count(decoder, json_next(&field), TRUE);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
-    for (const cJSON *row = decode_row(decoder, field); row; row = row->next) {
+    for (const cJSON *row = decode_row(decoder, json_next(&field)); row; row = row->next) {
         const cJSON *at = decode_row(decoder, row);
         Frame frame = {.function = decode_text(decoder, json_next(&at))};
         frame.file = decode_optional_text(decoder, json_next(&at));
@@ -97,8 +97,8 @@ static void decode_stack(Decoder *decoder, const cJSON *field)
     if (number >= decoder->stacks->len)
         g_ptr_array_set_size(decoder->stacks, (gint)number + 1);
     stack_unref(decoder->stacks->pdata[number]);
-    decoder->stacks->pdata[number] =
-        stack_intern((const Frame *)(gconstpointer)frames->data, frames->len, cut);
+    decoder->stacks->pdata[number] = stack_intern_handling(
+        (const Frame *)(gconstpointer)frames->data, frames->len, cut, decode_optional_text(decoder, field));
 }
 
 void decode_stacks(Decoder *decoder, const cJSON *object)

@@ -61,6 +61,8 @@ static void encode_stack(JsonWriter *json, guint number, const Stack *stack)
         json_array_end(json);
     }
     json_array_end(json);
+    if (stack->exception)
+        json_string(json, NULL, stack->exception);
     json_array_end(json);
 }
 

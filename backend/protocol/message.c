@@ -183,6 +183,31 @@ static void read_detail(Decoder *decoder, const cJSON *all, Message *message)
     message->threads = decode_threads(decoder, json_member(all, "threads"));
 }
 
+static void read_thread_variables(Decoder *decoder, const cJSON *array, Thread *thread)
+{
+    thread->variables = variables_new();
+    for (const cJSON *row = decode_row(decoder, array); row && !decoder->faulty; row = row->next) {
+        const cJSON *at = decode_row(decoder, row);
+        const guint frame = decode_count(decoder, json_next(&at), G_MAXINT);
+        const gboolean is_argument = (gboolean)decode_count(decoder, json_next(&at), TRUE);
+        const char *name = decode_text(decoder, json_next(&at));
+        const char *type = decode_text(decoder, json_next(&at));
+        variables_add(thread->variables, frame, is_argument, name, type, decode_text(decoder, at));
+        decoder->faulty |= thread->variables->len > RANK_VARIABLE_LIMIT;
+    }
+}
+
+static void read_variables(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->id = decode_count(decoder, json_member(all, "pid"), G_MAXINT32);
+    RankVariables *variables = message->variables = g_new0(RankVariables, 1);
+    variables->threads = decode_threads(decoder, json_member(all, "threads"));
+    interned_set(&variables->note, decode_optional_text(decoder, json_member(all, "note")));
+    const cJSON *list = decode_row(decoder, json_member(all, "variables"));
+    for (guint i = 0; i < variables->threads->len; i++)
+        read_thread_variables(decoder, json_next(&list), &g_array_index(variables->threads, Thread, i));
+}
+
 static void read_text(Decoder *decoder, const cJSON *all, Message *message)
 {
     message->text = decode_optional_text(decoder, json_member(all, "message"));
@@ -209,10 +234,15 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         const char *type;
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
-        [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", read_text},
-        [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
-        [MESSAGE_PERF] = {"perf", read_text},       [MESSAGE_FILE] = {"file", read_file},
+        [MESSAGE_REPORT] = {"report", read_report},
+        [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail},
+        [MESSAGE_BUSY] = {"busy", read_text},
+        [MESSAGE_PROBLEM] = {"problem", read_text},
+        [MESSAGE_CORES] = {"cores", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},
+        [MESSAGE_FILE] = {"file", read_file},
+        [MESSAGE_VARIABLES] = {"variables", read_variables},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);
@@ -238,6 +268,7 @@ void message_free(Message *message)
     if (message->part.bytes)
         g_string_free(message->part.bytes, TRUE);
     rank_detail_free(message->detail);
+    rank_variables_free(message->variables);
     cJSON_Delete(message->document);
     g_free(message);
 }

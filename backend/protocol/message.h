@@ -14,6 +14,7 @@ typedef enum {
     MESSAGE_CORES,
     MESSAGE_PERF,
     MESSAGE_FILE,
+    MESSAGE_VARIABLES,
 } MessageKind;
 
 typedef struct {
@@ -60,7 +61,7 @@ typedef struct {
 /* Members of other kinds are NULL. */
 typedef struct {
     MessageKind kind;
-    guint id;      /* report: the plan's serial; signalled, file: the request's id; detail: the pid */
+    guint id; /* report: the plan's serial; signalled, file: the request's id; detail, variables: the pid */
     gboolean more; /* report: another follows with source lines */
     GArray *launches;
     GArray *ranks;
@@ -73,9 +74,10 @@ typedef struct {
     GArray *deliveries;
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
-    FilePart part;    /* file, unless `text` says why not */
-    const char *text; /* busy, problem, cores, perf, file; may be NULL */
-    cJSON *document;  /* holds the borrowed strings */
+    RankVariables *variables; /* may be stolen */
+    FilePart part;            /* file, unless `text` says why not */
+    const char *text;         /* busy, problem, cores, perf, file; may be NULL */
+    cJSON *document;          /* holds the borrowed strings */
 } Message;
 
 /* `decoder` belongs to that agent's stream. NULL if the line is no valid message. */

@@ -476,6 +476,36 @@ void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDet
     end_message(&json);
 }
 
+static void write_variables(JsonWriter *json, const GArray *variables)
+{
+    json_array_begin(json, NULL);
+    for (guint i = 0; variables && i < variables->len; i++) {
+        const Variable *variable = &g_array_index(variables, Variable, i);
+        json_array_begin(json, NULL);
+        json_integer(json, NULL, variable->frame);
+        json_integer(json, NULL, variable->is_argument);
+        json_string(json, NULL, variable->name);
+        json_string(json, NULL, variable->type);
+        json_string(json, NULL, variable->value);
+        json_array_end(json);
+    }
+    json_array_end(json);
+}
+
+void reporter_variables(Reporter *reporter, const ProcessId *process, const RankVariables *variables)
+{
+    JsonWriter json = begin_message(reporter, "variables");
+    json_integer(&json, "pid", process->pid);
+    json_string(&json, "note", variables->note);
+    encode_threads(reporter->encoder, &json, "threads", variables->threads);
+    json_array_begin(&json, "variables");
+    for (guint i = 0; i < MIN(variables->threads->len, PROTOCOL_THREAD_LIMIT); i++)
+        write_variables(&json, g_array_index(variables->threads, Thread, i).variables);
+    json_array_end(&json);
+    encode_new_stacks(reporter->encoder, &json);
+    end_message(&json);
+}
+
 static void tell_text(Reporter *reporter, const char *type, const char *text)
 {
     JsonWriter json = begin_message(reporter, type);

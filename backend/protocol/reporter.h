@@ -55,6 +55,7 @@ void reporter_signalled(Reporter *reporter, guint request_id, const ProcessId *p
                         const Delivery *deliveries, guint count);
 void reporter_detail(Reporter *reporter, const ProcessId *process, const RankDetail *detail,
                      const GArray *threads);
+void reporter_variables(Reporter *reporter, const ProcessId *process, const RankVariables *variables);
 
 /* Either `part` or `failure` is NULL. */
 void reporter_file(Reporter *reporter, guint request_id, const FilePart *part, const char *failure);

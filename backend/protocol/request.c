@@ -102,14 +102,25 @@ static void move_read(Words *words, Request *request)
     request->most = (gsize)move_number(words, (gint64)request->most, 0, PROTOCOL_READ_LIMIT);
 }
 
+static void move_variables(Words *words, Request *request)
+{
+    request->all_threads = (gboolean)move_number(words, request->all_threads, FALSE, TRUE);
+    move_processes(words, request);
+}
+
 static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
 } verbs[] = {
-    [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
-    [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
-    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
-    [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_PLAN] = {"plan", move_plan},
+    [REQUEST_ADOPT] = {"adopt", move_adoptions},
+    [REQUEST_SIGNAL] = {"signal", move_signal},
+    [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_CORES] = {"cores", move_processes},
+    [REQUEST_PERF] = {"perf", move_processes},
+    [REQUEST_READ] = {"read", move_read},
+    [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_VARIABLES] = {"variables", move_variables},
 };
 
 static void move_request(Words *words, Request *request)

@@ -52,25 +52,27 @@ typedef struct {
 
 typedef enum {
     REQUEST_PLAN,
-    REQUEST_ADOPT,  /* answered by the next report */
-    REQUEST_SIGNAL, /* answered by reporter_signalled */
-    REQUEST_DETAIL, /* answered by reporter_detail */
-    REQUEST_CORES,  /* answered by reporter_cores */
-    REQUEST_PERF,   /* answered by reporter_perf */
-    REQUEST_READ,   /* answered by reporter_file */
-    REQUEST_QUIT,   /* for an agent that shares its input with others */
+    REQUEST_ADOPT,     /* answered by the next report */
+    REQUEST_SIGNAL,    /* answered by reporter_signalled */
+    REQUEST_DETAIL,    /* answered by reporter_detail */
+    REQUEST_VARIABLES, /* answered by reporter_variables, for each process */
+    REQUEST_CORES,     /* answered by reporter_cores */
+    REQUEST_PERF,      /* answered by reporter_perf */
+    REQUEST_READ,      /* answered by reporter_file */
+    REQUEST_QUIT,      /* for an agent that shares its input with others */
 } RequestKind;
 
 /* Owns its members. */
 typedef struct {
     RequestKind kind;
     char *address;
-    guint id;          /* makes the line unique; a signal's answer repeats it */
-    int signal;        /* signal */
-    gboolean reveal;   /* detail: leave the environment unmasked */
-    GArray *processes; /* signal, detail: ProcessId */
-    GArray *adoptions; /* adopt: Adoption */
-    char *path;        /* read, with the next two as for file_part_read */
+    guint id;             /* makes the line unique; a signal's answer repeats it */
+    int signal;           /* signal */
+    gboolean reveal;      /* detail: leave the environment unmasked */
+    gboolean all_threads; /* variables */
+    GArray *processes;    /* signal, detail, variables: ProcessId */
+    GArray *adoptions;    /* adopt: Adoption */
+    char *path;           /* read, with the next two as for file_part_read */
     goffset offset;
     gsize most;
     Plan plan; /* plan */

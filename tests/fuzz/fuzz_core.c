@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
     g_autoptr(Model) model = model_new("user", "host");
     g_autoptr(GError) error = NULL;
-    g_autoptr(GArray) records = postmortem_read(model, (char *[]){path, NULL}, NULL, &error);
+    g_autoptr(GArray) records = postmortem_read(model, (char *[]){path, NULL}, NULL, TRUE, &error);
     g_assert_true(records ? g_array_index(records, CoreRecord, 0).rank->look.stack != NULL : error != NULL);
     close(fd);
     return 0;

@@ -1,6 +1,8 @@
 /* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory.
  */
 #include "backend/inspect/python/interpreter.h"
+#include "backend/inspect/python/locals.h"
+#include "backend/inspect/python/objects.h"
 
 #include <stdint.h>
 
@@ -39,6 +41,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     python_begin_look(python);
     g_autoptr(PythonThread) thread = python_read_thread(python, 1, TRUE, 0);
+    g_autoptr(GArray) variables = variables_new();
+    python_collect_locals(&(Collector){.memory = &memory.target, .variables = variables}, thread, 0);
+    g_auto(Heap) heap;
+    heap_init(&heap, &memory.target, &python->layout);
+    for (guint64 object = 4096; object < 4096 + MIN(size, 1024); object += 2 * WORD)
+        g_free(object_describe(&heap, object));
     python_fingerprint(&(Trace){.python = thread});
     python_loop_reads_clock(&(Trace){.python = thread});
     return 0;

@@ -18,7 +18,7 @@ Session *session_open(const Invocation *invocation, const Interest *interest, co
 
 /* A frozen session, focused on the job that core files or folders of them make. `program` may be NULL. */
 Session *session_open_cores(const Invocation *invocation, char *const *paths, const char *program,
-                            GError **error);
+                            gboolean with_variables, GError **error);
 
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)

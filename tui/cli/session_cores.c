@@ -3,10 +3,10 @@
 #include "backend/inspect/core/postmortem.h"
 
 Session *session_open_cores(const Invocation *invocation, char *const *paths, const char *program,
-                            GError **error)
+                            gboolean with_variables, GError **error)
 {
     g_autoptr(Model) model = model_new(g_get_user_name(), g_get_host_name());
-    GArray *cores = postmortem_read(model, paths, program, error);
+    GArray *cores = postmortem_read(model, paths, program, with_variables, error);
     if (!cores)
         return NULL;
     Session *session = g_new0(Session, 1);

@@ -1,15 +1,17 @@
 #include "rmgr/base/error.h"
 #include "tui/cli/output.h"
 #include "tui/cli/stack_formats.h"
+#include "tui/cli/stack_variables.h"
 
 typedef struct {
     const char *name;
     void (*print)(const StackScope *scope, GString *out);
+    gboolean has_variables;
 } Format;
 
 static const Format formats[] = {
-    {"tree", stack_print_tree},
-    {"json", stack_print_json},
+    {"tree", stack_print_tree, TRUE},
+    {"json", stack_print_json, TRUE},
     {"folded", stack_print_folded},
     {"dot", stack_print_dot},
 };
@@ -22,12 +24,15 @@ static struct {
     char *program;
     gboolean threads;
     gboolean full;
+    gboolean locals;
 } flags;
 
 static const GOptionEntry options[] = {
     {"ranks", 'r', 0, G_OPTION_ARG_FILENAME, &flags.ranks, "Only these ranks: 3 or 0-7,12", "RANKS"},
     {"threads", 0, 0, G_OPTION_ARG_NONE, &flags.threads, "All threads, and not only the main one", NULL},
     {"full", 0, 0, G_OPTION_ARG_NONE, &flags.full, "Open the folds: MPI's insides and start-up frames", NULL},
+    {"locals", 0, 0, G_OPTION_ARG_NONE, &flags.locals,
+     "Also arguments and local variables, which may hold secrets", NULL},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &flags.format,
      "tree (the default), json, folded for flame graphs, or dot for Graphviz", "FORMAT"},
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &flags.snapshot, "Read a snapshot", "FILE"},
@@ -81,6 +86,16 @@ static gboolean is_whole(const StackScope *scope)
     return whole;
 }
 
+static gboolean check_locals(const Format *format, GError **error)
+{
+    if (flags.locals && flags.snapshot)
+        return fail(error, RANKTOP_ERROR_USAGE,
+                    "a snapshot holds no variables: give --locals a running JOB, or --core FILE");
+    return !flags.locals || format->has_variables ||
+           fail(error, RANKTOP_ERROR_USAGE, "--format %s has no place for --locals: use tree or json",
+                format->name);
+}
+
 static gboolean check_source(const Invocation *invocation, GError **error)
 {
     if (flags.cores)
@@ -100,7 +115,7 @@ static Session *open_cores(const Invocation *invocation, GError **error)
     for (char **path = invocation->arguments; *path; path++)
         g_strv_builder_add(builder, *path);
     g_auto(GStrv) paths = g_strv_builder_end(builder);
-    return session_open_cores(invocation, paths, flags.program, error);
+    return session_open_cores(invocation, paths, flags.program, flags.locals, error);
 }
 
 static Session *open_job(const Invocation *invocation, GError **error)
@@ -119,24 +134,31 @@ static Session *open_job(const Invocation *invocation, GError **error)
 static int run(const Invocation *invocation, GError **error)
 {
     const Format *format = choose_format(invocation->json, error);
-    g_autoptr(Session) session = format ? open_job(invocation, error) : NULL;
+    g_autoptr(Session) session = format && check_locals(format, error) ? open_job(invocation, error) : NULL;
     g_autoptr(GPtrArray) steps = session ? session_steps(session, error) : NULL;
     g_autoptr(RankSet) ranks = steps && flags.ranks ? session_parse_ranks(steps, flags.ranks, error) : NULL;
     if (!steps || (flags.ranks && !ranks))
         return EXIT_FAILED;
 
-    const StackScope scope = {session, steps, {ranks, flags.threads || flags.cores, flags.full}};
+    for (guint i = 0; flags.locals && !flags.cores && i < steps->len; i++)
+        stack_fetch_variables(session, steps->pdata[i], ranks, flags.threads);
+    const StackScope scope = {
+        session, steps, {ranks, flags.threads || flags.cores, flags.full, flags.locals}};
     g_autoptr(GString) out = g_string_new(NULL);
     format->print(&scope, out);
     output_flush(out);
     note_obstacles(&scope);
+    gboolean whole = is_whole(&scope);
+    for (guint i = 0; flags.locals && i < steps->len; i++)
+        whole &= stack_note_variables(steps->pdata[i], ranks);
     output_problems(session->model);
-    return is_whole(&scope) ? EXIT_DONE : EXIT_PARTIAL;
+    return whole ? EXIT_DONE : EXIT_PARTIAL;
 }
 
 const Command stack_command = {
     .name = "stack",
-    .usage = "[JOB | --core FILE... [--exe FILE]] [-r RANKS] [--threads] [--full] [--format FORMAT]",
+    .usage =
+        "[JOB | --core FILE... [--exe FILE]] [-r RANKS] [--threads] [--full] [--locals] [--format FORMAT]",
     .summary = "Print all ranks' stacks, merged into a tree",
     .description = "Takes every rank's stack and prints them as one tree of calls, outermost first, with the "
                    "odd branches first. Exits 3 if some ranks gave no stack.",

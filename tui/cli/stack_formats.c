@@ -32,6 +32,18 @@ static void format_gil_holders(const GPtrArray *classes, GString *out)
     }
 }
 
+static void format_exceptions(const GPtrArray *classes, GString *out)
+{
+    for (guint i = 0; i < classes->len; i++) {
+        const Class *class = classes->pdata[i];
+        if (!class->stack->exception)
+            continue;
+        g_autofree char *ranks = rankset_format_brief(class->ranks, RANKSET_BRIEF);
+        g_autofree char *exception = text_printable(class->stack->exception);
+        g_string_append_printf(out, "[%s] handling %s\n", ranks, exception);
+    }
+}
+
 void stack_print_tree(const StackScope *scope, GString *out)
 {
     for (guint i = 0; i < scope->steps->len; i++) {
@@ -48,11 +60,42 @@ void stack_print_tree(const StackScope *scope, GString *out)
         g_autoptr(Branch) tree = tree_build(classes, scope->options.full);
         tree_format(tree, out);
         format_gil_holders(classes, out);
+        format_exceptions(classes, out);
         missing_format(step, scope->options.ranks, out);
     }
 }
 
-static void write_frame(JsonWriter *json, const Frame *frame)
+static void write_variable(JsonWriter *json, const MergedVariable *variable)
+{
+    json_object_begin(json, NULL);
+    json_string(json, "name", variable->name);
+    json_string(json, "type", variable->type);
+    json_boolean(json, "argument", variable->is_argument);
+    json_array_begin(json, "values");
+    for (guint i = 0; i < variable->values->len; i++) {
+        const MergedValue *value = &g_array_index(variable->values, MergedValue, i);
+        json_object_begin(json, NULL);
+        json_string(json, "value", value->text);
+        json_string_take(json, "ranks", rankset_format(value->ranks));
+        json_object_end(json);
+        output_flush_if_full(json->out);
+    }
+    json_array_end(json);
+    json_object_end(json);
+}
+
+static void write_variables(JsonWriter *json, const Class *class, const Frame *frame)
+{
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(FrameVariables));
+    class_add_variables(class, frame, frames);
+    g_autoptr(GArray) variables = variables_merge(frames);
+    json_array_begin(json, "variables");
+    for (guint i = 0; i < variables->len; i++)
+        write_variable(json, &g_array_index(variables, MergedVariable, i));
+    json_array_end(json);
+}
+
+static void write_frame(JsonWriter *json, const StackScope *scope, const Class *class, const Frame *frame)
 {
     json_object_begin(json, NULL);
     json_string(json, "function", frame->function);
@@ -64,10 +107,12 @@ static void write_frame(JsonWriter *json, const Frame *frame)
     json_string(json, "module", frame->module);
     json_boolean(json, "inlined", (frame->flags & FRAME_INLINED) != 0);
     json_boolean(json, "python", (frame->flags & FRAME_PYTHON) != 0);
+    if (scope->options.variables)
+        write_variables(json, class, frame);
     json_object_end(json);
 }
 
-static void write_class(JsonWriter *json, const Step *step, const Class *class)
+static void write_class(JsonWriter *json, const StackScope *scope, const Step *step, const Class *class)
 {
     json_object_begin(json, NULL);
     json_string(json, "step", step->id);
@@ -76,10 +121,13 @@ static void write_class(JsonWriter *json, const Step *step, const Class *class)
     json_integer(json, "threads", class->threads);
     json_string_take(json, "gil", class->gil ? rankset_format(class->gil) : NULL);
     json_boolean(json, "cut", class->stack->cut);
-    json_string(json, "note", step_rank(step, rankset_first(class->ranks))->look.obstacle);
+    const Rank *first = step_rank(step, rankset_first(class->ranks));
+    json_string(json, "note",
+                first->variables && !first->look.obstacle ? first->variables->note : first->look.obstacle);
+    json_string(json, "exception", class->stack->exception);
     json_array_begin(json, "frames");
     for (guint i = 0; i < class->stack->depth; i++)
-        write_frame(json, &class->stack->frames[i]);
+        write_frame(json, scope, class, &class->stack->frames[i]);
     json_array_end(json);
     json_object_end(json);
     output_flush_if_full(json->out);
@@ -94,7 +142,7 @@ void stack_print_json(const StackScope *scope, GString *out)
     for (guint i = 0; i < scope->steps->len; i++) {
         g_autoptr(GPtrArray) classes = classes_of(scope->steps->pdata[i], &scope->options);
         for (guint j = 0; j < classes->len; j++)
-            write_class(&json, scope->steps->pdata[i], classes->pdata[j]);
+            write_class(&json, scope, scope->steps->pdata[i], classes->pdata[j]);
     }
     json_array_end(&json);
     stack_write_cores(scope, &json);

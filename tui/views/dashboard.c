@@ -160,6 +160,7 @@ static void obey(Run *run, const Binding *binding, const Press *press)
     case VERB_REFRESH:
         set_paused(dashboard, FALSE);
         monitor_refresh(dashboard->monitor);
+        view_act(view_top(dashboard), VERB_REFRESH);
         break;
     case VERB_PAUSE:
         set_paused(dashboard, !dashboard->paused);

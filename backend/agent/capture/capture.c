@@ -61,6 +61,7 @@ typedef struct {
     Capture *capture;
     Remembered *last; /* never NULL */
     Trace *trace;
+    MemoryCopy *memory;
     const char *python_note;
     char first_state;
     guint refusals;
@@ -115,6 +116,7 @@ const char *capturer_last_file(const Capturer *capturer)
 static void thread_clear(gpointer thread)
 {
     g_clear_pointer(&((ThreadCapture *)thread)->trace, trace_free);
+    g_clear_pointer(&((ThreadCapture *)thread)->memory, memory_copy_free);
 }
 
 static void remembered_free(gpointer data)
@@ -212,7 +214,7 @@ static gboolean is_wanted_whole(const ThreadTake *take)
     for (guint i = 0; whole && i < whole->len; i++)
         if (g_array_index(whole, pid_t, i) == take->sample.tid)
             return TRUE;
-    return take->capture->moment != NULL;
+    return take->capture->moment || take->sample.pages;
 }
 
 /* A thread that has not run since it was taken asleep is as it was. */
@@ -221,7 +223,7 @@ static gboolean recall(const Capturer *capturer, ThreadTake *take)
     const Remembered *last = take->last;
     Sample *sample = &take->sample;
     if (!last->asleep || last->generation != capturer->generation || sample->turns != last->turns ||
-        is_wanted_whole(take))
+        is_wanted_whole(take) || sample->wants_memory)
         return FALSE;
     sample->result = SAMPLE_TAKEN;
     sample->state = last->thread.state;
@@ -241,6 +243,8 @@ static ThreadTake take_for(const Capturer *capturer, Capture *capture, pid_t tid
         .last = g_hash_table_lookup(tracee->threads, GINT_TO_POINTER(tid)),
     };
     take.sample.moment = capture->moment;
+    take.sample.wants_memory = capture->pages != NULL;
+    take.sample.pages = capture->pages ? g_hash_table_lookup(capture->pages, GINT_TO_POINTER(tid)) : NULL;
     if (!take.last) {
         take.last = g_new0(Remembered, 1);
         g_hash_table_insert(tracee->threads, GINT_TO_POINTER(tid), take.last);
@@ -258,6 +262,8 @@ static void unwind(Capturer *capturer, ThreadTake *take)
         take->sample.moment->held = take->sample.way == TAKEN_HELD;
     take->trace = live_target_unwind(&take->capture->tracee->live, capturer->unwinder, &take->sample);
     take->python_note = python_weave(take->sample.python_frames, take->trace);
+    memory_copy_free(take->memory);
+    take->memory = g_steal_pointer(&take->sample.memory);
     risk_note_call(&take->last->risk, &take->sample);
     g_clear_pointer(&take->sample.copy, g_bytes_unref);
     capturer->deadline += g_get_monotonic_time() - start;
@@ -276,6 +282,10 @@ static Next next_for_running(ThreadTake *take)
     /* A sleeper was let off lightly. */
     take->risk = sample->only_asleep && take->risk == RISK_LOW ? RISK_UNDECIDED : take->risk;
     sample->only_asleep = FALSE;
+    /* Only a stop gives more than the stack in one instant, so it is worth waiting to learn if that is safe.
+     */
+    if (sample->pages && weigh_risk(take) == RISK_UNDECIDED)
+        return NEXT_ROUND;
     if (!take->perf_failed)
         return is_wanted_whole(take) && !sample->tracer && !take->refusals && weigh_risk(take) == RISK_LOW
                    ? NEXT_HOLD
@@ -464,6 +474,7 @@ static void remember(const Capturer *capturer, const ThreadTake *take, const Thr
     Remembered *last = take->last;
     thread_clear(&last->thread);
     last->thread = *thread;
+    last->thread.memory = NULL;
     last->asleep = thread->trace && take->sample.way == TAKEN_ASLEEP && take->sample.result == SAMPLE_TAKEN &&
                    !thread->spared && !take->python_note && !take->sample.tracer && thread->state != 'R';
     last->thread.trace = last->asleep ? trace_copy(thread->trace) : NULL;
@@ -477,6 +488,7 @@ static void deliver(Capturer *capturer, ThreadTake *take)
     Capture *capture = take->capture;
     perf_events_forgo(capturer->perf_events, sample->tid);
     g_bytes_unref(sample->copy);
+    memory_copy_free(sample->memory);
     python_thread_unref(sample->python_frames);
     if (!take->trace && sample->result == SAMPLE_GONE && sample->tid != sample->pid)
         return;
@@ -491,6 +503,7 @@ static void deliver(Capturer *capturer, ThreadTake *take)
         .awake = sample->way != TAKEN_ASLEEP && sample->syscall < 0,
         .spared = take->risk == RISK_HIGH,
         .trace = take->trace,
+        .memory = take->memory,
     };
     memcpy(thread.name, sample->name, sizeof thread.name);
     memcpy(thread.args, sample->args, sizeof thread.args);

@@ -4,6 +4,7 @@
 #include "backend/agent/capture/capture_risk.h"
 #include "backend/inspect/replica/moment.h"
 #include "backend/inspect/unwind/unwinder.h"
+#include "backend/inspect/variables/memory_copy.h"
 
 #include <sys/types.h>
 
@@ -20,9 +21,10 @@ typedef struct {
     glong syscall;   /* the call that it was blocked in, or -1; a restarted call keeps its first number */
     guint64 args[6]; /* of that call */
     gboolean holds_gil;
-    gboolean awake;  /* it was running at the instant of the capture, whatever its state before */
-    gboolean spared; /* it was not stopped, though that would have shown more, for it may be moving data */
-    Trace *trace;    /* NULL if this thread could not be read */
+    gboolean awake;     /* it was running at the instant of the capture, whatever its state before */
+    gboolean spared;    /* it was not stopped, though that would have shown more, for it may be moving data */
+    Trace *trace;       /* NULL if this thread could not be read */
+    MemoryCopy *memory; /* of the same instant; NULL unless the capture has `pages` */
 } ThreadCapture;
 
 typedef struct {
@@ -32,8 +34,11 @@ typedef struct {
         by_name; /* in: the user asked for stacks, so without perf events any running thread is stopped */
     const GArray *whole; /* in: pid_t of threads to take with all registers, where harmless; or NULL */
     Moment *moment;      /* in and out: the only thread to take, as if it were in `whole`; or NULL */
-    GArray *threads;     /* out: ThreadCapture, the main one first */
-    char *obstacle;      /* out: why stacks are absent or less than whole, with the cure; or NULL */
+    /* in: NULL, unless variables are to be read. Then tid -> the set of pages to copy with that thread, which
+     * is also taken whole. */
+    GHashTable *pages;
+    GArray *threads; /* out: ThreadCapture, the main one first */
+    char *obstacle;  /* out: why stacks are absent or less than whole, with the cure; or NULL */
 } Capture;
 
 Capturer *capturer_new(void);

@@ -81,6 +81,8 @@ static gboolean copy_and_release(Sample *sample, int status)
         sample_copy_stack(sample);
         if (sample->moment)
             copy_moment(sample->moment, &general, vectors);
+        if (sample->memory)
+            sample->memory->vectors = g_bytes_new(vectors, vector_size);
     }
     const long caught_signal = status >> 8 == PTRACE_EVENT_STOP ? 0 : status;
     const gboolean released = ptrace(PTRACE_DETACH, sample->tid, NULL, caught_signal) == 0;

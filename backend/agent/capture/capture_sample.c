@@ -85,6 +85,12 @@ static SampleResult read_blocked(const Sample *sample, Blocked *blocked)
     return blocked->sp ? SAMPLE_TAKEN : SAMPLE_GONE;
 }
 
+static void copy_memory(Sample *sample, GHashTable *pages, guint64 stack_address, GBytes *stack)
+{
+    memory_copy_free(sample->memory);
+    sample->memory = memory_copy_new(sample->target, pages, stack_address, stack);
+}
+
 void sample_copy_stack(Sample *sample)
 {
     const guint64 sp = sample->registers.values[REGISTER_SP];
@@ -98,10 +104,16 @@ void sample_copy_stack(Sample *sample)
     sample->copy = g_bytes_new_take(local.iov_base, (gsize)MAX(count, 0));
     python_thread_unref(sample->python_frames);
     sample->python_frames = python_read_thread(sample->python, sample->tid, sample->tid == sample->pid, sp);
+    if (sample->wants_memory)
+        copy_memory(sample, sample->pages, sample->copy_address, sample->copy);
 }
 
 void sample_overlay_stack(Sample *sample, const void *bytes, gsize size)
 {
+    if (sample->wants_memory) {
+        g_autoptr(GBytes) sampled = g_bytes_new(bytes, size);
+        copy_memory(sample, NULL, sample->registers.values[REGISTER_SP], sampled);
+    }
     GByteArray *copy = g_bytes_unref_to_array(sample->copy);
     const guint copied = copy->len;
     g_byte_array_set_size(copy, MAX(copied, RED_ZONE_SIZE + (guint)size + 1));

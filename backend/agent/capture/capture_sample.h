@@ -4,6 +4,7 @@
 #include "backend/inspect/python/python.h"
 #include "backend/inspect/replica/moment.h"
 #include "backend/inspect/unwind/processor.h"
+#include "backend/inspect/variables/memory_copy.h"
 
 #include <signal.h>
 
@@ -32,10 +33,12 @@ typedef enum {
 typedef struct {
     pid_t pid;
     pid_t tid;
-    const Target *target; /* its mappings bound the copy; they may be out of date */
+    Target *target;       /* its mappings bound the copy; they may be out of date */
     Python *python;       /* its interpreter, or NULL */
     gboolean only_asleep; /* it may not be stopped once it has woken */
     Moment *moment;       /* to fill in while it is stopped, or NULL */
+    gboolean wants_memory;
+    GHashTable *pages; /* that `memory` is to hold; may be NULL */
     SampleResult result;
     int error;
 
@@ -53,6 +56,7 @@ typedef struct {
     guint64 copy_address;
     GBytes *copy;
     PythonThread *python_frames;
+    MemoryCopy *memory; /* what is known to be of the same instant as the registers */
 } Sample;
 
 /* Reads the name, state, tracer and code size. FALSE, with the result set, if the thread has ended. */

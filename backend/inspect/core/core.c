@@ -146,6 +146,19 @@ static void read_thread(Core *core, const Note *note)
     g_array_append_val(core->threads, thread);
 }
 
+static void read_vectors(Core *core, const Note *note)
+{
+    CoreThread *thread =
+        core->threads->len ? &g_array_index(core->threads, CoreThread, core->threads->len - 1) : NULL;
+    if (thread && !thread->vectors)
+        thread->vectors = g_bytes_new(note->data, note->size);
+}
+
+static void thread_clear(gpointer thread)
+{
+    g_bytes_unref(((CoreThread *)thread)->vectors);
+}
+
 static void read_signal(Core *core, const Note *note)
 {
     siginfo_t info;
@@ -197,6 +210,8 @@ static void read_process_notes(Core *core, const guint8 *notes, gsize size)
     for (Note note = {notes, size}; notes_next(&note, "CORE");) {
         if (note.type == NT_PRSTATUS)
             read_thread(core, &note);
+        else if (note.type == NT_PRFPREG)
+            read_vectors(core, &note);
         else if (note.type == NT_PRPSINFO)
             read_identity(core, &note);
         else if (note.type == NT_SIGINFO)
@@ -334,6 +349,7 @@ Core *core_open(const char *path, GError **error)
     core->target = (Target){.mappings = mappings_new(), .read = read_memory, .open = open_mapped};
     core->segments = g_array_new(FALSE, FALSE, sizeof(CoreSegment));
     core->threads = g_array_new(FALSE, FALSE, sizeof(CoreThread));
+    g_array_set_clear_func(core->threads, thread_clear);
     core->unusable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     core->missed = g_hash_table_new(g_str_hash, g_str_equal);
     core->fd = open_plainly(path);

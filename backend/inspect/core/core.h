@@ -8,6 +8,7 @@
 typedef struct {
     pid_t tid;
     Registers registers;
+    GBytes *vectors; /* its NT_PRFPREG; may be NULL */
 } CoreThread;
 
 /* A range of memory, of which the first `stored` bytes were meant to be in the file. */

@@ -3,6 +3,7 @@
 #include "backend/inspect/core/core.h"
 #include "backend/inspect/python/python.h"
 #include "backend/inspect/unwind/processor.h"
+#include "backend/inspect/variables/variables.h"
 #include "rmgr/base/error.h"
 #include "rmgr/base/text.h"
 #include "rmgr/launchers/launcher.h"
@@ -13,6 +14,7 @@ typedef struct {
     Unwinder *unwinder;
     const char *program;
     GArray *records;
+    gboolean with_variables;
     gboolean any_crashed;
 } Reader;
 
@@ -134,6 +136,12 @@ static const char *add_thread(Reader *reader, Core *core, Python *python, const 
                      .stack = stack_ref(trace->stack)};
     g_strlcpy(thread.name, core->name, sizeof thread.name);
     g_array_insert_val(rank->threads, is_main ? 0 : rank->threads->len, thread);
+    if (rank->variables) {
+        stack_ref(thread.stack);
+        thread.variables =
+            variables_read(reader->unwinder, &core->target, trace, from->vectors, &rank->variables->note);
+        g_array_insert_val(rank->variables->threads, is_main ? 0 : rank->variables->threads->len, thread);
+    }
     return note;
 }
 
@@ -151,6 +159,7 @@ static void look_at(Reader *reader, Core *core, Rank *rank)
     g_autoptr(Python) python = python_find(reader->unwinder, &core->target);
     python_begin_look(python);
     rank->threads = threads_new();
+    rank->variables = reader->with_variables ? rank_variables_new() : NULL;
     Look look = {.state = core->signal ? RANK_ABORTED : RANK_RUNNING,
                  .marks = core->signal && !core->signal_sent ? MARK_CRASHED : 0};
     for (guint i = 0; i < core->threads->len; i++) {
@@ -222,7 +231,8 @@ static void read_cores(Reader *reader, const GPtrArray *files)
     }
 }
 
-GArray *postmortem_read(Model *model, char *const *paths, const char *program, GError **error)
+GArray *postmortem_read(Model *model, char *const *paths, const char *program, gboolean with_variables,
+                        GError **error)
 {
     g_autoptr(GPtrArray) files = list_files(paths, error);
     if (!files)
@@ -233,7 +243,7 @@ GArray *postmortem_read(Model *model, char *const *paths, const char *program, G
     g_autoptr(Unwinder) unwinder = unwinder_new();
     g_autoptr(GArray) records = g_array_new(FALSE, FALSE, sizeof(CoreRecord));
     g_array_set_clear_func(records, record_clear);
-    Reader reader = {model, universe_put_job(universe, &info), unwinder, program, records};
+    Reader reader = {model, universe_put_job(universe, &info), unwinder, program, records, with_variables};
     read_cores(&reader, files);
     if (records->len == 0) {
         const Problem *first = model->problems->pdata[0];

@@ -14,4 +14,5 @@ typedef struct {
 /* Adds one job to `model` from files, and from the cores in folders. `program` replaces the cores' own, or
  * is NULL. A rank's look has the stack of the thread that took the signal. What spoils one core becomes a
  * problem of the model, and an error only if no core is left. Returns an array of CoreRecord. */
-GArray *postmortem_read(Model *model, char *const *paths, const char *program, GError **error);
+GArray *postmortem_read(Model *model, char *const *paths, const char *program, gboolean with_variables,
+                        GError **error);

@@ -1,4 +1,5 @@
 /* Reads one thread's chain of Python frames, and checks each link of it. */
+#include "backend/inspect/python/exception.h"
 #include "backend/inspect/python/interpreter.h"
 #include "backend/inspect/python/lines.h"
 
@@ -205,6 +206,8 @@ static void read_states(PythonThread *thread, Heap *heap, const GArray *states)
             continue;
         heap->failed = FALSE;
         thread->torn |= !walk_chain(&walk, state->address);
+        if (!thread->exception)
+            thread->exception = exception_describe(heap, state->address);
     }
     thread->cut = walk.cut;
     if (thread->torn)
@@ -250,6 +253,7 @@ static void thread_clear(gpointer data)
 {
     PythonThread *thread = data;
     g_array_unref(thread->frames);
+    g_free(thread->exception);
     python_unref(thread->python);
 }
 

@@ -4,6 +4,7 @@ enum {
     PAGE = 4096,
     PAGE_LIMIT = 1024, /* in the cache */
     STRING_LIMIT = 4096,
+    TYPE_NAME_LIMIT = 128,
     BYTES_LIMIT = 16 << 20,
     /* Members that have kept their distance from the end of the object's header in every release. */
     TYPE_NAME = 8,
@@ -113,6 +114,16 @@ gboolean heap_is_a(Heap *heap, guint64 object, const char *type_name)
     return heap_type(heap, object, &type) && g_str_equal(type.name, type_name);
 }
 
+char *heap_type_name(Heap *heap, guint64 object)
+{
+    const guint64 header = heap->layout->at.object_size;
+    const guint64 text = heap_word(heap, heap_word(heap, object + header - WORD) + header + TYPE_NAME);
+    char name[TYPE_NAME_LIMIT] = {0};
+    for (gsize i = 0; i + 1 < sizeof name && (i == 0 || name[i - 1]); i++)
+        name[i] = (char)heap_byte(heap, text + i);
+    return g_strdup(name);
+}
+
 guint64 heap_length(Heap *heap, guint64 object)
 {
     return heap_word(heap, object + heap->layout->at.object_size);
@@ -128,7 +139,7 @@ static guint64 string_data(Heap *heap, guint64 object, guint state)
     return state & STRING_ASCII ? after_ascii : after_compact;
 }
 
-char *heap_string(Heap *heap, guint64 object)
+GString *heap_whole_string(Heap *heap, guint64 object)
 {
     const Layout *layout = heap->layout;
     ObjectType type;
@@ -152,7 +163,13 @@ char *heap_string(Heap *heap, guint64 object)
         else
             g_string_append_unichar(text, g_unichar_validate(character) ? character : '?');
     }
-    return g_string_free(text, FALSE);
+    return text;
+}
+
+char *heap_string(Heap *heap, guint64 object)
+{
+    GString *text = heap_whole_string(heap, object);
+    return text ? g_string_free(text, FALSE) : NULL;
 }
 
 GBytes *heap_bytes(Heap *heap, guint64 object)
@@ -165,10 +182,14 @@ GBytes *heap_bytes(Heap *heap, guint64 object)
     return g_bytes_new_take(data, length);
 }
 
-/* A table of keys ends in its entries, after an index whose items grow with the table. */
 Entries heap_dict_entries(Heap *heap, guint64 dict)
 {
-    const guint64 keys = heap_word(heap, dict + heap->layout->at.object_size + 2 * WORD);
+    return heap_keys_entries(heap, heap_word(heap, dict + heap->layout->at.object_size + 2 * WORD));
+}
+
+/* A table of keys ends in its entries, after an index whose items grow with the table. */
+Entries heap_keys_entries(Heap *heap, guint64 keys)
+{
     if (heap->layout->minor < 11) {
         const guint64 size = heap_word(heap, keys + WORD);
         const guint64 width = size <= G_MAXUINT8 ? 1 : size <= G_MAXUINT16 ? 2 : 4;

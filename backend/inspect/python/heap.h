@@ -37,11 +37,17 @@ guint64 heap_untag(guint64 reference);
 gboolean heap_type(Heap *heap, guint64 object, ObjectType *type);
 gboolean heap_is_a(Heap *heap, guint64 object, const char *type_name);
 
+/* The whole name of its type. The caller frees. */
+char *heap_type_name(Heap *heap, guint64 object);
+
 /* How many items a tuple, list, string or bytes object has. */
 guint64 heap_length(Heap *heap, guint64 object);
 
 /* As UTF-8, with undecodable file names as their bytes; NULL if it is no string. The caller frees. */
 char *heap_string(Heap *heap, guint64 object);
+
+/* The same, for one that may hold NULs. */
+GString *heap_whole_string(Heap *heap, guint64 object);
 
 /* NULL if it is no bytes object. */
 GBytes *heap_bytes(Heap *heap, guint64 object);
@@ -54,3 +60,4 @@ typedef struct {
 } Entries;
 
 Entries heap_dict_entries(Heap *heap, guint64 dict);
+Entries heap_keys_entries(Heap *heap, guint64 keys);

@@ -34,6 +34,7 @@ struct PythonThread {
     Python *python;
     guint64 pthread;  /* 0 if the interpreter does not know the thread */
     GArray *frames;   /* PythonFrame, outermost first */
+    char *exception;  /* see exception_describe */
     gboolean certain; /* its state was found by the thread's id, and not by where its stack lies */
     gboolean cut;
     gboolean torn;

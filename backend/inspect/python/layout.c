@@ -10,6 +10,7 @@ static const Layout layouts[] = {
     {
         .minor = 9, .chain = CHAIN_OBJECTS, .lines = LINES_STEPS, .attributes = ATTRIBUTES_DICT,
         .frame_globals = 48,
+        .thread_exceptions = 144,
         .at = {
             .runtime_interpreters = 32, .runtime_gil = 352, .interpreter_next = 0, .interpreter_threads = 8,
             .gil_holder = 8, .gil_locked = 16,
@@ -23,6 +24,7 @@ static const Layout layouts[] = {
     {
         .minor = 10, .chain = CHAIN_OBJECTS, .lines = LINES_RANGES, .attributes = ATTRIBUTES_DICT,
         .frame_globals = 48,
+        .thread_exceptions = 144,
         .at = {
             .runtime_interpreters = 32, .runtime_gil = 352, .interpreter_next = 0, .interpreter_threads = 8,
             .gil_holder = 8, .gil_locked = 16,
@@ -36,6 +38,7 @@ static const Layout layouts[] = {
     {
         .minor = 11, .chain = CHAIN_ENTRY_FLAGS, .lines = LINES_LOCATIONS, .attributes = ATTRIBUTES_POINTER,
         .has_cframes = TRUE, .cframe_frame = 8, .cframe_previous = 16, .frame_globals = 8,
+        .thread_exceptions = 120, .type_shared_keys = 856,
         .at = {
             .runtime_interpreters = 40, .runtime_gil = 360, .interpreter_next = 0, .interpreter_threads = 16,
             .gil_holder = 8, .gil_locked = 16,
@@ -50,6 +53,7 @@ static const Layout layouts[] = {
     {
         .minor = 12, .chain = CHAIN_ENTRY_FRAMES, .lines = LINES_LOCATIONS, .attributes = ATTRIBUTES_TAGGED,
         .has_cframes = TRUE, .cframe_frame = 0, .cframe_previous = 8, .frame_globals = 24,
+        .thread_exceptions = 104, .type_shared_keys = 864,
         .at = {
             .runtime_interpreters = 40, .interpreter_next = 0, .interpreter_threads = 72,
             .interpreter_gil = 384,
@@ -65,6 +69,7 @@ static const Layout layouts[] = {
     {
         .minor = 13, .chain = CHAIN_ENTRY_FRAMES, .lines = LINES_LOCATIONS, .attributes = ATTRIBUTES_INLINE,
         .has_table = TRUE, .frame_globals = 24,
+        .thread_exceptions = 120, .type_shared_keys = 864,
         .at = {
             .runtime_interpreters = 5, .interpreter_next = 8, .interpreter_threads = 9, .interpreter_gil = 14,
             .gil_base = 15, .gil_holder = 18, .gil_locked = 17,
@@ -79,6 +84,7 @@ static const Layout layouts[] = {
     {
         .minor = 14, .chain = CHAIN_ENTRY_FRAMES, .lines = LINES_LOCATIONS, .attributes = ATTRIBUTES_INLINE,
         .has_table = TRUE, .frame_globals = 24,
+        .thread_exceptions = 120, .type_shared_keys = 864,
         .at = {
             .runtime_interpreters = 5, .interpreter_next = 8, .interpreter_threads = 9, .interpreter_gil = 15,
             .gil_base = 16, .gil_holder = 19, .gil_locked = 18,
@@ -93,6 +99,7 @@ static const Layout layouts[] = {
     {
         .minor = 15, .chain = CHAIN_ENTRY_FRAMES, .lines = LINES_LOCATIONS, .attributes = ATTRIBUTES_INLINE,
         .has_table = TRUE, .frame_globals = 24,
+        .thread_exceptions = 144, .type_shared_keys = 872,
         .at = {
             .runtime_interpreters = 5, .interpreter_next = 8, .interpreter_threads = 9, .interpreter_gil = 15,
             .gil_base = 16, .gil_holder = 19, .gil_locked = 18,

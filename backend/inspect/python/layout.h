@@ -65,6 +65,8 @@ typedef struct {
     guint32 cframe_frame;
     guint32 cframe_previous;
     guint32 frame_globals;
+    guint32 thread_exceptions; /* the list of those that it is handling */
+    guint32 type_shared_keys;  /* the names of its objects' attributes; counted from the header's end */
     Offsets at;
 } Layout;
 

@@ -131,6 +131,10 @@ static void merge(const PythonThread *thread, Trace *trace, const guint *places)
         }
     }
     trace_set_frames(trace, frames, sites, depth, native->cut || thread->cut);
+    if (thread->exception) {
+        g_autoptr(Stack) plain = trace->stack;
+        trace->stack = stack_intern_handling(plain->frames, plain->depth, plain->cut, thread->exception);
+    }
 }
 
 const char *python_weave(PythonThread *thread, Trace *trace)

@@ -175,6 +175,7 @@ static const char *text_attribute(Dwarf_Die *die, guint name)
 
 static void set_names(SourcePlace *place, Dwarf_Die *function)
 {
+    place->scope = *function;
     place->name = text_attribute(function, DW_AT_name);
     place->symbol = text_attribute(function, DW_AT_linkage_name);
     if (!place->symbol)
@@ -207,7 +208,7 @@ GArray *lines_at(Lines *lines, guint64 address)
     Dwarf_Die scope;
     if (!find_unit(lines, address, &unit))
         return places;
-    SourcePlace place = {.folder = text_attribute(&unit, DW_AT_comp_dir)};
+    SourcePlace place = {.folder = text_attribute(&unit, DW_AT_comp_dir), .unit = unit};
     if (find_function(lines, &unit, address, &scope)) {
         set_names(&place, &scope);
         while (places->len < NESTING_LIMIT && enter_inlined(&scope, address)) {

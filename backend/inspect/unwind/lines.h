@@ -14,6 +14,8 @@ typedef struct {
     const char *file;
     const char *folder; /* that `file` is relative to, unless it is absolute */
     guint line;
+    Dwarf_Die unit;
+    Dwarf_Die scope; /* the function or the inlined call; its `addr` is NULL if there is none */
 } SourcePlace;
 
 /* `aranges` is the section .debug_aranges, or NULL. Both must outlive it. */

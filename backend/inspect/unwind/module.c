@@ -178,6 +178,11 @@ const GArray *module_frames_at(Module *module, guint64 address, gboolean hurry)
     return frames;
 }
 
+GArray *module_places_at(Module *module, guint64 address)
+{
+    return module->wants_lines && open_dwarf(module) ? lines_at(module->lines, address) : NULL;
+}
+
 gboolean module_lines_pending(const Module *module)
 {
     return module->lines_pending;

@@ -24,5 +24,8 @@ Dwarf_Frame *module_frame_rules(Module *module, guint64 address);
  * With `hurry`, large debug information that is still unread is left for module_load_lines. */
 const GArray *module_frames_at(Module *module, guint64 address, gboolean hurry);
 
+/* As lines_at; NULL without debug information. The caller frees. */
+GArray *module_places_at(Module *module, guint64 address);
+
 gboolean module_lines_pending(const Module *module);
 void module_load_lines(Module *module);

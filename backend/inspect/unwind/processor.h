@@ -15,7 +15,10 @@ enum {
     REGISTER_SP = 7,
     REGISTER_PC = 16,
     REGISTER_COUNT = 17,
-    RED_ZONE_SIZE = 128, /* what a function may use below the stack pointer */
+    REGISTER_FIRST_VECTOR = 17,
+    VECTOR_COUNT = 16,
+    VECTORS_OFFSET = 160, /* in NT_PRFPREG */
+    RED_ZONE_SIZE = 128,  /* what a function may use below the stack pointer */
     PROCESSOR_USES_LIBUNWIND = TRUE,
 #elif defined(__aarch64__)
     PROCESSOR_ELF_MACHINE = EM_AARCH64,
@@ -24,6 +27,9 @@ enum {
     REGISTER_SP = 31,
     REGISTER_PC = 32,
     REGISTER_COUNT = 33,
+    REGISTER_FIRST_VECTOR = 64,
+    VECTOR_COUNT = 32,
+    VECTORS_OFFSET = 0,
     RED_ZONE_SIZE = 0,
     PROCESSOR_USES_LIBUNWIND = FALSE, /* it guesses where a return address is signed or has no rule */
 #else

@@ -364,6 +364,11 @@ Trace *unwinder_trace(Unwinder *unwinder, Target *target, const Registers *regis
     return trace;
 }
 
+Module *unwinder_module_at(Unwinder *unwinder, Target *target, guint64 address, guint64 *bias)
+{
+    return find_module(unwinder, target, target_mapping_at(target, address), bias);
+}
+
 const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address)
 {
     guint64 bias = 0;

@@ -25,6 +25,9 @@ guint64 unwinder_symbol_address(Unwinder *unwinder, Target *target, const Mappin
 /* The function whose code is at `address`, or NULL outside every module. Valid until the next call. */
 const Frame *unwinder_function_at(Unwinder *unwinder, Target *target, guint64 address);
 
+/* The module that holds `address`, or NULL, and what to take off for an address in its file. */
+struct Module *unwinder_module_at(Unwinder *unwinder, Target *target, guint64 address, guint64 *bias);
+
 /* The path of the file that it is reading, or read last; or NULL. Any thread may ask, and it lasts for ever.
  */
 const char *unwinder_last_file(Unwinder *unwinder);

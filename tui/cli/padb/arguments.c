@@ -44,6 +44,7 @@ static const Flag flags[] = {
     {"list-rmgrs", 0, NULL, DOES_MODE, PADB_LIST_RMGRS, "List the resource managers and their jobs"},
     {"stack-trace", 'x', NULL, DOES_MODE, PADB_STACK_TRACE, "Show stacks"},
     {"stack", 0, NULL, DOES_MODE, PADB_STACK_TRACE, NULL},
+    {"stack-trace-full", 'X', NULL, DOES_MODE, PADB_STACK_TRACE, "Show stacks with their variables"},
     {"list-threads", 0, NULL, DOES_MODE, PADB_LIST_THREADS, "Show each rank's thread ids"},
     {"proc-summary", 0, NULL, DOES_MODE, PADB_PROC_SUMMARY, "Show a line for each rank"},
     {"proc-format", 0, "KEYS", DOES_TEXT, AT(columns), "Its columns; 'fields' lists them"},
@@ -77,7 +78,6 @@ static const Flag flags[] = {
     {"version", 'V', NULL, DOES_MODE, PADB_VERSION, "Show the version"},
     {"help", 'h', NULL, DOES_MODE, PADB_HELP, "Show this"},
 
-    {"stack-trace-full", 'X', NULL, DOES_REFUSE, 0, "--stack-trace shows the stacks without their variables"},
     {"group", 'g', NULL, DOES_REFUSE, 0, WHY},
     {"group-id", 0, NULL, DOES_REFUSE, 0, WHY},
     {"mpi-watch", 0, NULL, DOES_REFUSE, 0, "'ranktop JOB' shows each rank's MPI call as it changes"},
@@ -117,6 +117,10 @@ static gboolean take_mode(Reading *reading, const Flag *flag, const char *argume
     PadbOptions *options = reading->options;
     if (argument)
         g_ptr_array_add(options->jobs, g_strdup(argument));
+    if (flag->letter == 'X') {
+        g_ptr_array_add(reading->assignments, g_strdup("stack-shows-params=1"));
+        g_ptr_array_add(reading->assignments, g_strdup("stack-shows-locals=1"));
+    }
     if (options->mode == PADB_HELP)
         return TRUE;
     if (reading->mode && options->mode != flag->value && flag->value != PADB_HELP)

@@ -14,7 +14,6 @@ typedef enum {
     KIND_SECONDS,
     KIND_COUNT,
     KIND_SWITCH,
-    KIND_OFF, /* a switch for something that ranktop does not do */
     KIND_NEEDLESS,
 } Kind;
 
@@ -33,8 +32,8 @@ static const Key keys[] = {
     {"slurm-job-step", KIND_TEXT, AT(step)},
     {"stack-strip-below", KIND_TEXT, AT(strip_below)},
     {"stack-strip-above", KIND_TEXT, AT(strip_above)},
-    {"stack-shows-locals", KIND_OFF},
-    {"stack-shows-params", KIND_OFF},
+    {"stack-shows-locals", KIND_SWITCH, AT(shows_locals)},
+    {"stack-shows-params", KIND_SWITCH, AT(shows_params)},
     {"check-signon", KIND_NEEDLESS},
     {"gdb-retry-count", KIND_NEEDLESS},
     {"prun-timeout", KIND_NEEDLESS},
@@ -55,7 +54,6 @@ static gboolean read_switch(const char *value, gboolean *on, GError **error)
 static gboolean set_key(PadbOptions *options, const Key *key, const char *value, GError **error)
 {
     gpointer member = G_STRUCT_MEMBER_P(options, key->offset);
-    gboolean on = FALSE;
     gint64 count = 0;
     switch (key->kind) {
     case KIND_TEXT:
@@ -71,10 +69,6 @@ static gboolean set_key(PadbOptions *options, const Key *key, const char *value,
         return TRUE;
     case KIND_SWITCH:
         return read_switch(value, member, error);
-    case KIND_OFF:
-        return read_switch(value, &on, error) &&
-               (!on ||
-                fail(error, RANKTOP_ERROR_GONE, "ranktop reads no variables; gdb -p PID on the node does"));
     default:
         return TRUE;
     }

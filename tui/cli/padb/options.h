@@ -51,6 +51,8 @@ typedef struct {
     guint watch_limit; /* 0 for none */
     gboolean clears_screen;
     gboolean shows_header;
+    gboolean shows_params;
+    gboolean shows_locals;
 
     Settings *settings;
 } PadbOptions;

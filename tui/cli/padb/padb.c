@@ -11,7 +11,7 @@
 #include "tui/cli/padb/arguments.h"
 #include "tui/cli/padb/queues.h"
 #include "tui/cli/padb/shapes.h"
-#include "tui/cli/session.h"
+#include "tui/cli/stack_variables.h"
 
 #include <unistd.h>
 
@@ -42,7 +42,11 @@ static void note_ranks(Work *work, const RankSet *ranks, const char *reason)
 
 static void show_stacks(Work *work)
 {
+    const gboolean with_variables = work->options->shows_params || work->options->shows_locals;
+    if (with_variables)
+        stack_fetch_variables(work->session, work->step, work->only, FALSE);
     padb_format_stacks(work->step, work->only, work->options, work->out);
+    work->partial |= with_variables && !stack_note_variables(work->step, work->only);
     g_autoptr(GPtrArray) missing = classes_missing(work->step, work->only);
     for (guint i = 0; i < missing->len; i++)
         note_ranks(work, ((const Missing *)missing->pdata[i])->ranks,
@@ -331,13 +335,17 @@ static int list_rmgrs(const PadbOptions *options, GString *out)
 static int show_core(const PadbOptions *options, GString *out, GError **error)
 {
     g_autoptr(Model) model = model_new(g_get_user_name(), g_get_host_name());
+    const gboolean with_variables = options->shows_params || options->shows_locals;
     g_autoptr(GArray) cores =
-        postmortem_read(model, (char *[]){options->core, NULL}, options->executable, error);
+        postmortem_read(model, (char *[]){options->core, NULL}, options->executable, with_variables, error);
     if (!cores)
         return EXIT_FAILED;
     const Job *job = g_array_index(cores, CoreRecord, 0).rank->step->job;
-    for (guint i = 0; i < job->steps->len; i++)
+    for (guint i = 0; i < job->steps->len; i++) {
         padb_format_stacks(job->steps->pdata[i], NULL, options, out);
+        if (with_variables)
+            stack_note_variables(job->steps->pdata[i], NULL);
+    }
     output_problems(model);
     return output_is_partial(model) ? EXIT_PARTIAL : EXIT_DONE;
 }
@@ -348,8 +356,10 @@ static void append_help(GString *out)
         out, "Usage: ranktop padb [FLAG...] [JOB...]\n\nTakes padb's flags and prints in its shapes.\n\n");
     padb_describe_flags(out);
     g_string_append(
-        out, "\n-O takes rmgr, interval, watch-limit, watch-clears-screen, slurm-job-step, local-fd-name,\n"
-             "stack-strip-above, stack-strip-below, proc-show-header and any of ranktop's settings.\n");
+        out,
+        "\n-O takes rmgr, interval, watch-limit, watch-clears-screen, slurm-job-step, local-fd-name,\n"
+        "stack-strip-above, stack-strip-below, stack-shows-params, stack-shows-locals, proc-show-header\n"
+        "and any of ranktop's settings.\n");
 }
 
 static int run_mode(PadbOptions *options, GString *out, GError **error)

@@ -19,6 +19,7 @@ const Binding bindings[] = {
     {{'T'}, "T", VERB_TOGGLE, "tree", "merge every thread, or only the main ones", "threads", 2},
     {{' '}, "Space", VERB_MARK, "tree", "close or open this branch; so do Left and Right", "close", 5},
     {{'v'}, "v", VERB_TOGGLE, "rank", "reveal or mask the environment's values", "reveal", 1},
+    {{'v'}, "v", VERB_TOGGLE, "stack", "show the frame's variables, or its source again", "variables", 1},
     {{'c'}, "c", VERB_TOGGLE, "map", "colour by class, CPU or memory", "colour by", 1},
     {{'f'}, "f", VERB_LAST, "log", "go to the end and follow", "follow", 1},
     {{PRESS_TAB}, "Tab", VERB_CYCLE, "stack", "the next thread; with Shift, the one before", "thread", 2},

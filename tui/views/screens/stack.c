@@ -1,9 +1,10 @@
-/* One thread's stack, the outermost frame on top, with the source of the chosen frame. */
+/* One thread's stack, the outermost frame on top, with the source or the variables of the chosen frame. */
 #include "backend/judge/tree.h"
 #include "rmgr/base/text.h"
 #include "tui/views/parts/frames.h"
 #include "tui/views/parts/rank_parts.h"
 #include "tui/views/parts/source.h"
+#include "tui/views/parts/variables_pane.h"
 
 enum {
     SIDE_BY_SIDE_WIDTH = 150,
@@ -24,6 +25,7 @@ typedef struct {
     gboolean unfolded;
     gboolean chosen; /* the user has moved the cursor, so it no longer seeks their own code */
     TextFile *source;
+    VariablesPane variables;
     gint64 asked_at;
 } State;
 
@@ -115,6 +117,9 @@ static void paint_heading(const View *view, const Thread *thread, guint index, A
         page_line(notes, TONE_WARNING, "%s", stale ? stale : rank->look.obstacle);
     if (rank->look.wait_detail && index == 0)
         page_line(notes, TONE_WARNING, "waits for %s", rank->look.wait_detail);
+    const Stack *stack = ((const State *)view->state)->stack;
+    if (stack && stack->exception)
+        page_line(notes, TONE_WARNING, "handling %s", stack->exception);
     page_paint_top(notes, area, MIN(NOTE_LINES, area->height / 4));
     g_autofree char *title =
         thread ? g_strdup_printf("thread %u of %u: %.15s, tid %d%s", index + 1, rank->threads->len,
@@ -145,7 +150,10 @@ static void paint(View *view, Area area)
     rank_keep_fresh(view, &state->asked_at, FALSE);
     guint index = 0;
     const Thread *thread = thread_of(view, &index);
-    list_frames(view, thread && (index || !rank->look.stack) ? thread->stack : rank->look.stack);
+    /* Variables belong to the stack that they were read with. */
+    const Thread *read = variables_pane_thread(&state->variables, rank, state->tid);
+    Stack *latest = thread && (index || !rank->look.stack) ? thread->stack : rank->look.stack;
+    list_frames(view, read ? read->stack : latest);
     paint_heading(view, thread, index, &area);
     if (state->rows->len == 0) {
         const gboolean coming =
@@ -157,7 +165,11 @@ static void paint(View *view, Area area)
     const Area source = split(state, &area);
     paint_frames(view, area);
     const Row *row = current_row(view);
-    source_paint(view, &state->source, row->folded ? NULL : &state->stack->frames[row->first], source);
+    const Frame *frame = row->folded ? NULL : &state->stack->frames[row->first];
+    if (state->variables.ranks)
+        variables_pane_paint(&state->variables, view, read, frame, source);
+    else
+        source_paint(view, &state->source, frame, source);
 }
 
 static void cycle_thread(View *view, int direction)
@@ -173,7 +185,7 @@ static void cycle_thread(View *view, int direction)
     state->chosen = FALSE;
 }
 
-static gboolean act(View *view, Verb verb)
+static gboolean act_on_stack(View *view, Verb verb)
 {
     State *state = view->state;
     if (verb == VERB_UNFOLD) {
@@ -192,6 +204,25 @@ static gboolean act(View *view, Verb verb)
         return FALSE;
     }
     return TRUE;
+}
+
+static gboolean act(View *view, Verb verb)
+{
+    State *state = view->state;
+    VariablesPane *pane = &state->variables;
+    const Rank *rank = view->scope.rank;
+    const gint32 tid = state->tid;
+    if (pane->ranks && (verb == VERB_PAGE_DOWN || verb == VERB_PAGE_UP))
+        return scroll_move(&pane->scroll, verb);
+    const gboolean done = verb == VERB_TOGGLE || act_on_stack(view, verb);
+    const gboolean outdated = verb == VERB_REFRESH || rank != view->scope.rank || tid != state->tid;
+    if (verb == VERB_TOGGLE && pane->ranks)
+        variables_pane_close(pane);
+    else if (verb == VERB_TOGGLE || (pane->ranks && outdated))
+        variables_pane_open(pane, view, state->tid != 0);
+    else if (done)
+        pane->scroll.top = 0;
+    return done;
 }
 
 static void click(View *view, int x, int y)
@@ -216,6 +247,7 @@ static void close_view(View *view)
     stack_unref(state->stack);
     g_array_unref(state->rows);
     text_file_free(state->source);
+    variables_pane_close(&state->variables);
 }
 
 const ViewType stack_view = {
