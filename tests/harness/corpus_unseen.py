@@ -16,10 +16,12 @@ class Case:
     launcher: str
     nodes: int
     per_node: int
-    marker: str  # printed as the job enters its state
+    marker: str = "ready"  # printed as the job enters its state
     markers: int | None = None  # how many times; by default, once for each rank
     suspects: str | None = None  # "" if no single rank is guilty, None if the job is healthy
     cause: None = None
+    mistake: str = ""
+    flags: tuple[str, ...] = ("-g", "-O2")
 
     @property
     def name(self):
@@ -54,6 +56,43 @@ CASES = [
     Case("leaked_lock_file.py", "srun-pmix", 2, 2, "step 3", suspects="2"),
 ]
 
+STRIPPED, UNOPTIMISED = ("-O2", "-s"), ("-g", "-O0")
+
+# MPI deadlocks, then healthy jobs that look like them. They are asked live only, and have no recordings.
+DEADLOCKS = [
+    Case("outflow_tag.c", "srun-pmi2", 3, 2, suspects="4-5", mistake="tag 21 for 22", flags=UNOPTIMISED),
+    Case("transposed_owner.c", "srun-pmix", 2, 3, suspects="0", mistake="sent to rank 1 instead of 3", flags=STRIPPED),
+    Case("counted_from_one.f90", "hydra", 2, 2, suspects="2-3", mistake="receives from rank 1 instead of 2"),
+    Case("restart_reader.c", "mpirun", 2, 2, suspects="2", mistake="broadcast with root 0 for 2", flags=UNOPTIMISED),
+    Case("probe_owner.f90", "srun-pmi2", 4, 1, suspects="3", mistake="reduction with root 3 for 0"),
+    Case("group_writer.cpp", "srun-pmix", 3, 2, suspects="3,5", mistake="both are the root of a gather", flags=STRIPPED),
+    Case("stale_dealer.py", "srun-pmix", 2, 2, suspects="1", mistake="scatter with root 0 for 1"),
+    Case("library_communicator.c", "srun-pmi2", 2, 2, suspects="1-2", mistake="sent on another communicator"),
+    Case("row_for_column.c", "srun-pmix", 4, 4, suspects="6", mistake="collective on another communicator"),
+    Case("opaque_slab.f90", "srun-pmix", 4, 2, suspects="3", mistake="skipped send", flags=STRIPPED),
+    Case("short_collection.cpp", "hydra", 3, 2, suspects="0", mistake="skipped receive", flags=UNOPTIMISED),
+    Case("empty_batch.py", "srun-pmix", 2, 2, suspects="2", mistake="skipped collective"),
+    Case("timed_input.f90", "sbatch-mpirun", 2, 2, suspects="0", mistake="collectives in another order", flags=UNOPTIMISED),
+    Case("periodic_sweep.c", "srun-pmi2", 4, 4, suspects="0-15", mistake="cycle of receives", flags=STRIPPED),
+    Case("block_migration.c", "srun-pmix", 4, 2, suspects="1,4,6", mistake="cycle of large sends"),
+    Case("greedy_wildcard.c", "srun-pmi2", 3, 1, suspects="0-1", mistake="receives from rank 2, but rank 1's message is left", flags=UNOPTIMISED),
+    Case("idle_worker.cpp", "mpirun", 2, 2, suspects="0", mistake="finalizes without sending to rank 3", flags=STRIPPED),
+    Case("one_way_neighbour.cpp", "srun-pmi2", 3, 2, suspects="5", mistake="never sends to rank 2"),
+    Case("polled_overset.f90", "srun-pmix", 2, 2, suspects="1,3", mistake="tag 103 for 101", flags=STRIPPED),
+    Case("unstarted_request.c", "srun-pmix", 2, 2, suspects="2", mistake="persistent send not started"),
+    Case("coupler_field.c", "srun-pmi2", 2, 3, suspects="1,4", mistake="tag 31 for 30", flags=STRIPPED),
+    Case("rootless_broadcast.f90", "srun-pmix", 2, 2, suspects="0", mistake="broadcast with no root"),
+    Case("polled_control.py", "srun-pmix", 3, 1, suspects="0,2", mistake="sent on another communicator"),
+    Case("pipelined_residual.c", "hydra", 2, 2, suspects="1", mistake="skipped nonblocking collective", flags=STRIPPED),
+
+    Case("early_header.c", "srun-pmix", 2, 2, flags=UNOPTIMISED),
+    Case("standing_wildcard.cpp", "srun-pmi2", 2, 2, flags=STRIPPED),
+    Case("persistent_refinement.f90", "srun-pmix", 2, 2),
+    Case("overlapped_collectives.c", "srun-pmi2", 2, 2),
+    Case("staged_pipeline.py", "srun-pmix", 3, 1),
+    Case("token_ring.c", "srun-pmix", 3, 2, flags=STRIPPED),
+]
+
 
 @contextlib.contextmanager
 def launch(cluster, case):
@@ -65,7 +104,7 @@ def launch(cluster, case):
         program = readable_copy(source)
         wrapper = ["env", "OMP_NUM_THREADS=1", *preload, "/usr/bin/python3"]
     else:
-        program = compile_program(source, MPI_OF[case.launcher.removeprefix("sbatch-")], flags=("-g", "-O2"))
+        program = compile_program(source, MPI_OF[case.launcher.removeprefix("sbatch-")], flags=case.flags)
         wrapper = []
     markers = case.markers or case.nodes * case.per_node
     with cluster.launch(case.launcher, program, nodes=case.nodes, per_node=case.per_node, wrapper=wrapper,
