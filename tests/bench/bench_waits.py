@@ -1,4 +1,4 @@
-"""What the graph of waits adds to `ranktop why`, and its search on 100,000 simulated ranks."""
+"""The graph of waits: its search on 100,000 simulated ranks, what it adds to `ranktop why`, and its answers live."""
 
 import statistics
 import subprocess
@@ -31,6 +31,19 @@ def one_node(cluster):
         print(f"{case.mpi}, 32 ranks on a node: why takes {spread(without)} s without the graph, {spread(with_graph)} s with it")
 
 
+def live(cluster):
+    right = total = 0
+    for case, answers in corpus.judge_all(cluster, corpus_mistakes.CASES, at_once=3, runs=2).items():
+        if isinstance(answers, BaseException):
+            raise answers
+        for answer in answers:
+            total += 1
+            right += case.is_explained(answer)
+            if not case.is_explained(answer):
+                print(f"wrong: {case.name}: {answer['summary']}")
+    print(f"{len(corpus_mistakes.CASES)} deadlocks, live: the suspects and the mistake are right in {right} of {total} runs")
+
+
 def simulated(host):
     for shape, first, cause in [("chain", 1, "missing-send"), ("ring", 0, "deadlock")]:
         environment = Simulation(host, 1000, 100, chain=first).environment
@@ -48,3 +61,4 @@ if __name__ == "__main__":
         simulated(local)
     with Cluster() as running:
         one_node(running)
+        live(running)
