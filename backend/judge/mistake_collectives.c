@@ -119,7 +119,8 @@ static void describe_absentees(Mistake *mistake, const WaitGraph *graph, const W
     else
         mistake->cause = "absent-from-collective";
     /* Which of two calls is the right one is told only by counting, and a wait hides which call it is for. */
-    mistake->guessed |= (same && !tie) || strstr(set->call, "Wait") || strstr(set->call, "Test");
+    mistake->guessed |= (tie ? rankset_count(mistake->suspects) > 2 : same) || set->unsure ||
+                        strstr(set->call, "Wait") || strstr(set->call, "Test");
     append_ranks_in_call(mistake->sentence, graph, absent, " is in ", " are in ");
     g_string_append(mistake->sentence, ", while ");
     if (set->communicator)

@@ -189,9 +189,10 @@ static void describe_mismatch(GString *text, const Finder *finder, const Clue *c
     if (clue->fault == FAULT_TAG)
         g_string_append_printf(text, "it tag %d", sent->tag);
     else if (clue->fault == FAULT_COMMUNICATOR)
-        words_communicator(g_string_append(text, "it that on "), sent->communicator);
+        words_communicator(g_string_append(text, "it that message on "), sent->communicator);
     else
-        g_string_append_printf(text, clue->fault == FAULT_SOURCE ? "it that" : "that to rank %u", sent->to);
+        g_string_append_printf(
+            text, clue->fault == FAULT_SOURCE ? "it such a message" : "such a message to rank %u", sent->to);
     append_whereabouts(g_string_append(text, " instead, and "), finder, sent->from, "is now in ");
     if (clue->fault == FAULT_SOURCE) {
         g_string_append_printf(text, ", while rank %u ", clue->edge->to);
@@ -204,8 +205,11 @@ static void describe_absence(GString *text, const Finder *finder, const Clue *cl
     g_string_append_printf(text, "rank %u ", clue->edge->to);
     append_whereabouts(text, finder, clue->edge->to, "has gone on to ");
     words_edge(g_string_append(text, ", but "), finder->graph, clue->waiter, clue->edge);
-    if (clue->fault == FAULT_NO_SEND)
-        g_string_append(text, ", and no such message has arrived");
+    if (clue->fault != FAULT_NO_SEND)
+        return;
+    g_string_append(text, ", and no such message has arrived");
+    if (!wait_graph_state(finder->graph, clue->waiter)->queue_read)
+        g_string_append(text, ", though one with another tag or communicator may have");
 }
 
 /* The next rank of the cycle, and the edge that leads there. */
@@ -304,7 +308,7 @@ static void blame_absence(Mistake *mistake, const Finder *finder, const Clue *cl
         rankset_add_all(mistake->suspects, waiters);
     if (!is_surplus)
         rankset_add_all(mistake->suspects, others);
-    mistake->guessed |= is_surplus || may_have_overtaken(finder, clue);
+    mistake->guessed |= is_surplus || sends || may_have_overtaken(finder, clue);
     if (is_surplus)
         mistake->cause = "unmatched-message";
     else if (collective && !collective->communicator && rankset_equal(collective->waiting, others))

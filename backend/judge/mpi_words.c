@@ -19,11 +19,19 @@ void words_communicator(GString *text, const Communicator *communicator)
         g_string_append_printf(text, "%s%s%s", quote, communicator->name, quote);
         return;
     }
+    const char *kind = communicator->remote ? "intercommunicator" : "communicator";
     if (communicator->context == VALUE_UNKNOWN)
-        g_string_append(text, "a communicator of ");
+        g_string_append_printf(text, "an unnamed %s of ", kind);
     else
-        g_string_append_printf(text, "communicator %" G_GINT64_FORMAT " of ", communicator->context);
-    words_ranks(text, communicator->members);
+        g_string_append_printf(text, "%s %" G_GINT64_FORMAT " of ", kind, communicator->context);
+    if (!communicator->remote) {
+        words_ranks(text, communicator->members);
+        return;
+    }
+    g_autoptr(RankSet) local = rankset_without(communicator->members, communicator->remote);
+    const gboolean local_first = rankset_first(local) < rankset_first(communicator->remote);
+    words_ranks(text, local_first ? local : communicator->remote);
+    words_ranks(g_string_append(text, " with "), local_first ? communicator->remote : local);
 }
 
 void words_envelope(GString *text, gint32 tag, const Communicator *communicator)
@@ -61,6 +69,8 @@ void words_call(GString *text, const WaitGraph *graph, guint rank)
     g_string_append(text, call ? call : "a call that could not be read");
     if (collective && collective->communicator) {
         const gint32 root = wait_graph_state(graph, rank)->root;
+        if (call && (g_str_has_prefix(call, "MPI_Wait") || g_str_has_prefix(call, "MPI_Test")))
+            g_string_append(text, " for a nonblocking collective");
         if (root >= 0)
             g_string_append_printf(text, " with root %d", root);
         words_communicator(g_string_append(text, " on "), collective->communicator);

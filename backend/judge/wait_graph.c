@@ -1,5 +1,7 @@
 #include "backend/judge/wait_graph.h"
 
+#include "rmgr/launchers/process.h"
+
 typedef struct {
     WaitGraph *graph;
     GHashTable *sets;      /* of WaitSet */
@@ -211,15 +213,58 @@ static void add_rank(Builder *builder, const Rank *rank)
     graph->has_unknown = TRUE;
 }
 
+/* The one that the set's ranks give, as far as they are known to; VALUE_ANY if they differ. */
+static gint32 common_root(const WaitGraph *graph, const WaitSet *set)
+{
+    gint32 root = VALUE_UNKNOWN;
+    RANKSET_FOREACH (rank, set->waiting) {
+        const gint32 own = wait_graph_state(graph, rank)->root;
+        if (own >= 0)
+            root = root == VALUE_UNKNOWN || root == own ? own : VALUE_ANY;
+    }
+    return root;
+}
+
+/* A rank can leave such a call, or be busy elsewhere during it, before all have entered it. */
+static gboolean lets_ranks_leave(const char *call)
+{
+    return word_listed(call,
+                       "MPI_Bcast MPI_Reduce MPI_Gather* MPI_Scatter* MPI_Scan MPI_Exscan MPI_Neighbor* "
+                       "MPI_Alltoallv MPI_Alltoallw MPI_Wait* MPI_Test*");
+}
+
+static void find_absentees(const WaitGraph *graph, WaitSet *set)
+{
+    const gint32 root = lets_ranks_leave(set->call) ? common_root(graph, set) : VALUE_UNKNOWN;
+    set->awaited = rankset_without(set->communicator->members, set->waiting);
+    /* Between two groups, only the root has a part in its own. */
+    if (set->communicator->remote && root >= 0 && rankset_contains(set->awaited, (guint)root) &&
+        word_listed(set->call, "MPI_Bcast MPI_Scatter*")) {
+        rankset_free(set->awaited);
+        rankset_add(set->awaited = rankset_new(), (guint)root);
+    }
+    set->unsure = lets_ranks_leave(set->call) && (rankset_count(set->awaited) > 1 || root == VALUE_ANY);
+    for (guint rank = rankset_first(set->awaited); rank < graph->step->size && !set->unsure;
+         rank = rankset_next(set->awaited, rank)) {
+        const Rank *absent = step_rank(graph->step, rank);
+        const Frame *call = absent && absent->look.stack ? absent->look.stack->call : NULL;
+        set->unsure = call && g_str_equal(call->function, set->call) && wait_graph_hides(graph, rank);
+    }
+}
+
 static void add_members(const Builder *builder, WaitSet *set)
 {
     const Step *step = builder->graph->step;
-    g_autoptr(RankSet) live = rankset_new();
-    for (guint number = 0; !set->communicator && number < step->size; number++)
-        if (!is_gone(step_rank(step, number)))
-            rankset_add(live, number);
-    RankSet *members = set->communicator ? set->communicator->members : live;
-    set->awaited = set->call ? rankset_without(members, set->waiting) : rankset_share(members);
+    if (!set->communicator) {
+        set->awaited = rankset_new();
+        for (guint number = 0; number < step->size; number++)
+            if (!is_gone(step_rank(step, number)) && !rankset_contains(set->waiting, number))
+                rankset_add(set->awaited, number);
+    } else if (set->call) {
+        find_absentees(builder->graph, set);
+    } else {
+        set->awaited = rankset_share(set->communicator->members);
+    }
     for (guint rank = rankset_first(set->awaited); rank < step->size; rank = rankset_next(set->awaited, rank))
         add_edge(builder, rank, EDGE_MEMBER, 0);
 }
@@ -267,7 +312,7 @@ void wait_graph_note_absences(const WaitGraph *graph, Verdict *verdict)
 {
     for (guint i = 0; i < graph->sets->len; i++) {
         const WaitSet *set = graph->sets->pdata[i];
-        if (set->call)
+        if (set->call && !set->unsure)
             g_array_append_vals(verdict->absences,
                                 &(Absence){rankset_share(set->waiting), rankset_share(set->awaited)}, 1);
     }

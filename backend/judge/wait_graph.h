@@ -32,6 +32,7 @@ typedef struct {
     const char *call;                 /* NULL for the receives */
     RankSet *waiting;
     RankSet *awaited;
+    gboolean unsure; /* some of the awaited may have done their part already */
     guint node;
 } WaitSet;
 

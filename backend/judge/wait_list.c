@@ -97,6 +97,7 @@ static Listed entry_of_edge(const Lister *lister, const Rank *rank, const Edge *
     if (set) {
         entry.wait.targets = rankset_share(set->awaited);
         entry.wait.communicator = set->communicator;
+        entry.wait.unsure = set->unsure;
         entry.wait.root = set->communicator ? state->root : VALUE_UNKNOWN;
         entry.wait.bytes = set->communicator ? state->bytes : VALUE_UNKNOWN;
     } else if (edge->kind != EDGE_UNKNOWN) {
@@ -237,6 +238,13 @@ GPtrArray *wait_list_seen(const WaitGraph *graph)
     return seen;
 }
 
+static const char *quantifier(const RankWait *wait)
+{
+    if (rankset_count(wait->targets) == 1)
+        return wait->unsure ? "perhaps " : "";
+    return wait->any ? "any of " : wait->unsure ? "some of " : "";
+}
+
 void rank_wait_append_target(GString *text, const RankWait *wait)
 {
     if (ABS(wait->offset) == 1)
@@ -245,8 +253,7 @@ void rank_wait_append_target(GString *text, const RankWait *wait)
         g_string_append_printf(text, "the one %d %s", ABS(wait->offset),
                                wait->offset < 0 ? "before" : "after");
     else if (wait->targets && rankset_count(wait->targets))
-        words_ranks(g_string_append(text, wait->any && rankset_count(wait->targets) > 1 ? "any of " : ""),
-                    wait->targets);
+        words_ranks(g_string_append(text, quantifier(wait)), wait->targets);
     else
         g_string_append(text, wait->targets ? "each other" : wait->object ? "no rank" : "unknown ranks");
 }

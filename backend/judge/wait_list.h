@@ -12,6 +12,7 @@ typedef struct {
     RankSet *targets; /* NULL if they are not known, or are no ranks */
     gint32 offset;    /* if not 0, each of the ranks waits only for the one so far above it, going round */
     gboolean any;     /* one of the targets is enough */
+    gboolean unsure;  /* it waits for some of them, but maybe not for all */
     gint32 tag;
     gint32 root;
     gint64 bytes;                     /* unknown if its ranks or messages differ in that */

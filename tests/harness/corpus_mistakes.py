@@ -14,8 +14,8 @@ OPEN_MPI, MPICH = ("openmpi",), ("mpich",)
 CASES = each_mpi(
     mistake("c", "sent_tag", (4, 2), 6, "wrong-tag", "6-7",
             'rank 7 waits in MPI_Recv for rank 6, tag 41, on "halo" (mistakes.c:', "rank 6 sent it tag 14 instead"),
-    mistake("c", "sent_elsewhere", (2, 2), 1, "wrong-communicator", "1-2", "rank 1 sent it that on MPI_COMM_WORLD instead"),
-    mistake("c", "sent_astray", (3, 2), 3, "wrong-destination", "3", "rank 3 sent that to rank 2 instead"),
+    mistake("c", "sent_elsewhere", (2, 2), 1, "wrong-communicator", "1-2", "rank 1 sent it that message on MPI_COMM_WORLD instead"),
+    mistake("c", "sent_astray", (3, 2), 3, "wrong-destination", "3", "rank 3 sent such a message to rank 2 instead"),
     mistake("c", "named_source", (3, 2), 2, "wrong-source", "1-2", "rank 2 waits in MPI_Recv for rank 3, tag 41"),
     mistake("c", "probed_tag", (3, 1), 0, "wrong-tag", "0-1", "rank 0 waits in MPI_Probe for rank 1, tag 100,", "tag 1000 instead"),
     mistake("c", "skipped_halo", (4, 2), 5, "missing-send", "5", "rank 5 has gone on to MPI_Allreduce", "no such message has arrived"),
@@ -36,7 +36,7 @@ CASES = each_mpi(
     mistake("c", "chain_to_thread", (3, 2), 2, "stuck-rank", "2", "its thread", "lock_twice", " for it", mpis=OPEN_MPI),
 
     mistake("cpp", "tagged_by_sender", (2, 2), 3, "wrong-tag", "0,3", "rank 0 waits in MPI_Waitall for rank 3, tag 103", "tag 100 instead"),
-    mistake("cpp", "any_channel", (3, 1), 2, "wrong-communicator", "0,2", 'rank 2 sent it that on "control" instead', mpis=OPEN_MPI),
+    mistake("cpp", "any_channel", (3, 1), 2, "wrong-communicator", "0,2", 'rank 2 sent it that message on "control" instead', mpis=OPEN_MPI),
     mistake("cpp", "other_channel", (3, 2), 1, "wrong-communicator", "1", 'rank 1 is in MPI_Allgather on "control"', mpis=MPICH),
     mistake("cpp", "receiving_thread", (3, 1), 0, "wrong-tag", "0-1", "rank 1 waits in MPI_Waitall for rank 0, tag 1"),
 

@@ -139,10 +139,37 @@ static void test_collectives(void)
     collect(world, 3, "MPI_Barrier");
     expect(world, "inferred hung mismatched-collectives 3");
     collect(world, 2, "MPI_Barrier");
-    expect(world, "observed hung mismatched-collectives 0-3");
+    expect(world, "inferred hung mismatched-collectives 0-3");
     for (guint rank = 0; rank < 4; rank++)
         collect(world, rank, "MPI_Bcast")->root = rank == 1 ? 2 : 0;
     expect(world, "inferred hung mismatched-roots 1");
+}
+
+static void test_a_rank_may_have_left_a_reduction(void)
+{
+    g_autoptr(World) world = reducing(4);
+    collect(world, 0, "MPI_Reduce")->root = 0;
+    stick(world, 1, WAIT_FUTEX);
+    stick(world, 2, WAIT_FUTEX);
+    collect(world, 3, "MPI_Reduce")->root = 0;
+    expect_waits(
+        world, FALSE,
+        "ranks 0,3 wait for some of ranks 1-2, in MPI_Reduce, root 0, on MPI_COMM_WORLD (heat.c:61)\n");
+    collect(world, 2, "MPI_Reduce")->root = 0;
+    expect_waits(world, FALSE,
+                 "ranks 0,2-3 wait for rank 1, in MPI_Reduce, root 0, on MPI_COMM_WORLD (heat.c:61)\n");
+}
+
+static void test_between_two_groups_only_the_root_is_awaited(void)
+{
+    g_autoptr(World) world = reducing(4);
+    for (guint rank = 2; rank < 4; rank++) {
+        MpiState *state = collect(world, rank, "MPI_Bcast");
+        g_array_index(state->communicators, Communicator, 1).remote = span(0, 1);
+        state->communicator = 1;
+        state->root = 0;
+    }
+    expect(world, "observed hung absent-from-collective 0");
 }
 
 static void test_windows(void)
@@ -276,6 +303,8 @@ int main(int argc, char **argv)
                     test_a_stuck_rank_that_nobody_awaits_is_no_suspect);
     g_test_add_func("/waits/a-hidden-receiver-is-found", test_a_hidden_receiver_is_found_by_its_queue);
     g_test_add_func("/waits/collectives", test_collectives);
+    g_test_add_func("/waits/a-rank-may-have-left-a-reduction", test_a_rank_may_have_left_a_reduction);
+    g_test_add_func("/waits/between-two-groups", test_between_two_groups_only_the_root_is_awaited);
     g_test_add_func("/waits/windows", test_windows);
     g_test_add_func("/waits/a-long-chain-is-folded", test_a_long_chain_is_folded);
     g_test_add_func("/waits/suspects-are-where-the-waits-end", test_suspects_are_where_the_waits_end);

@@ -37,7 +37,10 @@ static void write_wait(JsonWriter *json, const RankWait *wait)
     json_string_take(json, "ranks", rankset_format(wait->ranks));
     json_string(json, "kind", kinds[wait->kind]);
     json_string(json, "call", wait->call);
-    json_string_take(json, "for", wait->targets ? rankset_format(wait->targets) : NULL);
+    g_autofree char *targets =
+        wait->targets && rankset_count(wait->targets) ? rankset_format(wait->targets) : NULL;
+    json_string(json, "for", wait->unsure ? NULL : targets);
+    json_string(json, "among", wait->unsure ? targets : NULL);
     json_string(json, "mode", wait->any ? "any" : "all");
     write_value(json, "tag", wait->tag);
     write_value(json, "root", wait->root);
@@ -158,7 +161,7 @@ static void draw_wait(const Drawing *drawing, guint index, const RankWait *wait)
             g_string_append_printf(drawing->out, "  r%u -> w%u [arrowhead=none];\n", i, index);
         if (wait->targets && rankset_contains(wait->targets, rank))
             g_string_append_printf(drawing->out, "  w%u -> r%u%s;\n", index, i,
-                                   wait->any ? " [style=dashed]" : "");
+                                   wait->any || wait->unsure ? " [style=dashed]" : "");
     }
 }
 
