@@ -1,8 +1,12 @@
 #include "backend/agent/detail.h"
 
 #include "backend/agent/fetch.h"
+#include "backend/agent/sensors/holder.h"
+#include "backend/agent/sensors/sockets.h"
 #include "backend/system/proc.h"
 #include "rmgr/launchers/process.h"
+
+#include <fcntl.h>
 
 #define MASK "********"
 #define SETTINGS                                                                                             \
@@ -77,6 +81,51 @@ static GStrv list_files(pid_t pid)
     return files;
 }
 
+static char *socket_note(pid_t pid, guint64 inode)
+{
+    const Connection *connection = sockets_find(inode);
+    if (connection)
+        return connection->listening ? g_strconcat("TCP, listening on ", connection->local, NULL)
+                                     : g_strconcat("TCP to ", connection->remote, NULL);
+    const pid_t peer = holder_of_socket(inode, pid);
+    ProcStat stat;
+    return peer && proc_stat(peer, 0, &stat) ? g_strdup_printf("to pid %d (%s)", peer, stat.name) : NULL;
+}
+
+/* The file's size is not asked for, since that waits for its file system. */
+static char *position_note(pid_t pid, int descriptor)
+{
+    static const char *const uses[O_ACCMODE + 1] = {[O_RDONLY] = "reading",
+                                                    [O_WRONLY] = "writing",
+                                                    [O_RDWR] = "reading and writing",
+                                                    [O_ACCMODE] = "open"};
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", descriptor);
+    g_autofree char *info = proc_read(pid, 0, name, NULL);
+    g_autofree char *flags = proc_field(info, "flags");
+    return flags ? g_strdup_printf("%s at byte %" G_GINT64_FORMAT,
+                                   uses[g_ascii_strtoull(flags, NULL, 8) & O_ACCMODE],
+                                   proc_number(info, "pos", 0))
+                 : NULL;
+}
+
+static GStrv list_file_notes(pid_t pid, char *const *files)
+{
+    g_autoptr(GStrvBuilder) notes = g_strv_builder_new();
+    for (; *files; files++) {
+        char *path = NULL;
+        const int descriptor = (int)g_ascii_strtoll(*files, &path, 10);
+        const guint64 inode = sockets_inode_of(++path);
+        g_autofree char *note = inode ? socket_note(pid, inode)
+                                : *path == '/' && !g_str_has_prefix(path, "/dev/")
+                                    ? position_note(pid, descriptor)
+                                    : NULL;
+        g_autofree char *line = note ? g_strdup_printf("%d %s", descriptor, note) : NULL;
+        if (line)
+            g_strv_builder_add(notes, line);
+    }
+    return g_strv_builder_end(notes);
+}
+
 static GStrv list_children(pid_t pid)
 {
     g_autoptr(GArray) pids = proc_children(pid);
@@ -119,6 +168,7 @@ RankDetail *detail_read(pid_t pid, gboolean readable, gboolean reveal)
     detail->environment = readable ? read_environment(pid, reveal) : g_new0(char *, 1);
     detail->revealed = reveal;
     detail->files = list_files(pid);
+    detail->file_notes = list_file_notes(pid, detail->files);
     detail->children = list_children(pid);
     detail->status = read_status(pid);
     char *directory = proc_link(pid, "cwd");

@@ -320,7 +320,7 @@ static Verdict *blame_absentees(const Tally *tally)
         return hung(tally, "mismatched-collectives", tally_ranks(tally, calling(CALLS_TOGETHER)),
                     "{who} is alone{where}{others}{guess}");
     if (in_pairs > 1)
-        return hung(tally, "deadlock", NULL, "{who} wait for messages, most{where}{guess}");
+        return hung(tally, "deadlock", NULL, "{who} wait for messages{commonest}{guess}");
     return NULL;
 }
 

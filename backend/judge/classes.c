@@ -54,6 +54,8 @@ static void sort_thread_in(Sorter *sorter, const Thread *thread, const Rank *ran
             sorter->latest->variables = g_array_new(FALSE, FALSE, sizeof(FrameVariables));
         g_array_append_vals(sorter->latest->variables, &(FrameVariables){rank->number, thread->variables}, 1);
     }
+    if (thread->stack)
+        thread_names_add(&sorter->latest->names, thread, rank);
     if (!thread->stack || !thread->holds_gil)
         return;
     if (!sorter->latest->gil)

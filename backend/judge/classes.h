@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/judge/merged_variables.h"
+#include "backend/judge/thread_names.h"
 #include "backend/model/job.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
 
 typedef struct {
     Stack *stack;
+    ThreadNames names; /* only with ClassOptions.threads */
     RankSet *ranks;
     gboolean crashed;  /* one of them has */
     guint threads;     /* how many threads of those ranks are here */

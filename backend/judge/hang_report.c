@@ -29,7 +29,8 @@ void verdict_format(const Verdict *verdict, const char *job, GString *out)
     append_line(out, "  cause:    %s", verdict->cause);
     if (*suspects)
         append_line(out, "  %s %s", verdict->kind == VERDICT_HUNG ? "suspects:" : "ranks:   ", suspects);
-    append_line(out, "  held for: %s (window %.1fs)", held, verdict->window);
+    if (verdict->window > 0)
+        append_line(out, "  held for: %s (window %.1fs)", held, verdict->window);
     for (guint i = 0; i < verdict->evidence->len; i++)
         append_line(out, "  %s %s", i ? "         " : "evidence:", (const char *)verdict->evidence->pdata[i]);
 }

@@ -55,6 +55,10 @@ static gint odd_first(gconstpointer first, gconstpointer second)
     const Branch *b = *(Branch *const *)second;
     if (a->crashed != b->crashed)
         return b->crashed - a->crashed;
+    const gint by_kind =
+        MAX(g_bit_nth_lsf(a->names.kinds, -1), 0) - MAX(g_bit_nth_lsf(b->names.kinds, -1), 0);
+    if (by_kind)
+        return by_kind;
     const gint by_count = (gint)rankset_count(a->ranks) - (gint)rankset_count(b->ranks);
     return by_count ? by_count : (gint)rankset_first(a->ranks) - (gint)rankset_first(b->ranks);
 }
@@ -66,6 +70,7 @@ static void gather_ranks(Branch *branch, const GArray *walkers)
         const Class *class = g_array_index(walkers, Walker, i).class;
         g_ptr_array_add(sets, class->ranks);
         branch->crashed |= class->crashed;
+        thread_names_merge(&branch->names, &class->names);
     }
     rankset_add_sets(branch->ranks, sets);
 }
@@ -120,6 +125,14 @@ Branch *tree_build(const GPtrArray *classes, gboolean unfolded)
     return root;
 }
 
+char *tree_thread_label(const Branch *parent, const Branch *child)
+{
+    if (parent->names.kinds == child->names.kinds && parent->names.count == child->names.count)
+        return NULL;
+    g_autofree char *label = thread_names_format(&child->names);
+    return text_printable(label);
+}
+
 static void format_frame(const Frame *frame, int indent, GString *out)
 {
     g_autofree char *place = frame_place(frame);
@@ -146,11 +159,13 @@ static void format_children(const Branch *branch, int indent, GString *out)
     for (guint i = 0; i < branch->children->len; i++) {
         const Branch *child = branch->children->pdata[i];
         const guint count = rankset_count(child->ranks);
+        g_autofree char *threads = tree_thread_label(branch, child);
         const gboolean parts =
-            !branch->frame || branch->children->len > 1 || count != rankset_count(branch->ranks);
+            threads || !branch->frame || branch->children->len > 1 || count != rankset_count(branch->ranks);
         if (parts) {
             g_autofree char *ranks = rankset_format_brief(child->ranks, RANKSET_BRIEF);
-            g_string_append_printf(out, "%*s[%s] %u rank%s\n", indent, "", ranks, count, text_plural(count));
+            g_string_append_printf(out, "%*s[%s] %u rank%s%s%s\n", indent, "", ranks, count,
+                                   text_plural(count), threads ? ", " : "", threads ? threads : "");
         }
         const int inner = indent + (parts ? 2 : 0);
         if (child->cut)

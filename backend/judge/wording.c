@@ -102,6 +102,18 @@ static void append_named_guess(GString *text, const Subject *subject)
     g_string_append(text, subject->count == 1 ? " is probably to blame" : " are probably to blame");
 }
 
+/* Where the largest group is, with a word for how large that is. */
+static void append_commonest(GString *text, const Subject *subject)
+{
+    const Group *largest = tally_largest(subject->tally, (Filter){.standings = IN_VISIBLE});
+    const guint count = rankset_count(largest->ranks);
+    if (2 * count <= subject->count)
+        append_ranks(g_string_append(text, ", "), largest->ranks, NULL);
+    else if (count < subject->count)
+        g_string_append(text, ", most");
+    append_where(text, largest->first->look.stack);
+}
+
 static void append_word(GString *text, const char *word, const Subject *subject)
 {
     const Look *look = subject->example ? &subject->example->look : &(Look){0};
@@ -114,6 +126,8 @@ static void append_word(GString *text, const char *word, const Subject *subject)
         append_who(text, subject);
     else if (g_str_equal(word, "where"))
         append_where(text, look->stack);
+    else if (g_str_equal(word, "commonest"))
+        append_commonest(text, subject);
     else if (g_str_equal(word, "others"))
         append_others(text, subject);
     else if (g_str_equal(word, "guess") && !rankset_count(subject->suspects))
@@ -248,7 +262,10 @@ static char *describe_group(const Group *group)
     else if (group->standing == STANDING_BLIND && first)
         g_string_append_printf(text, "; %s",
                                first->look.obstacle ? first->look.obstacle : "no turn on a processor");
-    append_signs(text, group->signs);
+    if (group->standing == STANDING_PENDING && group->signs)
+        g_string_append(text, " to tell; there was movement only at the start");
+    else
+        append_signs(text, group->signs);
     append_remarks(text, group);
     return g_string_free(text, FALSE);
 }

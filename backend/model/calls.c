@@ -266,7 +266,7 @@ static gboolean is_interpreter(const Frame *frame)
     return (after_version && !*after_version) || strcmp(module, "python") == 0 ||
            g_str_has_prefix(module, "libpython3") || g_str_has_prefix(module, "MPI.cpython-") ||
            (strstr(module, ".cpython-") && (module[0] == '_' || !frame->file)) ||
-           has_any_prefix(frame->function, interpreter_prefixes);
+           has_any_prefix(frame_symbol(frame), interpreter_prefixes);
 }
 
 static gboolean is_system_library(const char *module)
@@ -278,7 +278,7 @@ static gboolean is_system_library(const char *module)
 
 FrameRole call_plain_role(const Frame *frame)
 {
-    const char *name = frame->function;
+    const char *name = frame_symbol(frame);
     if (frame->flags & FRAME_PYTHON)
         return python_role(frame->file);
     if (is_listed(startup_functions, name, strlen(name)))

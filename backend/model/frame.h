@@ -21,10 +21,16 @@ typedef enum {
 } FrameRole;
 
 typedef struct {
-    const char *function; /* readable; "??" if unknown */
+    const char *function; /* readable; without a symbol "module+0x1a2b", where it begins, or else "??" */
     const char *file;     /* as full a path as is known, or NULL */
     const char *module;   /* the base name of the program or library, or NULL */
     guint line;           /* 0 if unknown */
     FrameFlags flags;
     FrameRole role;
 } Frame;
+
+/* "0x1a2b" for a function that is called "module+0x1a2b"; else NULL. */
+const char *frame_offset(const Frame *frame);
+
+/* The function's name, or "??" if it has no symbol. */
+const char *frame_symbol(const Frame *frame);

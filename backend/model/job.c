@@ -31,6 +31,7 @@ void rank_detail_free(RankDetail *detail)
     g_strfreev(detail->files);
     g_strfreev(detail->children);
     g_strfreev(detail->status);
+    g_strfreev(detail->file_notes);
     g_free(detail->directory);
     g_free(detail);
 }

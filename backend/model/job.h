@@ -39,9 +39,10 @@ typedef struct {
     GStrv command;
     GStrv environment; /* "NAME=value", masked unless `revealed` */
     gboolean revealed;
-    GStrv files;    /* "3 /path" */
-    GStrv children; /* "78 python" */
-    GStrv status;   /* "VmSize: 2048 kB", as the node's /proc has them */
+    GStrv files;      /* "3 /path" */
+    GStrv file_notes; /* "3 writing at byte 4096", "4 TCP to 10.0.0.2:5000": for some files, in their order */
+    GStrv children;   /* "78 python" */
+    GStrv status;     /* "VmSize: 2048 kB", as the node's /proc has them */
     char *directory;
 } RankDetail;
 

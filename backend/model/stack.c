@@ -26,7 +26,7 @@ guint frame_hash(const Frame *frame)
 char *frame_place(const Frame *frame)
 {
     if (!frame->file)
-        return g_strdup(frame->module ? frame->module : "");
+        return g_strdup(frame->module && !frame_offset(frame) ? frame->module : "");
     g_autofree char *name = g_path_get_basename(frame->file);
     return frame->line ? g_strdup_printf("%s:%u", name, frame->line) : g_steal_pointer(&name);
 }

@@ -30,5 +30,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Stack, stack_unref)
 gboolean frame_equal(const Frame *a, const Frame *b);
 guint frame_hash(const Frame *frame);
 
-/* "heat.c:88", else the module, else "". The caller frees. */
+/* "heat.c:88", else the module unless the function is named after it, else "". The caller frees. */
 char *frame_place(const Frame *frame);

@@ -151,6 +151,8 @@ RankDetail *decode_detail(Decoder *decoder, const cJSON *object)
     detail->environment = decode_texts(decoder, json_member(object, "environment"));
     detail->revealed = cJSON_IsTrue(json_member(object, "revealed"));
     detail->files = decode_texts(decoder, json_member(object, "files"));
+    const cJSON *notes = json_member(object, "file_notes");
+    detail->file_notes = notes ? decode_texts(decoder, notes) : g_new0(char *, 1);
     detail->children = decode_texts(decoder, json_member(object, "children"));
     const cJSON *status = json_member(object, "status");
     detail->status = status ? decode_texts(decoder, status) : g_new0(char *, 1);

@@ -110,6 +110,8 @@ void encode_detail(JsonWriter *json, const RankDetail *detail)
     json_strings(json, "environment", (const char *const *)detail->environment);
     json_boolean(json, "revealed", detail->revealed);
     json_strings(json, "files", (const char *const *)detail->files);
+    if (detail->file_notes)
+        json_strings(json, "file_notes", (const char *const *)detail->file_notes);
     json_strings(json, "children", (const char *const *)detail->children);
     if (detail->status)
         json_strings(json, "status", (const char *const *)detail->status);

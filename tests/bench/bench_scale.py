@@ -15,7 +15,7 @@ PRESSES = 200
 
 # How to reach each view from the ranks, and two keys that each change the screen there.
 VIEWS = {"ranks": ("4", "jk"), "nodes": ("3", "jk"), "tree": ("t", "jk"), "map": ("m", "jk"), "stack": ("s", "kj")}
-SWITCHES = {"universes": "1", "jobs": "2", "why": "w", "log": "l", "events": "e", "help": "?"}
+SWITCHES = {"clusters": "1", "jobs": "2", "why": "w", "log": "l", "events": "e", "help": "?"}
 
 
 def hung(host, nodes):

@@ -68,7 +68,7 @@ def test_a_cut_node_shows_its_age_and_then_k_y_ends_the_guilty_rank(cluster, ali
 def test_k_offers_to_end_a_job_with_no_culprit_or_whose_other_ranks_hang_on(cluster, alice):
     with (cluster.submit(f"srun {compile_program('unruly.c')}", "--ntasks=3") as job,
           alice.terminal("ranktop", job.id, *QUICK, cwd=job.folder) as terminal):
-        terminal.wait_for("HUNG for", " aaa\n")
+        terminal.wait_for("HUNG for", " aaa  a letter")
         terminal.keys("K")
         terminal.wait_for(f"No single rank is to blame. End the whole job {job.id}?", "only briefly")
         terminal.keys("n")

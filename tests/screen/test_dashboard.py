@@ -50,6 +50,7 @@ def test_80_columns_tell_who_is_stuck_where_and_the_keys(ranks):
     screen = ranks.wait_for(re.compile(r"!   5 .* running .* futex wait +await_halo +heat\.c:\d+"),
                             re.compile(r" 7 .* running .* MPI_Allreduce +residual +heat\.c:\d+"))
     assert list(rank_rows(screen)) == list(range(8))
+    assert "a letter per rank:  a=MPI_Allreduce  B=await_halo" in screen
     for hint in ("Enter rank", "s stack", "w why", "m map", "x signal", "K kill hung", "? help", "q quit"):
         assert hint in "".join(screen.splitlines()[-2:])
     ranks.resize(200, 50)
@@ -60,7 +61,7 @@ def test_the_job_list_flags_the_hang_and_counts_ranks(ranks):
     ranks.keys("Escape")
     ranks.wait_for(on_cursor(rf"{ranks.job} +heat .*running +HUNG .*8 running"))
     ranks.keys("1")
-    ranks.wait_for("UNIVERSE", "RMGR")
+    ranks.wait_for("CLUSTER", "MANAGED BY")
     ranks.keys("3")
     ranks.wait_for(on_cursor(r"\S+ +up .*local"))
 
@@ -86,6 +87,37 @@ def test_a_rank_shows_its_detail_and_masks_secrets_until_asked(ranks):
     ranks.wait_for("MY_TOKEN=hunter2")
     ranks.keys("v")
     ranks.wait_gone("hunter2")
+
+
+def test_without_source_the_frames_get_the_room_and_offsets(local):
+    with (local.spawn("sleep", "600") as sleeper,
+          local.terminal("ranktop", f"pid:{sleeper.pid}", *QUICK, columns=80, rows=24) as terminal):
+        terminal.wait_for(on_cursor("0 "))
+        terminal.keys("s")
+        screen = terminal.wait_for("no source lines", "clock_nanosleep", re.compile(r"sleep\+0x[0-9a-f]+"))
+        assert "??" not in screen and "─ source" not in screen
+
+
+OPENS_FILES = """
+import os, socket, time
+pipe = os.pipe()
+server = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(server.getsockname())
+os.write(os.open("result", os.O_WRONLY | os.O_CREAT), b"12345")
+print(server.getsockname()[1], flush=True)
+time.sleep(600)
+"""
+
+
+def test_real_files_come_first_with_their_positions_and_sockets_have_peers(local):
+    with local.spawn("python3", "-c", OPENS_FILES, cwd=local.make_folder()) as program:
+        port = wait_until(lambda: program.stdout.strip())
+        with local.terminal("ranktop", f"pid:{program.pid}", *QUICK, columns=160, rows=50) as terminal:
+            terminal.wait_for(on_cursor("0 "))
+            terminal.keys("Enter")
+            wanted = ["/result  writing at byte 5", f"listening on 127.0.0.1:{port}", f"TCP to 127.0.0.1:{port}", "3 pipe:["]
+            screen = terminal.wait_for(*wanted)
+            assert sorted(wanted, key=screen.index) == wanted
 
 
 def test_the_tree_puts_the_odd_branch_first_and_selects_ranks(ranks):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_native_frames_stand_between_python_frames(local, name):
     assert names[callback - 1].startswith("_PyEval_EvalFrameDefault")
     assert any("sort" in name.lower() for name in names[names.index("__init__"):callback])
     assert f"größe  nested.py:{line_of('python/nested.py', 'return [park()')}" in text
-    assert "_PyEval" not in text and "??  python" not in text
+    assert "_PyEval" not in text and not re.search(r"python[\d.]*\+0x", text)
 
 
 def test_an_unknown_release_gives_native_frames_and_a_note(local):

@@ -52,9 +52,9 @@ def test_going_to_and_fro_between_views_does_not_ask_each_time(local):
             terminal.keys("Enter")
             terminal.wait_for("WHERE")
             terminal.keys("1")
-            terminal.wait_for("RMGR")
+            terminal.wait_for("MANAGED BY")
             terminal.keys("2")
-            terminal.wait_gone("RMGR")
+            terminal.wait_gone("MANAGED BY")
     assert 0 < sum("--steps" in call for call in cluster.calls) < trips / 2
 
 

@@ -1,6 +1,7 @@
 """The agent's stacks of real processes: against gdb's, and where the program or its files are awkward."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -96,7 +97,13 @@ def test_stripped(local, flags):
     with started(local, build("awkward.c", "-O2", "-s", *flags)) as process:
         thread = main_thread(local, process.pid)
     assert not thread.cut and len(thread.frames) >= 6
-    assert {frame.function for frame in thread.frames if frame.module == "awkward"} == {"??"}
+    names = {frame.function for frame in thread.frames if frame.module == "awkward"}
+    if flags:  # a static program has no index of its functions
+        assert names == {"??"}
+    else:
+        symbols = local.run("nm", build("awkward.c", "-O2")).stdout
+        start = int(re.search(r"(\w+) T main$", symbols, re.M)[1], 16)
+        assert f"awkward+{start:#x}" in names and "??" not in names
 
 
 def test_too_deep_a_stack_keeps_its_inner_frames_and_is_marked(local):
@@ -186,7 +193,8 @@ def test_debug_link(local, build_id):
     with started(local, program) as process:
         assert own_frames(main_thread(local, process.pid), "awkward")[-1] == ("wait_here", WAIT_LINE)
         local.run("objcopy", "--only-keep-debug", build("awkward.c", *flags, "-DWAITER=stale"), debug)
-        assert own_frames(main_thread(local, process.pid), "awkward")[-1] == ("??", 0)
+        name, line = own_frames(main_thread(local, process.pid), "awkward")[-1]
+        assert name.startswith("awkward+0x") and line == 0
 
 
 def test_own_namespaces_with_a_debug_file_by_build_id(local):

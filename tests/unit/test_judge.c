@@ -81,6 +81,10 @@ static void test_rare_looks(void)
     g_autoptr(World) world = world_new(2, "MPI_Recv");
     assert_verdict(watch_every(world, 20, 40), "unknown watching");
     assert_verdict(watch_every(world, 20, 20), "hung deadlock");
+    g_assert_nonnull(strstr(world->verdict->summary, "both ranks wait for messages in MPI_Recv"));
+    call(world, 0, "MPI_Send");
+    watch_every(world, 20, 20);
+    g_assert_nonnull(strstr(world->verdict->summary, "both ranks wait for messages, rank "));
     world->now += 600;
     assert_verdict(watch(world, 0), "unknown watching");
 }

@@ -1,6 +1,7 @@
 /* The parts of the dashboard that need no terminal. */
 #include "rmgr/base/hostlist.h"
 #include "tui/views/engine/layout.h"
+#include "tui/views/engine/names.h"
 #include "tui/views/engine/order.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/grouping.h"
@@ -156,6 +157,34 @@ static void test_columns_fit_and_keep_what_matters(void)
     }
 }
 
+static void test_names_keep_the_half_that_matters(void)
+{
+    static const struct {
+        const char *name;
+        int cells;
+        const char *wanted;
+    } cases[] = {
+        {"Grid<double>::step", 18, "Grid<double>::step"},
+        {"Grid<std::pair<int, int> >::step<3>", 18, "Grid::step"},
+        {"LAMMPS_NS::Input::ifthenelse", 20, "~Input::ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 18, "~Input::ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 17, "~ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 5, "~else"},
+        {"io::Log<char>::operator<<", 16, "~Log::operator<<"},
+        {"Trainer.fit.<locals>.<lambda>", 18, "~<locals>.<lambda>"},
+        {"Eigen::product<Eigen::Matrix<dou...", 20, "Eigen::product"},
+        {"liblammps.so.0+0x1a2b", 12, "libl~+0x1a2b"},
+    };
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *text = name_shorten(cases[i].name, cases[i].cells);
+        g_assert_cmpstr(text, ==, cases[i].wanted);
+        for (int cells = 1; cells < 40; cells++) {
+            g_autofree char *any = name_shorten(cases[i].name, cells);
+            g_assert_cmpint(text_cells(any), <=, cells);
+        }
+    }
+}
+
 static Origin origin_of_last(const char *keys, gboolean after_paste)
 {
     g_autoptr(GArray) presses = g_array_new(FALSE, FALSE, sizeof(Press));
@@ -196,7 +225,7 @@ static void check_columns_are_documented(const char *manual, const Column *colum
 {
     guint count = 0;
     for (const Column *column = columns; column->name; column++, count++) {
-        g_autofree char *quoted = g_strdup_printf("`%s`", column->title);
+        g_autofree char *quoted = g_strdup_printf("`%s`", column_label(column));
         g_assert_nonnull(strstr(manual, quoted));
         g_assert_true(column->key || column->by_text);
     }
@@ -228,6 +257,7 @@ int main(int argc, char **argv)
     g_test_add_func("/views/grouping", test_an_odd_rank_survives_grouping);
     g_test_add_func("/views/map", test_the_map_shows_every_rank_once_by_node);
     g_test_add_func("/views/layout", test_columns_fit_and_keep_what_matters);
+    g_test_add_func("/views/names", test_names_keep_the_half_that_matters);
     g_test_add_func("/views/origins", test_only_few_keys_are_deliberate);
     g_test_add_func("/views/log", test_log_lines_are_the_same_however_they_are_cut);
     g_test_add_func("/views/manual", test_the_manual_names_every_key_and_column);

@@ -98,7 +98,8 @@ static void write_variables(JsonWriter *json, const Class *class, const Frame *f
 static void write_frame(JsonWriter *json, const StackScope *scope, const Class *class, const Frame *frame)
 {
     json_object_begin(json, NULL);
-    json_string(json, "function", frame->function);
+    json_string(json, "function", frame_symbol(frame));
+    json_string(json, "offset", frame_offset(frame));
     json_string(json, "file", frame->file);
     if (frame->line)
         json_integer(json, "line", frame->line);

@@ -76,7 +76,10 @@ static void print_event(const Event *event, gpointer data)
         output_json_end(&json, session->model);
         return;
     }
-    g_autofree char *raw = event_describe(event);
+    Event plain = *event;
+    if (session->job && session->job->steps->len == 1 && g_strcmp0(event->job, session->job->info.id) == 0)
+        plain.step = NULL;
+    g_autofree char *raw = event_describe(&plain);
     g_autofree char *text = text_printable(raw);
     g_string_printf(out, "%s %-7s %s\n", time, event_kind_name(event->kind), text);
     output_flush(out);

@@ -9,6 +9,11 @@ const Column *column_named(const Column *columns, const char *name)
     return columns->name ? columns : NULL;
 }
 
+const char *column_label(const Column *column)
+{
+    return column->label ? column->label : column->title;
+}
+
 void column_text(const Column *column, gconstpointer row, const ColumnContext *context, GString *out)
 {
     g_string_truncate(out, 0);

@@ -36,6 +36,8 @@ typedef struct {
     gboolean descending; /* sorts with the largest first */
     gboolean by_text;    /* sorts by its text, n2 before n10, and not by its key */
     gboolean searched;   /* a filter looks at its text */
+    gboolean function;   /* a function's name, which is shortened from the left */
+    const char *label;   /* the dashboard's plainer title, or NULL; `ps` keeps `title` for scripts */
     /* Appends raw text; nothing where the column does not apply. */
     void (*format)(gconstpointer row, const ColumnContext *context, GString *out);
     /* What rows sort by. With `by_text` it is optional, and only says which rows read alike: a million rows
@@ -53,6 +55,9 @@ extern const Column rank_columns[];
 
 /* NULL if there is no such column. */
 const Column *column_named(const Column *columns, const char *name);
+
+/* Its title in the dashboard. */
+const char *column_label(const Column *column);
 
 /* Replaces `out` with the cell's printable text. */
 void column_text(const Column *column, gconstpointer row, const ColumnContext *context, GString *out);

@@ -1,4 +1,6 @@
 /* Follows a wait on a file, lock, pipe or socket to the process at its other end. */
+#include "backend/agent/sensors/holder.h"
+
 #include "backend/agent/sensors/sensor.h"
 #include "backend/agent/sensors/sockets.h"
 #include "backend/system/proc.h"
@@ -97,6 +99,13 @@ static pid_t find_lock_holder(pid_t pid)
     return 0;
 }
 
+pid_t holder_of_socket(guint64 inode, pid_t pid)
+{
+    const guint64 peer = sockets_peer(inode);
+    g_autofree char *name = g_strdup_printf("socket:[%" G_GUINT64_FORMAT "]", peer);
+    return peer ? find_user(name, &(KernelWait){.kind = WAIT_SOCKET}, pid) : 0;
+}
+
 static pid_t find_holder(const char *object, const KernelWait *wait, pid_t pid)
 {
     ProcStat stat;
@@ -106,9 +115,7 @@ static pid_t find_holder(const char *object, const KernelWait *wait, pid_t pid)
     }
     if (wait->kind == WAIT_PIPE)
         return find_user(object, wait, pid);
-    const guint64 peer = wait->kind == WAIT_SOCKET ? sockets_peer(sockets_inode_of(object)) : 0;
-    g_autofree char *name = g_strdup_printf("socket:[%" G_GUINT64_FORMAT "]", peer);
-    return peer ? find_user(name, wait, pid) : 0;
+    return wait->kind == WAIT_SOCKET ? holder_of_socket(sockets_inode_of(object), pid) : 0;
 }
 
 /* Kept from look to look, since the search is costly. */

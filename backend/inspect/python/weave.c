@@ -37,7 +37,7 @@ static guint count_nameless(const Stack *stack)
 {
     guint count = 0;
     for (guint i = 0; i < stack->depth; i++)
-        count += stack->frames[i].role != ROLE_USER && g_str_equal(stack->frames[i].function, "??");
+        count += stack->frames[i].role != ROLE_USER && g_str_equal(frame_symbol(&stack->frames[i]), "??");
     return count;
 }
 

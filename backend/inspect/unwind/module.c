@@ -1,5 +1,6 @@
 #include "backend/inspect/unwind/module.h"
 
+#include "backend/inspect/unwind/frame_index.h"
 #include "backend/inspect/unwind/lines.h"
 #include "backend/inspect/unwind/names.h"
 #include "backend/model/calls.h"
@@ -146,6 +147,18 @@ static void add_frame(Module *module, GArray *frames, const SourcePlace *place)
     g_array_append_val(frames, frame);
 }
 
+/* By the function's start and not by the address itself, so that all places in one function read alike. */
+static void name_by_offset(Module *module, guint64 address, Frame *frame)
+{
+    Dwarf_Frame *rules = NULL;
+    const guint64 start = frame_index_function_at(module->image, address);
+    if (!start || dwarf_cfi_addrframe(module->eh_frame, address, &rules) != 0)
+        return;
+    free(rules);
+    g_autofree char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", module->name, start);
+    frame->function = g_string_chunk_insert_const(module->texts, name);
+}
+
 static GArray *describe(Module *module, guint64 address, gboolean with_lines)
 {
     const Symbol *symbol = symbols_function_at(module->symbols, address);
@@ -159,6 +172,8 @@ static GArray *describe(Module *module, guint64 address, gboolean with_lines)
         outer.symbol = symbol->name;
     GArray *frames = g_array_sized_new(FALSE, FALSE, sizeof(Frame), MAX(places->len, 1));
     add_frame(module, frames, &outer);
+    if (!outer.symbol && !outer.name)
+        name_by_offset(module, address, &g_array_index(frames, Frame, 0));
     for (guint i = 1; i < places->len; i++)
         add_frame(module, frames, &g_array_index(places, SourcePlace, i));
     return frames;

@@ -3,9 +3,9 @@
  * share. */
 #include "backend/inspect/unwind/step.h"
 
+#include "backend/inspect/unwind/frame_index.h"
 #include "backend/inspect/unwind/processor.h"
 
-#include <dwarf.h>
 #include <libunwind.h>
 
 /* Exported for remote unwinders, but absent from libunwind's headers. */
@@ -39,34 +39,17 @@ typedef struct {
     guint64 last_address;
 } Step;
 
-/* The start of .eh_frame_hdr, as every linker writes it. */
-typedef struct {
-    guint8 version;
-    guint8 pointer_encoding;
-    guint8 count_encoding;
-    guint8 table_encoding;
-    gint32 eh_frame;
-    guint32 count;
-} IndexHeader;
-
 static gboolean describe_index(const Cursor *cursor, unw_dyn_info_t *table)
 {
-    const Image *image = module_image(cursor->module);
-    const Elf64_Phdr *segment = image_segment(image, PT_GNU_EH_FRAME);
-    const void *bytes = segment ? image_bytes(image, segment->p_vaddr, sizeof(IndexHeader)) : NULL;
-    if (!bytes)
-        return FALSE;
-    IndexHeader header;
-    memcpy(&header, bytes, sizeof header);
-    const guint64 start = segment->p_vaddr + cursor->bias;
+    const FrameIndex index = frame_index_of(module_image(cursor->module));
     *table = (unw_dyn_info_t){
         .end_ip = G_MAXUINT64,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = start, .table_data = start + sizeof header, .table_len = header.count},
+        .u.rti = {.segbase = index.base + cursor->bias,
+                  .table_data = index.rows + cursor->bias,
+                  .table_len = index.count},
     };
-    return header.version == 1 && (header.pointer_encoding & 0xf) == DW_EH_PE_sdata4 &&
-           header.count_encoding == DW_EH_PE_udata4 &&
-           header.table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+    return index.count > 0;
 }
 
 /* Never answers UNW_ENOINFO, on which libunwind would guess. */

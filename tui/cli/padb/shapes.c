@@ -64,7 +64,7 @@ static void append_frame(GString *out, const Frame *frame, int indent)
 {
     g_autofree char *place = frame->file && frame->line ? frame_place(frame) : g_strdup("?:?");
     g_autofree char *line =
-        g_strconcat(frame->function, strchr(frame->function, '(') ? "" : "()", " at ", place, NULL);
+        g_strconcat(frame_symbol(frame), strchr(frame_symbol(frame), '(') ? "" : "()", " at ", place, NULL);
     g_autofree char *printable = text_printable(line);
     g_string_append_printf(out, "%*s%s\n", indent, "", printable);
 }

@@ -63,9 +63,9 @@ static void format_age(gconstpointer row, const ColumnContext *context, GString 
 /* clang-format off */
 const Column universe_columns[] = {
     {"universe", "UNIVERSE", "the cluster, server or free-standing launcher",
-     .width = 16, .searched = TRUE, .format = format_name, .by_text = TRUE},
-    {"rmgr", "RMGR", "its resource manager",
-     .searched = TRUE, .format = format_rmgr, .by_text = TRUE},
+     .width = 16, .searched = TRUE, .format = format_name, .by_text = TRUE, .label = "CLUSTER"},
+    {"rmgr", "RMGR", "the scheduler or launcher that runs its jobs",
+     .searched = TRUE, .format = format_rmgr, .by_text = TRUE, .label = "MANAGED BY"},
     {"host", "HOST", "where it runs",
      .width = 12, .priority = 3, .searched = TRUE, .format = format_host, .by_text = TRUE},
     {"user", "USER", "whose it is",

@@ -1,10 +1,10 @@
 #include "tui/views/engine/keys.h"
 
-#define TABLES "universes jobs nodes ranks"
+#define TABLES "clusters jobs nodes ranks"
 
 /* clang-format off */
 const Binding bindings[] = {
-    {{PRESS_ENTER}, "Enter", VERB_ENTER, "universes", "list this universe's jobs", "jobs", 1},
+    {{PRESS_ENTER}, "Enter", VERB_ENTER, "clusters", "list this cluster's jobs", "jobs", 1},
     {{PRESS_ENTER}, "Enter", VERB_ENTER, "jobs", "list this job's ranks, or open or close an array", "ranks", 1},
     {{PRESS_ENTER}, "Enter", VERB_ENTER, "nodes", "list the job's ranks on this node"},
     {{PRESS_ENTER}, "Enter", VERB_ENTER, "ranks map", "show this rank in full", "rank", 1},
@@ -30,10 +30,10 @@ const Binding bindings[] = {
     {{'n'}, "n", VERB_NEXT, "log", "the next match; N goes back", "next", 2},
     {{'N'}, NULL, VERB_PREVIOUS, "ranks map rank stack log"},
 
-    {{'1'}, "1", VERB_SHOW, NULL, "universes", "universes", 7, "universes", "jobs nodes"},
-    {{'2'}, "2", VERB_SHOW, NULL, "jobs", "jobs", 6, "jobs", "universes nodes"},
+    {{'1'}, "1", VERB_SHOW, NULL, "clusters, and launchers outside any", "clusters", 7, "clusters", "jobs nodes"},
+    {{'2'}, "2", VERB_SHOW, NULL, "jobs", "jobs", 6, "jobs", "clusters nodes"},
     {{'3'}, "3", VERB_SHOW, NULL, "nodes: the job's own first, then all", "nodes", 6, "nodes",
-     "universes jobs ranks"},
+     "clusters jobs ranks"},
     {{'4'}, "4", VERB_SHOW, NULL, "the job's ranks", NULL, 0, "ranks"},
     {{'s'}, "s", VERB_SHOW, NULL, "this rank's stack, with its source", "stack", 1, "stack",
      "ranks rank tree why map"},

@@ -1,6 +1,7 @@
 #include "tui/views/engine/table.h"
 
 #include "tui/views/engine/layout.h"
+#include "tui/views/engine/names.h"
 #include "tui/views/engine/order.h"
 
 enum {
@@ -204,7 +205,7 @@ static void measure(Table *table, const Sheet *sheet, guint first, guint end)
             const int cells = text_cells(text->str);
             liked = MAX(liked, cells);
         }
-        liked = liked || column == table->sort ? MAX(liked, (int)strlen(column->title)) : 0;
+        liked = liked || column == table->sort ? MAX(liked, (int)strlen(column_label(column))) : 0;
         if (liked >= table->liked[i] || now - table->liked_at[i] > WIDTH_HOLD_US) {
             table->liked[i] = liked;
             table->liked_at[i] = now;
@@ -222,8 +223,8 @@ static void paint_titles(const Table *table, Pen pen)
             continue;
         const Style style = column == table->sort ? STYLE_CURSOR : TONE_PLAIN;
         Pen arrow = pen;
-        arrow.x += column->right ? width : (int)strlen(column->title);
-        pen_field(&pen, style, column->title, width, column->right);
+        arrow.x += column->right ? width : (int)strlen(column_label(column));
+        pen_field(&pen, style, column_label(column), width, column->right);
         if (column == table->sort)
             pen_put(&arrow, style, table->descending ? glyphs()->falling : glyphs()->rising);
         pen.x += table->gap;
@@ -241,8 +242,11 @@ static void paint_row(const Table *table, gpointer row, const char *const *cells
         const Column *column = &table->type->columns[i];
         if (!table->widths[i])
             continue;
-        const Style style = column->tone ? column->tone(row) : first;
-        pen_field(&pen, style | (marked ? STYLE_BOLD : 0), cells[i], table->widths[i], column->right);
+        const Style style = (column->tone ? column->tone(row) : first) | (marked ? STYLE_BOLD : 0);
+        if (column->function)
+            pen_name(&pen, style, cells[i], table->widths[i]);
+        else
+            pen_field(&pen, style, cells[i], table->widths[i], column->right);
         pen.x += table->gap;
     }
 }

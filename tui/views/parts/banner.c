@@ -3,22 +3,35 @@
 #include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/grouping.h"
+#include "tui/views/parts/legend.h"
 
 enum {
     VERDICT_LINES = 3,
     ABSENT_LINES = 2,
     SCALE_WIDTH = 10,
+    LEGEND_WIDTH = 60,   /* with less room beside the strip, its legend goes below */
     SHARE_OF_HEIGHT = 4, /* no banner takes more than a quarter */
 };
 
-static void add_ending(Page *page, const View *view, const Job *job)
+/* "failed (exit code 143)": the scheduler's own word, where it has one, says more than "aborted". */
+static char *state_phrase(const JobInfo *info)
 {
-    const ColumnContext context = view_column_context(view);
-    g_autoptr(GString) reason = g_string_new(NULL);
-    column_text(column_named(job_columns, "reason"), job, &context, reason);
+    const gboolean native = info->native_state &&
+                            (job_state_ended(info->state) || info->state == JOB_UNKNOWN) &&
+                            strlen(info->native_state) > strlen("CA"); /* and not a code */
+    g_autofree char *word = g_strdelimit(
+        g_ascii_strdown(native ? info->native_state : job_state_name(info->state), -1), "_", ' ');
+    if (!info->reason || !*info->reason)
+        return g_steal_pointer(&word);
+    return strcasestr(info->reason, word) ? g_strdup(info->reason)
+                                          : g_strdup_printf("%s (%s)", word, info->reason);
+}
+
+static void add_ending(Page *page, const Job *job)
+{
+    g_autofree char *phrase = state_phrase(&job->info);
     page_add(page, job->info.state == JOB_ABORTED ? STYLE_ALARM : STYLE_REVERSE, " ENDED ");
-    page_line(page, TONE_PLAIN, " %s%s%s", job_state_name(job->info.state), reason->len ? ": " : "",
-              reason->str);
+    page_line(page, TONE_PLAIN, " %s", phrase);
 }
 
 void banner_add_verdict(Page *page, const View *view, const Step *step)
@@ -26,7 +39,7 @@ void banner_add_verdict(Page *page, const View *view, const Step *step)
     static const Style badges[VERDICT_KIND_COUNT] = {STYLE_HEADER, STYLE_REVERSE, STYLE_NOTICE, STYLE_ALARM};
     const Verdict *verdict = step->verdict;
     if (job_state_ended(step->job->info.state)) {
-        add_ending(page, view, step->job);
+        add_ending(page, step->job);
     } else if (!step_live_ranks(step)) {
         page_line(page, TONE_FAINT, "All its ranks have ended.");
     } else if (!verdict || !verdict->settled) {
@@ -89,6 +102,13 @@ void banner_paint_strip(View *view, const Step *step, gboolean named, Area *area
     }
     if (share > 1)
         pen_print(&pen, TONE_FAINT, " 1:%u", share);
+    if (!step_live_ranks(step))
+        return;
+    if (pen.end - pen.x >= LEGEND_WIDTH)
+        pen.x++;
+    else
+        pen = pen_at(area_take(area, area->height > 3 * SHARE_OF_HEIGHT), 0);
+    legend_put(&pen, grouping, share);
 }
 
 void banner_paint_absent(View *view, const Step *step, Area *area)
@@ -127,11 +147,9 @@ void banner_paint_no_ranks(View *view, Area area)
     const char *advice = NULL;
     g_autoptr(GError) refusal = NULL;
     if (!job_state_has_processes(info->state)) {
-        const ColumnContext context = view_column_context(view);
-        g_autoptr(GString) reason = g_string_new(NULL);
-        column_text(column_named(job_columns, "reason"), job, &context, reason);
-        g_string_printf(message, "Job %s is %s%s%s", info->id, job_state_name(info->state),
-                        reason->len ? ": " : ".", reason->str);
+        g_autofree char *phrase = state_phrase(info);
+        g_string_printf(message, "Job %s %s %s.", info->id,
+                        job_state_ended(info->state) ? "has ended:" : "is", phrase);
         advice = job_state_ended(info->state) ? "l shows its output; Esc goes back to the jobs."
                                               : "Its ranks appear here once it runs. x can cancel it.";
     } else if (view->model->saved_at) {

@@ -1,5 +1,11 @@
 #include "tui/views/parts/frames.h"
 
+#include "tui/views/engine/names.h"
+
+enum {
+    SUMMARY_NAME_WIDTH = 48,
+};
+
 Style frame_style(const Frame *frame)
 {
     if (frame->flags & FRAME_SIGNAL)
@@ -12,7 +18,7 @@ Style frame_style(const Frame *frame)
 void frame_put(Pen *pen, const Frame *frame, int width)
 {
     g_autofree char *place = frame_place(frame);
-    pen_field(pen, frame_style(frame), frame->function, width, FALSE);
+    pen_name(pen, frame_style(frame), frame->function, width);
     pen->x += 2;
     pen_put(pen, frame->role == ROLE_USER ? TONE_PLAIN : TONE_FAINT, place);
     if (frame->flags & (FRAME_INLINED | FRAME_SIGNAL))
@@ -28,6 +34,8 @@ char *stack_summary(const Stack *stack)
                                        : &stack->frames[stack->depth - 1];
     const Frame *own = stack->user ? stack->user : inner;
     g_autofree char *place = frame_place(own);
-    return g_strdup_printf("%s%s%s%s%s", own == inner ? "" : inner->function, own == inner ? "" : " in ",
-                           own->function, *place ? ", " : "", place);
+    g_autofree char *call = name_shorten(inner->function, SUMMARY_NAME_WIDTH);
+    g_autofree char *caller = name_shorten(own->function, SUMMARY_NAME_WIDTH);
+    return g_strdup_printf("%s%s%s%s%s", own == inner ? "" : call, own == inner ? "" : " in ", caller,
+                           *place ? ", " : "", place);
 }

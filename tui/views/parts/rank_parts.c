@@ -1,6 +1,7 @@
 #include "tui/views/parts/rank_parts.h"
 
 #include "rmgr/base/text.h"
+#include "tui/views/engine/names.h"
 #include "tui/views/engine/scope.h"
 
 enum {
@@ -40,7 +41,9 @@ void rank_put_summary(Pen *pen, const View *view, const Rank *rank)
         column_text(column, rank, &context, text);
         if (text->len) {
             pen_put(pen, TONE_FAINT, parts[i].before);
-            pen_print(pen, column->tone ? column->tone(rank) : TONE_PLAIN, "%s%s", text->str, parts[i].after);
+            g_autofree char *name = column->function ? name_shorten(text->str, pen->end - pen->x) : NULL;
+            pen_print(pen, column->tone ? column->tone(rank) : TONE_PLAIN, "%s%s", name ? name : text->str,
+                      parts[i].after);
         }
     }
 }

@@ -1,5 +1,10 @@
 #include "tui/views/parts/source.h"
 
+static gboolean has_line(const Frame *frame)
+{
+    return frame && frame->file && frame->line;
+}
+
 static char *path_of(const Rank *rank, const Frame *frame)
 {
     const char *directory = rank->detail ? rank->detail->directory : "";
@@ -28,8 +33,6 @@ static void paint_file(const TextFile *file, guint line, Area area)
     else if (file->loaded)
         paint_message(area, TONE_WARNING, "The file has no such line.",
                       "It may have changed since the build.");
-    else if (file->error)
-        paint_message(area, TONE_WARNING, "The source cannot be read from here.", file->error);
     else
         paint_message(area, TONE_FAINT, "Reading the source...", NULL);
 }
@@ -42,23 +45,39 @@ static const char *path_tail(const char *path, int cells)
     return path;
 }
 
-void source_paint(const View *view, TextFile **file, const Frame *frame, Area area)
+static void load(const View *view, TextFile **file, const Frame *frame)
 {
-    Pen pen = pen_at(area_take(&area, 1), 0);
-    if (!frame || !frame->file || !frame->line) {
-        pen_rule(&pen, TONE_FAINT, "source");
-        paint_message(area, TONE_FAINT,
-                      frame ? "No source line is known for this frame." : "Enter opens these frames.",
-                      frame && frame->role == ROLE_USER ? "Build the program with -g to see one." : NULL);
-        return;
-    }
     g_autofree char *path = path_of(view->scope.rank, frame);
     if (!*file || strcmp((*file)->path, path) != 0) {
         text_file_free(*file);
         *file = text_file_new(view->dashboard, path, FALSE);
     }
     text_file_poll(*file);
-    g_autofree char *place = g_strdup_printf("%s:%u", path, frame->line);
+}
+
+char *source_lack(const View *view, TextFile **file, const Stack *stack, const Frame *frame)
+{
+    const Frame *shown = has_line(frame) ? frame : stack->user;
+    if (!has_line(shown))
+        return g_strdup(shown ? "no source lines: build the program with -g to see them" : "no source lines");
+    load(view, file, shown);
+    return !(*file)->loaded && (*file)->error
+               ? g_strconcat("the source cannot be read from here: ", (*file)->error, NULL)
+               : NULL;
+}
+
+void source_paint(const View *view, TextFile **file, const Frame *frame, Area area)
+{
+    Pen pen = pen_at(area_take(&area, 1), 0);
+    if (!has_line(frame)) {
+        pen_rule(&pen, TONE_FAINT, "source");
+        paint_message(area, TONE_FAINT,
+                      frame ? "No source line is known for this frame." : "Enter opens these frames.",
+                      frame && frame->role == ROLE_USER ? "Build the program with -g to see one." : NULL);
+        return;
+    }
+    load(view, file, frame);
+    g_autofree char *place = g_strdup_printf("%s:%u", (*file)->path, frame->line);
     pen_rule(&pen, TONE_STRONG, path_tail(place, area.width - 4));
     paint_file(*file, frame->line, area);
 }

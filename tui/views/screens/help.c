@@ -30,7 +30,7 @@ static void paint(View *view, Area area)
     if (type->table) {
         page_heading(page, "Columns of %s", type->name);
         for (const Column *column = type->table->columns; column->name; column++)
-            add_entry(page, column->title, column->help);
+            add_entry(page, column_label(column), column->help);
     }
     page_heading(page, "Signs");
     add_entry(page, "a b c", "a rank's class: ranks with one letter have the same stack; a is the largest");

@@ -1,5 +1,7 @@
 /* One rank in full. */
+#include "backend/judge/thread_names.h"
 #include "tui/views/parts/frames.h"
+#include "tui/views/parts/open_files.h"
 #include "tui/views/parts/rank_parts.h"
 
 enum {
@@ -58,19 +60,24 @@ static void add_process(Page *page, const View *view, const Rank *rank)
                                         : "  Asking its node for the rest...");
 }
 
-static void add_threads(Page *page, const GArray *threads)
+static void add_thread(Page *page, const Thread *thread)
 {
-    page_heading(page, "Threads (%u)", threads->len);
-    for (guint i = 0; i < threads->len; i++) {
-        const Thread *thread = &g_array_index(threads, Thread, i);
-        g_autofree char *where = stack_summary(thread->stack);
-        page_add(page, TONE_FAINT, "  %7d ", thread->tid);
-        page_add(page, TONE_PLAIN, "%-15.15s %c  ", thread->name, thread->state ? thread->state : '?');
-        page_hang(page);
-        if (thread->holds_gil)
-            page_add(page, TONE_WARNING | STYLE_BOLD, "holds the GIL  ");
-        page_line(page, TONE_PLAIN, "%s", where);
-    }
+    g_autofree char *where = stack_summary(thread->stack);
+    page_add(page, TONE_FAINT, "  %7d ", thread->tid);
+    page_add(page, TONE_PLAIN, "%-15.15s %c  ", thread->name, thread->state ? thread->state : '?');
+    page_hang(page);
+    if (thread->holds_gil)
+        page_add(page, TONE_WARNING | STYLE_BOLD, "holds the GIL  ");
+    page_line(page, TONE_PLAIN, "%s", where);
+}
+
+static void add_threads(Page *page, const Rank *rank)
+{
+    page_heading(page, "Threads (%u)", rank->threads->len);
+    for (ThreadKind kind = THREAD_MAIN; kind <= THREAD_OF_LIBRARY; kind++)
+        for (guint i = 0; i < rank->threads->len; i++)
+            if (thread_kind(&g_array_index(rank->threads, Thread, i), rank) == kind)
+                add_thread(page, &g_array_index(rank->threads, Thread, i));
 }
 
 static void add_environment(Page *page, const View *view, const RankDetail *detail)
@@ -97,10 +104,10 @@ static void build(const View *view, Page *page)
     page_set_filter(page, view->filter->str);
     add_process(page, view, rank);
     if (rank->threads && rank->threads->len)
-        add_threads(page, rank->threads);
+        add_threads(page, rank);
     if (rank->detail) {
         add_list(page, "Children", rank->detail->children);
-        add_list(page, "Open files", rank->detail->files);
+        open_files_add(page, rank->detail);
         add_environment(page, view, rank->detail);
     }
 }

@@ -1,6 +1,7 @@
 /* A job's ranks, under its verdict and the strip of their classes. */
 #include "backend/judge/tree.h"
 #include "rmgr/base/text.h"
+#include "tui/views/engine/names.h"
 #include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/table.h"
@@ -52,7 +53,7 @@ static const char *flag(G_GNUC_UNUSED View *view, gpointer row, Style *style)
     return "!";
 }
 
-static void add_stack(Page *page, const Rank *rank)
+static void add_stack(Page *page, const Rank *rank, int width)
 {
     const Stack *stack = rank->look.stack;
     page_heading(page, "Stack of rank %u", rank->number);
@@ -62,7 +63,8 @@ static void add_stack(Page *page, const Rank *rank)
         if (frame_is_folded(stack, frame))
             continue;
         g_autofree char *place = frame_place(frame);
-        page_add(page, frame_style(frame), "  %s", frame->function);
+        g_autofree char *name = name_shorten(frame->function, MAX(width - text_cells(place) - 6, width / 2));
+        page_add(page, frame_style(frame), "  %s", name);
         page_line(page, TONE_FAINT, "  %s", place);
     }
 }
@@ -74,7 +76,7 @@ static void paint_side(View *view, const Rank *rank, Area area)
     page_heading(page, "Where the ranks are");
     legend_add_groups(page, grouping_of(view->dashboard, rank->step), GROUPS_SHOWN);
     if (rank->look.stack)
-        add_stack(page, rank);
+        add_stack(page, rank, area.width);
     page_paint(page, NULL, area);
 }
 

@@ -86,6 +86,8 @@ static void paint_frames(View *view, Area area)
         Pen pen = pen_at(area_take(&area, 1), 0);
         pen_print(&pen, TONE_WARNING, "   %s  cut: the outer frames are missing", glyphs()->more);
     }
+    if (!state->chosen)
+        view->scroll.top = state->rows->len; /* as far in as leaves the cursor in view */
     const guint end = scroll_fit(&view->scroll, state->rows->len, area);
     int width = 0;
     for (guint i = view->scroll.top; i < end; i++) {
@@ -143,6 +145,15 @@ static Area split(const State *state, Area *area)
     return (Area){source.x, source.y - 1, source.width, source.height + 1};
 }
 
+/* Takes no more than it needs, and leaves the frames the rest. */
+static void paint_lack(const char *lack, Area *area)
+{
+    g_autoptr(Page) page = page_new();
+    page_line(page, TONE_FAINT, "%s", lack);
+    const int height = page_height(page, area->width);
+    page_paint(page, NULL, area_take_bottom(area, MIN(height, MIN(NOTE_LINES, area->height / 4))));
+}
+
 static void paint(View *view, Area area)
 {
     State *state = view->state;
@@ -162,14 +173,17 @@ static void paint(View *view, Area area)
                       rank->look.obstacle);
         return;
     }
-    const Area source = split(state, &area);
-    paint_frames(view, area);
     const Row *row = current_row(view);
     const Frame *frame = row->folded ? NULL : &state->stack->frames[row->first];
+    g_autofree char *lack =
+        state->variables.ranks ? NULL : source_lack(view, &state->source, state->stack, frame);
     if (state->variables.ranks)
-        variables_pane_paint(&state->variables, view, read, frame, source);
+        variables_pane_paint(&state->variables, view, read, frame, split(state, &area));
+    else if (lack)
+        paint_lack(lack, &area);
     else
-        source_paint(view, &state->source, frame, source);
+        source_paint(view, &state->source, frame, split(state, &area));
+    paint_frames(view, area);
 }
 
 static void cycle_thread(View *view, int direction)

@@ -17,9 +17,10 @@ enum {
 
 typedef struct {
     const Branch *branch;
-    const char *lines; /* what is drawn before the function */
-    guint path;        /* a hash of the frames that lead here, which outlasts the tree */
-    gboolean parts;    /* its ranks differ from those of the row above */
+    const char *lines;   /* what is drawn before the function */
+    const char *threads; /* whose they are, where that changes; else NULL */
+    guint path;          /* a hash of the frames that lead here, which outlasts the tree */
+    gboolean parts;      /* its ranks differ from those of the row above */
 } Row;
 
 typedef struct {
@@ -55,7 +56,9 @@ static void list_children(State *state, const Branch *branch, guint path, GStrin
                                (branch->frame && rankset_count(child->ranks) != rankset_count(branch->ranks));
         if (forks)
             g_string_append_printf(indent, "%s ", last ? glyphs()->last_fork : glyphs()->fork);
+        g_autofree char *threads = tree_thread_label(branch, child);
         const Row row = {child, g_string_chunk_insert_const(state->lines, indent->str),
+                         threads ? g_string_chunk_insert_const(state->lines, threads) : NULL,
                          path * 33 + frame_hash(child->frame), forks || !branch->frame};
         g_array_append_val(state->rows, row);
         g_string_truncate(indent, depth);
@@ -134,7 +137,9 @@ static Widths measure(const View *view, guint end, int room)
         widths = (Widths){MAX(widths.ranks, ranks ? (int)strlen(ranks) : 0), MAX(widths.call, cells)};
     }
     widths.ranks = MIN(widths.ranks, MAX(room / 4, RANKS_WIDTH_LEAST));
-    widths.call = MIN(widths.call, MAX(room - widths.ranks - COUNT_WIDTH - PLACE_WIDTH, room / 3));
+    widths.call =
+        MIN(widths.call,
+            MAX(room - widths.ranks - COUNT_WIDTH - PLACE_WIDTH * (state->threads ? 2 : 1), room / 3));
     return widths;
 }
 
@@ -156,6 +161,8 @@ static void paint_row(const View *view, guint index, Widths widths)
     pen.x += 2;
     pen_put(&pen, TONE_FAINT, row->lines);
     frame_put(&pen, branch->frame, MAX(widths.call - text_cells(row->lines), 1));
+    if (row->threads)
+        pen_print(&pen, TONE_CALL, "  %s", row->threads);
     if (branch->cut)
         pen_put(&pen, TONE_WARNING, "  cut: the outer frames are missing");
     if (is_closed(state, row) || (!state->unfolded && branch->frame->role == ROLE_CALL))

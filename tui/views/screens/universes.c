@@ -35,7 +35,7 @@ static const TableType table = {
     .columns = universe_columns, .collect = collect, .paint_empty = banner_paint_no_jobs};
 
 const ViewType universes_view = {
-    .name = "universes",
+    .name = "clusters",
     .level = LEVEL_UNIVERSES,
     .table = &table,
     .paint = paint,

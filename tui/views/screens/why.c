@@ -32,7 +32,7 @@ static const char *advice_on(const View *view, const Verdict *verdict)
 static void add_verdict(Page *page, const View *view, const Verdict *verdict)
 {
     g_autofree char *suspects = rankset_count(verdict->suspects) ? ranks_phrase(verdict->suspects) : NULL;
-    g_autofree char *window = text_duration(verdict->window);
+    g_autofree char *window = verdict->window > 0 ? text_duration(verdict->window) : NULL;
     page_end(page);
     page_fact(page, "cause", TONE_PLAIN, verdict->cause);
     page_fact(page, "suspects", suspects ? verdict_tone(verdict->kind) : TONE_PLAIN,
