@@ -8,7 +8,10 @@ enum {
     LEADS_TO_HIDDEN = 1 << 3,
 };
 
-static const guint32 OPEN = G_MAXUINT32; /* in place of a component */
+/* Until a node has its component, `of` holds one of these; OPEN with the earliest visit that it is known to
+ * reach. */
+static const guint32 UNSEEN = G_MAXUINT32;
+static const guint32 OPEN = 1U << 31;
 
 typedef struct {
     guint32 node;
@@ -18,7 +21,6 @@ typedef struct {
 
 typedef struct {
     WaitSearch *search;
-    guint32 *low; /* by node: the earliest visit that it is known to reach; 0 before its own */
     GArray *path; /* Visit */
     GArray *open; /* guint32: the visited nodes that have no component yet */
     guint32 visits;
@@ -28,8 +30,7 @@ typedef struct {
 static void enter(Walk *walk, guint32 node)
 {
     const Visit visit = {node, walk->search->graph->starts[node], ++walk->visits};
-    walk->low[node] = visit.seen;
-    walk->search->of[node] = OPEN;
+    walk->search->of[node] = OPEN | visit.seen;
     g_array_append_val(walk->path, visit);
     g_array_append_val(walk->open, node);
 }
@@ -38,7 +39,7 @@ static void close_component(Walk *walk, guint32 root)
 {
     WaitSearch *search = walk->search;
     guint left = walk->open->len;
-    for (guint32 node = OPEN; node != root;) {
+    for (guint32 node = UNSEEN; node != root;) {
         node = g_array_index(walk->open, guint32, --left);
         search->of[node] = search->count;
         search->order[walk->closed++] = node;
@@ -53,19 +54,19 @@ static void walk_from(Walk *walk, guint32 start)
     for (enter(walk, start); walk->path->len;) {
         Visit *visit = &g_array_index(walk->path, Visit, walk->path->len - 1);
         if (visit->edge == search->graph->starts[visit->node + 1]) {
-            if (walk->low[visit->node] == visit->seen)
+            if (search->of[visit->node] == (OPEN | visit->seen))
                 close_component(walk, visit->node);
             g_array_set_size(walk->path, walk->path->len - 1);
             continue;
         }
         const Edge *edge = &g_array_index(search->graph->edges, Edge, visit->edge);
         const gboolean followed = (search->kinds & 1U << edge->kind) != 0;
-        if (followed && !walk->low[edge->to]) {
+        if (followed && search->of[edge->to] == UNSEEN) {
             enter(walk, edge->to); /* the edge is taken again on the way back */
             continue;
         }
-        if (followed && search->of[edge->to] == OPEN)
-            walk->low[visit->node] = MIN(walk->low[visit->node], walk->low[edge->to]);
+        if (followed && search->of[edge->to] & OPEN)
+            search->of[visit->node] = MIN(search->of[visit->node], search->of[edge->to]);
         visit->edge++;
     }
 }
@@ -89,12 +90,12 @@ WaitSearch *wait_search_new(const WaitGraph *graph, guint kinds)
     WaitSearch *search = g_new0(WaitSearch, 1);
     *search = (WaitSearch){graph, kinds, g_new0(guint32, graph->nodes + 1), g_new0(guint32, graph->nodes + 1),
                            g_new0(guint8, graph->nodes + 1)};
-    g_autofree guint32 *low = g_new0(guint32, graph->nodes + 1);
+    memset(search->of, 0xff, graph->nodes * sizeof *search->of); /* UNSEEN */
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(Visit));
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(guint32));
-    Walk walk = {search, low, path, open};
+    Walk walk = {search, path, open};
     for (guint32 node = 0; node < graph->nodes; node++)
-        if (!low[node])
+        if (search->of[node] == UNSEEN)
             walk_from(&walk, node);
     mark_components(search);
     return search;

@@ -54,7 +54,8 @@ typedef struct {
     GArray *threads;          /* Thread, the main one first; NULL until asked for */
     RankDetail *detail;       /* NULL until asked for */
     RankVariables *variables; /* likewise */
-    guint64 start_time;       /* in the node's clock ticks; with host and pid, the process's identity */
+    guint64 start_time : 48;  /* in the node's clock ticks; with host and pid, the process's identity */
+    guint64 slot : 16;        /* what its node's agent calls it */
     guint32 number;
     gint32 pid;
     guint32 rss_kb;

@@ -64,16 +64,18 @@ typedef enum {
 /* Owns its stack, its MPI state and its strings, which are interned GRefStrings or NULL, so they compare by
  * pointer. */
 typedef struct {
-    Stack *stack;      /* of the main thread; NULL if none was asked for, or see `obstacle` */
-    char *obstacle;    /* why the stack is absent or less than whole, with the cure */
-    char *wait_detail; /* the wait followed to its end: "the lock on /x/y, held by pid 77 (flock)" */
-    MpiState *mpi;     /* NULL unless it was asked for */
-    gint32 holder_pid; /* the process on the same node that the wait ends at, or 0 */
-    guint16 moved;     /* a bit per Sign that changed since the look before */
-    guint16 marks;     /* LookMarks */
-    guint8 state;      /* RankState */
-    guint8 wait;       /* WaitKind */
+    Stack *stack;          /* of the main thread; NULL if none was asked for, or see `obstacle` */
+    char *obstacle;        /* why the stack is absent or less than whole, with the cure */
+    char *wait_detail;     /* the wait followed to its end: "the lock on /x/y, held by pid 77 (flock)" */
+    MpiState *mpi;         /* NULL unless it was asked for */
+    guint holder_pid : 24; /* the process on the same node that the wait ends at, or 0 */
+    guint state : 4;       /* RankState */
+    guint wait : 4;        /* WaitKind */
+    guint16 moved;         /* a bit per Sign that changed since the look before */
+    guint16 marks;         /* LookMarks */
 } Look;
+
+G_STATIC_ASSERT(RANK_STATE_COUNT <= 16 && WAIT_COUNT <= 16);
 
 /* Times are on the model's clock; 0 is never. */
 typedef struct {

@@ -405,6 +405,11 @@ guint agent_pool_interval_ms(const AgentPool *pool)
     return pool->plan->plan.interval_ms;
 }
 
+guint agent_pool_serial(const AgentPool *pool)
+{
+    return pool->plan->plan.serial;
+}
+
 void agent_pool_ask_again(AgentPool *pool)
 {
     for (guint i = 0; i < pool->agents->len; i++)

@@ -22,6 +22,9 @@ guint agent_pool_set_plan(AgentPool *pool, Request *request);
 guint agent_pool_wanted_count(const AgentPool *pool);
 guint agent_pool_interval_ms(const AgentPool *pool);
 
+/* Of the latest plan. */
+guint agent_pool_serial(const AgentPool *pool);
+
 /* Has every agent report now, and tries lost hosts again. */
 void agent_pool_ask_again(AgentPool *pool);
 

@@ -6,10 +6,10 @@
  * large job has millions. */
 typedef struct __attribute__((packed, aligned(4))) {
     Rank *rank;
-    guint32 start_time; /* its low bits, which repeat after more than a year */
-    gint32 pid;
     guint launch; /* its id */
 } Slot;
+
+G_STATIC_ASSERT(PROTOCOL_SLOT_LIMIT - 1 <= G_MAXUINT16); /* see Rank.slot */
 
 struct NodeRanks {
     const MonitorContext *context;
@@ -74,10 +74,7 @@ static inline Rank *rank_in(const NodeRanks *node_ranks, guint index)
 {
     const Slot *slot = index < node_ranks->slot_count ? &node_ranks->slots[index] : NULL;
     Rank *rank = slot ? slot->rank : NULL;
-    return rank && rank->host == node_ranks->host && rank->pid == slot->pid &&
-                   (guint32)rank->start_time == slot->start_time
-               ? rank
-               : NULL;
+    return rank && rank->host == node_ranks->host && rank->slot == index ? rank : NULL;
 }
 
 static void set_look(NodeRanks *node_ranks, Rank *rank, const Look *look)
@@ -158,6 +155,7 @@ static void move_into_step(const NodeLaunch *local, gpointer data)
         set_look(node_ranks, rank, &waiting->look);
         rank_free(waiting);
         node_ranks->slots[i].rank = rank;
+        rank->slot = i;
     }
 }
 
@@ -230,7 +228,8 @@ static gboolean apply_ranks(NodeRanks *node_ranks, const GArray *rows)
         if (!is_process(rank, row->number, &row->process)) {
             empty_slot(node_ranks, row->slot);
             rank = place_rank(node_ranks, local->step, row->number, &row->process);
-            node_ranks->slots[row->slot] = (Slot){rank, (guint32)rank->start_time, rank->pid, row->launch};
+            node_ranks->slots[row->slot] = (Slot){rank, row->launch};
+            rank->slot = row->slot;
         }
         if (i == 0 || row->program != row[-1].program)
             interned_set(&program, row->program);

@@ -86,8 +86,13 @@ gboolean planner_pace_is_stale(const Planner *planner)
 
 void planner_end_window(Planner *planner)
 {
-    if (verdicts_take_window_end(planner->verdicts) && planner->context->interest.urgent &&
-        agent_pool_interval_ms(planner->agents) > URGENT_INTERVAL * 1000)
+    const guint serial = agent_pool_serial(planner->agents);
+    if (!verdicts_take_window_end(planner->verdicts) || !planner->context->interest.urgent ||
+        agent_pool_interval_ms(planner->agents) <= URGENT_INTERVAL * 1000)
+        return;
+    verdicts_foresee_hangs(planner->verdicts);
+    planner_apply(planner);
+    if (agent_pool_serial(planner->agents) == serial)
         agent_pool_begin_round(planner->agents);
 }
 

@@ -21,9 +21,10 @@ typedef struct {
     const char *told; /* the last settled verdict's name, or NULL */
     char *told_cause;
     double told_at;
-    double agreed_at; /* when the verdict was last as told */
-    double hold;      /* how long it must differ to be told again */
-    double hung_at;   /* when it was found to hang; 0 while it does not */
+    double agreed_at;  /* when the verdict was last as told */
+    double hold;       /* how long it must differ to be told again */
+    double hung_at;    /* when it was found to hang; 0 while it does not */
+    gboolean foreseen; /* that: nothing moved in its first window, whose last look is still to come */
 } Followed;
 
 struct Verdicts {
@@ -112,6 +113,26 @@ gboolean verdicts_take_window_end(Verdicts *verdicts)
     return g_hash_table_find(verdicts->followed, is_unsettled, NULL) != NULL;
 }
 
+static gboolean stands_still(const Step *step)
+{
+    for (guint number = 0; number < step->ranks->len; number++) {
+        const Rank *rank = step_rank(step, number);
+        if (rank && (rank->life.moves || rank->look.marks & (MARK_LONG_SLEEP | MARK_OUTSIDE | MARK_FAINT)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void foresee(gpointer step, gpointer followed, G_GNUC_UNUSED gpointer data)
+{
+    ((Followed *)followed)->foreseen = is_unsettled(step, followed, NULL) && stands_still(step);
+}
+
+void verdicts_foresee_hangs(Verdicts *verdicts)
+{
+    g_hash_table_foreach(verdicts->followed, foresee, NULL);
+}
+
 void verdicts_hurry(Verdicts *verdicts)
 {
     if (g_hash_table_find(verdicts->followed, is_unsettled, NULL))
@@ -121,7 +142,7 @@ void verdicts_hurry(Verdicts *verdicts)
 gboolean verdicts_step_hangs(const Verdicts *verdicts, const Step *step)
 {
     const Followed *followed = g_hash_table_lookup(verdicts->followed, step);
-    return followed && followed->hung_at > 0;
+    return followed && (followed->hung_at > 0 || followed->foreseen);
 }
 
 Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)
@@ -152,7 +173,8 @@ static Verdict *await_mpi(const MonitorContext *context, Followed *followed, con
 {
     const double now = model_now(context->model);
     const gboolean hung = verdict->kind == VERDICT_HUNG;
-    if (hung != (followed->hung_at > 0)) {
+    if (hung != (followed->hung_at > 0) || (followed->foreseen && verdict->settled)) {
+        followed->foreseen = FALSE;
         followed->hung_at = hung ? now : 0;
         context_replan(context);
     }

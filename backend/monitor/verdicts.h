@@ -24,6 +24,9 @@ void verdicts_note_first_look(Verdicts *verdicts);
 /* TRUE once, when every rank's window has passed and a verdict is still unsettled. */
 gboolean verdicts_take_window_end(Verdicts *verdicts);
 
+/* From now until its verdict is settled, a step in which nothing has moved counts for verdicts_step_hangs. */
+void verdicts_foresee_hangs(Verdicts *verdicts);
+
 /* Every live agent has answered the latest plan: an unsettled verdict is made afresh at once. */
 void verdicts_hurry(Verdicts *verdicts);
 

@@ -122,7 +122,7 @@ void decode_look(Decoder *decoder, const cJSON **cursor, Look *look)
     look->wait = (guint8)decode_count(decoder, json_next(cursor), WAIT_COUNT - 1);
     look->moved = (guint16)decode_count(decoder, json_next(cursor), G_MAXUINT16);
     look->marks = (guint16)decode_count(decoder, json_next(cursor), G_MAXUINT16);
-    look->holder_pid = (gint32)decode_count(decoder, json_next(cursor), G_MAXINT32);
+    look->holder_pid = decode_count(decoder, json_next(cursor), G_MAXINT32);
     interned_set(&look->wait_detail, decode_optional_text(decoder, json_next(cursor)));
     interned_set(&look->obstacle, decode_optional_text(decoder, json_next(cursor)));
 }

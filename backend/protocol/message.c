@@ -76,7 +76,7 @@ static void launch_row_clear(gpointer row)
 static GArray *read_ranks(Decoder *decoder, const cJSON *array)
 {
     static const guint64 limits[] = {PROTOCOL_SLOT_LIMIT - 1, G_MAXUINT, RANK_LIMIT - 1, G_MAXINT32,
-                                     G_MAXINT64};
+                                     (G_GUINT64_CONSTANT(1) << 48) - 1};
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(RankRow));
     for (const cJSON *item = decode_row(decoder, array); item; item = item->next) {
         const cJSON *field = decode_row(decoder, item);

@@ -141,6 +141,16 @@ static void decode_envelope(Decoder *decoder, const cJSON *field, MpiState *stat
     g_array_append_val(state->messages, message);
 }
 
+/* All nodes in one collective call report the same. Takes `state`. */
+static MpiState *share_with_last(MpiState *state)
+{
+    static MpiState *last;
+    const gboolean same = mpi_state_equal(state, last);
+    mpi_state_unref(same ? state : last);
+    last = same ? last : state;
+    return mpi_state_ref(last);
+}
+
 MpiState *decode_mpi_state(Decoder *decoder, const cJSON *object)
 {
     if (!object)
@@ -159,5 +169,5 @@ MpiState *decode_mpi_state(Decoder *decoder, const cJSON *object)
     state->any = cJSON_IsTrue(json_member(object, "any"));
     state->partial = !cJSON_IsFalse(json_member(object, "partial"));
     state->queue_read = cJSON_IsTrue(json_member(object, "queue_read"));
-    return state;
+    return share_with_last(state);
 }

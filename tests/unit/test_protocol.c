@@ -3,6 +3,8 @@
 #include "backend/protocol/protocol.h"
 #include "tests/unit/sketch.h"
 
+#define LATEST_START ((G_GUINT64_CONSTANT(1) << 48) - 1)
+
 static const char ODD_TEXT[] = "a\"b\\c\n\033[1m $(x) \xc3\xa9 \xf0\x9f\x98\x80";
 
 typedef struct {
@@ -40,7 +42,7 @@ static Message *report(Stream *stream, guint count, const char *odd)
         reporter_rank(
             stream->reporter,
             &(RankSample){
-                number, {(gint32)(100 + number), G_MAXINT64}, "heat", .cpu_percent = 99, .look = &look});
+                number, {(gint32)(100 + number), LATEST_START}, "heat", .cpu_percent = 99, .look = &look});
     }
     reporter_finish(stream->reporter, 7, REPORT_WHOLE);
     g_assert_true(strchr(stream->out->str, '\n') == stream->out->str + stream->out->len - 1);
@@ -54,7 +56,7 @@ static void sends_each_thing_once(Stream *stream, G_GNUC_UNUSED gconstpointer da
     g_autoptr(Message) first = report(stream, 100, "main:9 await:3");
     g_assert_cmpstr(g_array_index(first->launches, LaunchRow, 0).launch->key, ==, ODD_TEXT);
     g_assert_cmpuint(first->ranks->len, ==, 100);
-    g_assert_cmpuint(g_array_index(first->ranks, RankRow, 99).process.start_time, ==, G_MAXINT64);
+    g_assert_cmpuint(g_array_index(first->ranks, RankRow, 99).process.start_time, ==, LATEST_START);
     g_assert_cmpuint(first->looks->len, ==, 2);
     g_assert_cmpuint(rankset_count(g_array_index(first->looks, LookRow, 0).slots), ==, 99);
 
@@ -94,7 +96,7 @@ static void reports_add_up(Stream *stream, G_GNUC_UNUSED gconstpointer data)
             RankSample *sample = &samples[number];
             if (g_rand_int_range(dice, 0, 8) == 0)
                 *sample = (RankSample){number,
-                                       {g_rand_int_range(dice, 0, 4), (guint64)g_rand_int(dice) << 31},
+                                       {g_rand_int_range(dice, 0, 4), (guint64)g_rand_int(dice) << 16},
                                        .cpus = number % 2 ? "0-3,8" : "",
                                        .rss_kb = g_rand_int(dice),
                                        .look = &look};
