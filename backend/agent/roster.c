@@ -351,3 +351,18 @@ void roster_report(const Roster *roster, Reporter *reporter)
             report_seat(roster, run, &g_array_index(run->seats, Seat, j), reporter);
     }
 }
+
+GArray *roster_list(const Roster *roster)
+{
+    GArray *ranks = g_array_new(FALSE, FALSE, sizeof(RosterRank));
+    for (guint i = 0; i < roster->runs->len; i++) {
+        const Run *run = roster->runs->pdata[i];
+        for (guint j = 0; run->launch->key && j < run->seats->len; j++) {
+            const Seat *seat = &g_array_index(run->seats, Seat, j);
+            const RosterRank rank = {run->launch->key, seat->number, seat->subject};
+            if (!rank_state_ended(seat->subject->look.state))
+                g_array_append_val(ranks, rank);
+        }
+    }
+    return ranks;
+}

@@ -1,6 +1,7 @@
 #include "backend/agent/sampler.h"
 
 #include "backend/agent/detail.h"
+#include "backend/agent/load/load_meter.h"
 #include "backend/agent/roster.h"
 #include "backend/agent/variable_reader.h"
 
@@ -30,6 +31,7 @@ struct Sampler {
 
     /* The thread's own. */
     Roster *roster;
+    LoadMeter *load_meter;
     Request *order; /* holds the plan */
     gint64 report_at;
 };
@@ -132,9 +134,19 @@ static void answer_variables(Sampler *sampler, const Request *request)
         tell_variables(sampler, processes->pdata[i], results[i]);
 }
 
+static void answer_load(Sampler *sampler)
+{
+    NodeLoad node;
+    g_autoptr(GArray) launches = load_meter_read(sampler->load_meter, sampler->roster, &node);
+    reporter_load(outbox_open(sampler->outbox), &node, launches);
+    outbox_send(sampler->outbox);
+}
+
 static void obey(Sampler *sampler, Request *taken)
 {
     g_autoptr(Request) request = taken;
+    if (request->kind == REQUEST_LOAD && sampler->order && outbox_stalled_for(sampler->outbox) == 0)
+        answer_load(sampler);
     for (guint i = 0; i < request->adoptions->len; i++)
         roster_adopt(sampler->roster, &g_array_index(request->adoptions, Adoption, i));
     if (request->kind == REQUEST_VARIABLES)
@@ -164,6 +176,7 @@ static gpointer work(gpointer data)
     Sampler *sampler = data;
     pthread_getcpuclockid(pthread_self(), &sampler->cpu_clock);
     sampler->roster = roster_new(sampler->capturer);
+    sampler->load_meter = load_meter_new();
     for (gpointer request; (request = await_request(sampler)) != sampler;) {
         guint busy = g_timeout_add(BUSY_MILLISECONDS, say_busy, sampler);
         if (request)
@@ -172,6 +185,7 @@ static gpointer work(gpointer data)
             report(sampler);
         g_source_remove(busy);
     }
+    load_meter_free(sampler->load_meter);
     roster_free(sampler->roster);
     request_free(sampler->order);
     g_async_queue_push(sampler->ended, sampler);

@@ -365,3 +365,21 @@ Habit call_habit(const Frame *frame)
     return has_any_prefix(frame->module, (const char *const[]){"[vdso]", "linux-vdso", NULL}) ? HABIT_CLOCK
                                                                                               : HABIT_NONE;
 }
+
+gboolean call_does_io(const Frame *frame)
+{
+    static const char names[] =
+        " read write pread pwrite pread64 pwrite64 readv writev preadv pwritev preadv64 pwritev64 fsync "
+        "fdatasync"
+        " msync sync open open64 openat openat64 close fopen fopen64 fclose fread fwrite fflush fgets fputs"
+        " fprintf fprintf_chk fscanf isoc99_fscanf getline getdelim stat stat64 lstat lstat64 fstatat "
+        "fstatat64"
+        " statx access mkdir rename unlink ftruncate ftruncate64 opendir readdir readdir64 sendfile "
+        "sendfile64"
+        " copy_file_range io_getevents aio_suspend ";
+    static const char *const prefixes[] = {"IO_file_",     "IO_new_file_", "IO_fwrite", "IO_fread",
+                                           "gfortran_st_", "H5D",          "H5F",       NULL};
+    const char *name = public_name(frame->function);
+    return !(frame->flags & FRAME_PYTHON) &&
+           (is_listed(names, name, strcspn(name, "@")) || has_any_prefix(name, prefixes));
+}

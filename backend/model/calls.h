@@ -60,3 +60,6 @@ typedef enum {
 
 /* By a module's base name, which may be NULL. */
 Library call_library(const char *module);
+
+/* Whether it is a function of the system or of a library that reads, writes or looks up files. */
+gboolean call_does_io(const Frame *frame);

@@ -279,6 +279,7 @@ Job *job_new(Universe *universe)
     job->listed = TRUE;
     job->hosts = g_ptr_array_new();
     job->steps = g_ptr_array_new_with_free_func(step_free);
+    job->findings = findings_new();
     return job;
 }
 
@@ -288,6 +289,8 @@ void job_free(Job *job)
     job_forget_hosts(job);
     g_ptr_array_unref(job->hosts);
     g_ptr_array_unref(job->steps);
+    g_ptr_array_unref(job->findings);
+    g_clear_pointer(&job->memory_history, g_array_unref);
     if (job->saved_log)
         g_string_free(job->saved_log, TRUE);
     g_free(job);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/model/look.h"
+#include "backend/model/usage.h"
 #include "backend/model/variable.h"
 #include "backend/model/verdict.h"
 #include "rmgr/base/listing.h"
@@ -26,12 +27,14 @@ typedef enum {
 typedef struct {
     char *name;
     Contact contact;
-    char *reason;        /* why contact is lost */
-    const char *way;     /* "local", "libssh2", "ssh", "srun"; NULL before the first contact */
-    double heard_at;     /* model clock; 0 is never */
-    char *cores;         /* the CPUs of each core, "0,8 1,9"; interned GRefString or NULL */
-    gboolean perf_known; /* its agent has said whether perf events are allowed */
-    char *perf_refusal;  /* why they are not; interned GRefString or NULL */
+    char *reason;         /* why contact is lost */
+    const char *way;      /* "local", "libssh2", "ssh", "srun"; NULL before the first contact */
+    double heard_at;      /* model clock; 0 is never */
+    char *cores;          /* the CPUs of each core, "0,8 1,9"; interned GRefString or NULL */
+    gboolean perf_known;  /* its agent has said whether perf events are allowed */
+    char *perf_refusal;   /* why they are not; interned GRefString or NULL */
+    NodeLoad load;        /* while an interest asks for usage */
+    GArray *launch_loads; /* LaunchLoad, as of then; or NULL */
 } Host;
 
 /* What is fetched for one rank on request. Owns its members; none is NULL. */
@@ -88,6 +91,11 @@ struct Step {
     guint spare_ranks;
 };
 
+typedef struct {
+    double time; /* model clock */
+    double kb;
+} MemoryReading;
+
 struct Job {
     Universe *universe;
     JobInfo info;
@@ -97,6 +105,9 @@ struct Job {
     char *hosts_from;     /* the host list whose nodes are all among them, or NULL */
     GString *saved_log;   /* in a snapshot, the end of its output; else NULL */
     GPtrArray *steps;     /* Step, oldest first */
+    JobUsage usage;      /* this and the findings are kept while it is in the focus of an interest in usage */
+    GPtrArray *findings; /* Finding, the most pressing first */
+    GArray *memory_history; /* MemoryReading of usage.memory_kb, oldest first; or NULL */
 };
 
 /* RANK_UNKNOWN for NULL. A live rank also turns unknown when its host is lost, and keeps its stale stack. */

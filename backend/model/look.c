@@ -64,6 +64,31 @@ gboolean look_waits_in_mpi(const Look *look)
            (!look->stack || !look->stack->call || g_str_has_prefix(look->stack->call->function, "MPI_"));
 }
 
+TimeKind time_kind_at(const Stack *stack, WaitKind wait)
+{
+    if (wait == WAIT_NONE || stack->call || stack->time_kind == TIME_COMMUNICATION)
+        return stack->time_kind;
+    return wait == WAIT_DISK ? TIME_IO : TIME_IDLE;
+}
+
+static void record_time_kind(Life *life, const Look *look)
+{
+    const TimeKind kind = look->marks & (MARK_POLLING | MARK_DELEGATED)
+                              ? TIME_COMMUNICATION
+                              : time_kind_at(look->stack, look->wait);
+    for (guint bit = 0; bit < G_N_ELEMENTS(life->time_kinds); bit++)
+        life->time_kinds[bit] = life->time_kinds[bit] << 1 | (kind >> bit & 1);
+    life->timed_looks += life->timed_looks < 8 * sizeof life->time_kinds[0];
+}
+
+double life_share(const Life *life, TimeKind kind)
+{
+    guint32 found = (guint32)((G_GUINT64_CONSTANT(1) << life->timed_looks) - 1);
+    for (guint bit = 0; bit < G_N_ELEMENTS(life->time_kinds); bit++)
+        found &= kind >> bit & 1 ? life->time_kinds[bit] : ~life->time_kinds[bit];
+    return found ? (double)__builtin_popcount(found) / life->timed_looks : 0;
+}
+
 void life_record(Life *life, const Look *look, double now)
 {
     const float time = (float)now;
@@ -71,6 +96,8 @@ void life_record(Life *life, const Look *look, double now)
         life->first_look = life->last_look = life->still_since = life->still_until = time;
     life->gap = time - life->last_look;
     life->last_look = time;
+    if (look->stack)
+        record_time_kind(life, look);
     for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
         if (look->moved & (1U << sign))
             life->moved_at[sign] = time;

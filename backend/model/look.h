@@ -87,6 +87,9 @@ typedef struct {
     float pause;       /* seconds: the longest stillness from which it has moved on */
     float gap;         /* seconds between the last two looks */
     guint32 looks;
+    guint32
+        time_kinds[2]; /* the low and high bit of the TimeKind of each of the last looks, the latest lowest */
+    guint8 timed_looks; /* how many those are */
     guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
     guint8 moves;       /* looks with a sign of progress */
 } Life;
@@ -111,6 +114,12 @@ gboolean look_waits_in_call(const Look *look);
 gboolean look_waits_in_mpi(const Look *look);
 
 void life_record(Life *life, const Look *look, double now);
+
+/* The share of the last `timed_looks` that found the main thread so; 0 if there were none. */
+double life_share(const Life *life, TimeKind kind);
+
+/* For a thread with that stack, which waits for that. */
+TimeKind time_kind_at(const Stack *stack, WaitKind wait);
 
 /* "futex wait", "sleep"; "" for WAIT_NONE. */
 const char *wait_label(WaitKind wait);

@@ -9,6 +9,7 @@ static void host_free(gpointer data)
     g_free(host->reason);
     interned_set(&host->cores, NULL);
     interned_set(&host->perf_refusal, NULL);
+    g_clear_pointer(&host->launch_loads, g_array_unref);
     g_free(host);
 }
 

@@ -101,6 +101,7 @@ static SharedStack *shared_copy(const SharedStack *original)
     copy->stack.frames = frames;
     copy->stack.exception = keep_text(&space, original->stack.exception);
     assign_roles(&copy->stack, frames);
+    copy->stack.time_kind = time_kind_of_frames(frames, depth);
     return copy;
 }
 

@@ -1,7 +1,7 @@
 /* Call stacks. They are immutable and shared: two stacks are equal only if they are the same pointer. */
 #pragma once
 
-#include "backend/model/frame.h"
+#include "backend/model/time_kind.h"
 
 enum {
     STACK_DEPTH_LIMIT = 1024,
@@ -13,6 +13,7 @@ struct Stack {
     guint depth;
     gboolean cut;          /* outer frames are missing */
     const char *exception; /* that Python is handling: "ValueError raised in check, train.py:18"; or NULL */
+    TimeKind time_kind;    /* of a thread that runs here */
     const Frame *call;     /* the communication call, or NULL */
     const Frame *user;     /* the innermost frame of the user's own code, or NULL */
     Stack *class;          /* this stack down to its communication call; itself if nothing lies below */

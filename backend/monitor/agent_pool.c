@@ -111,6 +111,8 @@ static void close_agent(AgentPool *pool, Agent *agent, const char *reason)
     set_in_round(pool, agent, FALSE);
     g_clear_pointer(&agent->address, g_free);
     g_clear_pointer(&agent->decoder, decoder_free);
+    agent->host->load = (NodeLoad){0};
+    g_clear_pointer(&agent->host->launch_loads, g_array_unref);
     agent->failures = reason ? agent->failures + 1 : 0;
     agent->retry_at =
         reason ? now(pool) + MIN((double)agent->failures * agent->failures, LONGEST_RETRY_SECONDS) : 0;
@@ -188,6 +190,12 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
     case MESSAGE_PERF:
         agent->host->perf_known = TRUE;
         interned_set(&agent->host->perf_refusal, message->text);
+        break;
+    case MESSAGE_LOAD:
+        agent->host->load = message->load;
+        agent->host->load.measured_at = agent->alive_at;
+        g_clear_pointer(&agent->host->launch_loads, g_array_unref);
+        agent->host->launch_loads = g_steal_pointer(&message->launch_loads);
         break;
     case MESSAGE_BUSY:
         /* The agent is kept: another would only stall beside it. */

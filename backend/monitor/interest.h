@@ -15,6 +15,7 @@ typedef struct {
     const char *array;        /* if set, those are only the tasks of this array */
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */
+    gboolean usage;           /* the load of every node that has an agent; the job's usage and findings */
     gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
     gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
     gboolean schedulers_only; /* start no agent, not even on this machine */

@@ -7,6 +7,7 @@
 #include "backend/monitor/pollers.h"
 #include "backend/monitor/questions.h"
 #include "backend/monitor/rank_changes.h"
+#include "backend/monitor/usage_watch.h"
 #include "backend/monitor/verdicts.h"
 #include "backend/protocol/protocol.h"
 #include "backend/system/named_hosts.h"
@@ -31,6 +32,7 @@ struct Monitor {
     Verdicts *verdicts;
     AgentPool *agents;
     Planner *planner;
+    UsageWatch *usage;
 
     guint output_questions; /* under way */
     gboolean replan_due;
@@ -64,6 +66,7 @@ static gboolean flush(gpointer data)
         monitor->replan_due = FALSE;
         planner_end_window(monitor->planner);
         verdicts_judge(monitor->verdicts);
+        usage_watch_tick(monitor->usage);
     }
     monitor->flush_source = 0;
     notify(monitor, NULL);
@@ -103,6 +106,7 @@ static gboolean tick(gpointer data)
     if (rank_changes_waiting(monitor->rank_changes))
         context_touch(&monitor->context);
     verdicts_judge(monitor->verdicts);
+    usage_watch_tick(monitor->usage);
     return G_SOURCE_CONTINUE;
 }
 
@@ -142,6 +146,7 @@ static void add_parts(Monitor *monitor)
     const ReportUsers users = {monitor->launches, monitor->rank_changes, monitor->verdicts};
     monitor->agents = agent_pool_new(context, monitor->pollers, &users);
     monitor->planner = planner_new(context, monitor->launches, monitor->verdicts, monitor->agents);
+    monitor->usage = usage_watch_new(context, monitor->agents);
 }
 
 Monitor *monitor_new(const Settings *settings, const Interest *interest, GError **error)
@@ -198,6 +203,7 @@ void monitor_free(Monitor *monitor)
     for (const GList *work = works; work; work = work->next)
         monitor_finish_work(monitor, work->data);
     g_hash_table_unref(monitor->works);
+    g_clear_pointer(&monitor->usage, usage_watch_free);
     g_clear_pointer(&monitor->planner, planner_free);
     g_clear_pointer(&monitor->agents, agent_pool_free);
     g_clear_pointer(&monitor->verdicts, verdicts_free);

@@ -3,6 +3,7 @@
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
+#include "backend/protocol/usage_decoder.h"
 
 /* Returns what follows a row whose nth number is at most limits[n]. Any other is a fault, and gives NULL. */
 static const char *read_row(Decoder *decoder, const char *at, Series *columns, const guint64 *limits,
@@ -228,21 +229,22 @@ static void read_file(Decoder *decoder, const cJSON *all, Message *message)
                                decode_text(decoder, json_member(all, "name"))};
 }
 
+static void read_load(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->launch_loads = decode_loads(decoder, all, &message->load);
+}
+
 Message *message_parse(Decoder *decoder, const char *line, gsize length)
 {
     static const struct {
         const char *type;
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
-        [MESSAGE_REPORT] = {"report", read_report},
-        [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail},
-        [MESSAGE_BUSY] = {"busy", read_text},
-        [MESSAGE_PROBLEM] = {"problem", read_text},
-        [MESSAGE_CORES] = {"cores", read_text},
-        [MESSAGE_PERF] = {"perf", read_text},
-        [MESSAGE_FILE] = {"file", read_file},
-        [MESSAGE_VARIABLES] = {"variables", read_variables},
+        [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", read_text},
+        [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},       [MESSAGE_FILE] = {"file", read_file},
+        [MESSAGE_LOAD] = {"load", read_load},       [MESSAGE_VARIABLES] = {"variables", read_variables},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);
@@ -265,6 +267,7 @@ void message_free(Message *message)
                         message->threads,      message->observations};
     for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
+    g_clear_pointer(&message->launch_loads, g_array_unref);
     if (message->part.bytes)
         g_string_free(message->part.bytes, TRUE);
     rank_detail_free(message->detail);

@@ -14,6 +14,7 @@ typedef enum {
     MESSAGE_CORES,
     MESSAGE_PERF,
     MESSAGE_FILE,
+    MESSAGE_LOAD,
     MESSAGE_VARIABLES,
 } MessageKind;
 
@@ -75,9 +76,11 @@ typedef struct {
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
     RankVariables *variables; /* may be stolen */
-    FilePart part;            /* file, unless `text` says why not */
-    const char *text;         /* busy, problem, cores, perf, file; may be NULL */
-    cJSON *document;          /* holds the borrowed strings */
+    NodeLoad load;
+    GArray *launch_loads; /* may be stolen */
+    FilePart part;        /* file, unless `text` says why not */
+    const char *text;     /* busy, problem, cores, perf, file; may be NULL */
+    cJSON *document;      /* holds the borrowed strings */
 } Message;
 
 /* `decoder` belongs to that agent's stream. NULL if the line is no valid message. */

@@ -4,6 +4,7 @@
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
+#include "backend/protocol/usage_json.h"
 
 enum {
     REMEMBERED_STACKS = 512,
@@ -503,6 +504,13 @@ void reporter_variables(Reporter *reporter, const ProcessId *process, const Rank
         write_variables(&json, g_array_index(variables->threads, Thread, i).variables);
     json_array_end(&json);
     encode_new_stacks(reporter->encoder, &json);
+    end_message(&json);
+}
+
+void reporter_load(Reporter *reporter, const NodeLoad *node, const GArray *launches)
+{
+    JsonWriter json = begin_message(reporter, "load");
+    encode_loads(&json, node, launches);
     end_message(&json);
 }
 

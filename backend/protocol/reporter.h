@@ -60,6 +60,9 @@ void reporter_variables(Reporter *reporter, const ProcessId *process, const Rank
 /* Either `part` or `failure` is NULL. */
 void reporter_file(Reporter *reporter, guint request_id, const FilePart *part, const char *failure);
 
+/* `launches` holds LaunchLoad. */
+void reporter_load(Reporter *reporter, const NodeLoad *node, const GArray *launches);
+
 /* Says that the agent lives, while a report takes long. `stall` says what it is stuck on, or is NULL. */
 void reporter_busy(Reporter *reporter, const char *stall);
 

@@ -112,15 +112,11 @@ static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
 } verbs[] = {
-    [REQUEST_PLAN] = {"plan", move_plan},
-    [REQUEST_ADOPT] = {"adopt", move_adoptions},
-    [REQUEST_SIGNAL] = {"signal", move_signal},
-    [REQUEST_DETAIL] = {"detail", move_detail},
-    [REQUEST_CORES] = {"cores", move_processes},
-    [REQUEST_PERF] = {"perf", move_processes},
-    [REQUEST_READ] = {"read", move_read},
-    [REQUEST_QUIT] = {"quit", move_processes},
-    [REQUEST_VARIABLES] = {"variables", move_variables},
+    [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
+    [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
+    [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_LOAD] = {"load", move_processes},   [REQUEST_VARIABLES] = {"variables", move_variables},
 };
 
 static void move_request(Words *words, Request *request)

@@ -59,6 +59,7 @@ typedef enum {
     REQUEST_CORES,     /* answered by reporter_cores */
     REQUEST_PERF,      /* answered by reporter_perf */
     REQUEST_READ,      /* answered by reporter_file */
+    REQUEST_LOAD,      /* answered by reporter_load */
     REQUEST_QUIT,      /* for an agent that shares its input with others */
 } RequestKind;
 

@@ -1,5 +1,6 @@
 #include "backend/judge/wait_graph.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/usage_decoder.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/snapshot.h"
 #include "rmgr/base/error.h"
@@ -35,6 +36,7 @@ static void read_host(Reader *reader, const cJSON *record)
     fields_read(decoder, record, host_fields, host);
     decoder->faulty |= host->contact == CONTACT_LOST && !host->reason;
     host->way = g_intern_string(decode_optional_text(decoder, json_member(record, "way")));
+    decode_figures(decoder, json_member(record, "load"), node_load_figures, &host->load);
     job_add_host(reader->job, host);
     const cJSON *node = json_member(record, "node");
     if (node)
@@ -123,6 +125,19 @@ static void read_verdict(Reader *reader, const cJSON *record)
         wait_graph_note_absences(graph, verdict);
 }
 
+static void read_usage(Reader *reader, const cJSON *record)
+{
+    static const double largest = 1e15;
+    Decoder *decoder = reader->decoder;
+    Job *job = reader->job;
+    job->info.cpus = decode_count(decoder, json_member(record, "cpus"), G_MAXUINT);
+    job->info.memory_kb = (guint64)decode_number(decoder, json_member(record, "requested_kb"), largest);
+    job->info.ends_by = (gint64)decode_number(decoder, json_member(record, "ends_by"), largest);
+    decode_figures(decoder, record, job_usage_figures, &job->usage);
+    g_ptr_array_unref(job->findings);
+    job->findings = decode_findings(decoder, record);
+}
+
 static void read_event(Reader *reader, const cJSON *record)
 {
     Event event = {0};
@@ -164,6 +179,7 @@ static void read_record(Reader *reader, const cJSON *record)
         {"ranks", read_ranks, reader->step},
         {"mpi", read_mpi_state, reader->step},
         {"verdict", read_verdict, reader->step},
+        {"usage", read_usage, reader->job},
         {"event", read_event, reader->model},
         {"problem", read_problem, reader->model},
         {"log", read_log, reader->job},

@@ -1,5 +1,6 @@
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/usage_json.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/snapshot.h"
 
@@ -40,6 +41,8 @@ static void write_host(JsonWriter *json, const Host *host, const Node *node)
     begin_record(json, "host", host_fields, host);
     json_string(json, "name", host->name);
     json_string(json, "way", host->way);
+    if (host->load.measured_at > 0)
+        encode_loads(json, &host->load, NULL);
     if (node) {
         json_object_begin(json, "node");
         fields_write(json, node_fields, &node->info);
@@ -137,6 +140,17 @@ static void write_step(Writer *writer, const Step *step)
     end_record(json);
 }
 
+static void write_usage(JsonWriter *json, const Job *job)
+{
+    begin_record(json, "usage", NULL, NULL);
+    json_integer(json, "cpus", job->info.cpus);
+    json_integer(json, "requested_kb", (gint64)job->info.memory_kb);
+    json_integer(json, "ends_by", job->info.ends_by);
+    encode_figures(json, job_usage_figures, &job->usage);
+    encode_findings(json, job->findings);
+    end_record(json);
+}
+
 static void write_history(JsonWriter *json, const Model *model, const Job *job, const GString *log)
 {
     for (const GList *event = model->events.head; event; event = event->next) {
@@ -181,6 +195,7 @@ static GString *format(const Model *model, const Job *job, const GString *log, g
     g_autoptr(GPtrArray) steps = job_current_steps(job);
     for (guint i = 0; i < steps->len; i++)
         write_step(&writer, steps->pdata[i]);
+    write_usage(json, job);
     write_history(json, model, job, log);
     begin_record(json, "end", NULL, NULL);
     end_record(json);

@@ -119,12 +119,28 @@ gboolean proc_stat(pid_t pid, pid_t tid, ProcStat *stat)
     return text && proc_parse_stat(text, stat);
 }
 
+ProcSchedule proc_parse_schedule(const char *text)
+{
+    char *rest = (char *)text;
+    ProcSchedule schedule = {.cpu = g_ascii_strtoll(rest, &rest, 10)};
+    schedule.delay = g_ascii_strtoll(rest, &rest, 10);
+    schedule.turns = g_ascii_strtoll(rest, &rest, 10);
+    return schedule;
+}
+
 ProcSchedule proc_schedule(pid_t pid, pid_t tid)
 {
     g_autofree char *text = proc_read(pid, tid, "schedstat", NULL);
-    const char *last = text ? strrchr(text, ' ') : NULL;
-    return last ? (ProcSchedule){g_ascii_strtoll(text, NULL, 10), g_ascii_strtoll(last, NULL, 10)}
-                : (ProcSchedule){0};
+    return proc_parse_schedule(text ? text : "");
+}
+
+double proc_figure(const char *text, const char *name)
+{
+    const gsize length = strlen(name);
+    for (const char *at = text; at && (at = strstr(at, name)); at += length)
+        if ((at == text || at[-1] == '\n') && at[length] == ' ')
+            return g_ascii_strtod(at + length, NULL);
+    return 0;
 }
 
 char *proc_field(const char *text, const char *name)

@@ -37,17 +37,22 @@ gboolean proc_stat(pid_t pid, pid_t tid, ProcStat *stat);
 
 typedef struct {
     gint64 cpu;   /* nanoseconds */
+    gint64 delay; /* nanoseconds in which it was ready to run and had no processor */
     gint64 turns; /* times that it was given a processor */
 } ProcSchedule;
 
 /* From `schedstat`. Zeros if the thread has gone, or the kernel keeps no such figures. */
 ProcSchedule proc_schedule(pid_t pid, pid_t tid);
+ProcSchedule proc_parse_schedule(const char *text);
 
 /* From lines of "Name: value", as in `status`, `io` and `fdinfo`. `text` may be NULL.
  * The value, or NULL; the caller frees. */
 char *proc_field(const char *text, const char *name);
 /* The decimal number that the value starts with, or `absent`. */
 gint64 proc_number(const char *text, const char *name, gint64 absent);
+
+/* From lines of "name 12.5", as in `vmstat`; 0 if there is none. `text` may be NULL. */
+double proc_figure(const char *text, const char *name);
 
 /* The words of `cmdline` or `environ`. */
 GStrv proc_split(const char *bytes, gsize length);

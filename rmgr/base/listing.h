@@ -22,6 +22,9 @@ typedef struct {
     guint size;         /* ranks or slots asked for; 0 if unknown */
     gint64 started_at;  /* seconds since the epoch; 0 if it has not, or unknown */
     gint64 ended_at;
+    gint64 ends_by;    /* when its time limit runs out; 0 if it has none or does not run */
+    guint cpus;        /* allocated, on all its nodes; 0 if unknown */
+    guint64 memory_kb; /* likewise */
     GStrv aliases;     /* other ids that name it, as users type them or as job_of returns them */
     char *array;       /* the id of the array that it is a task of */
     guint array_tasks; /* how many waiting tasks this one record stands for; 0 for a single job */

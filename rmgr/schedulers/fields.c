@@ -199,3 +199,14 @@ gboolean run_action(Io *io, const char *const *argv, GError **error)
     g_autoptr(CommandResult) result = io_run(io, &(CommandRequest){.argv = argv}, error);
     return result != NULL;
 }
+
+guint64 field_kilobytes(const char *field)
+{
+    static const char units[] = "kmgtp";
+    static const double largest = 1e15;
+    char *unit = NULL;
+    const double number = field && g_ascii_isdigit(*field) ? g_ascii_strtod(field, &unit) : 0;
+    const char *known = unit && *unit ? strchr(units, g_ascii_tolower(*unit)) : NULL;
+    return (guint64)MIN(
+        known ? number * (double)(G_GUINT64_CONSTANT(1) << 10 * (known - units)) : number / 1024, largest);
+}

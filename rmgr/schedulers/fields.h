@@ -44,6 +44,9 @@ char *field_text(const char *field);
  * year it is the latest that is not in the future. 0 if it is no time. */
 gint64 field_local_time(const char *field);
 
+/* From "1.50G", "2gb" or "900kb"; a plain number is bytes. 0 for NULL and for what is no size. */
+guint64 field_kilobytes(const char *field);
+
 /* A scheduler's word for a state. A table ends with a NULL word, whose state is that of all other words. */
 typedef struct {
     const char *word;

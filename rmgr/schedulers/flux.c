@@ -106,6 +106,8 @@ static void add_jobs(Listing *listing, const cJSON *instance, const char *path, 
         if (job.state == JOB_PENDING && cJSON_HasObjectItem(record, "urgency") &&
             !json_whole(record, "urgency", 1))
             job.state = JOB_HELD;
+        job.cpus = (guint)json_whole(record, "ncores", G_MAXINT);
+        job.ends_by = job.state == JOB_RUNNING ? json_whole(record, "expiration", G_MAXUINT32) : 0;
         job.reason = read_reason(&job, record);
         add_aliases(&job, home);
         g_array_append_val(listing->jobs, job);

@@ -44,6 +44,7 @@ static void read_hosts(JobInfo *job, const char *field)
         slots += star ? field_count(*part) : 1;
     }
     job_info_set_hosts(job, hosts);
+    job->cpus = (guint)MIN(slots, G_MAXINT);
     if (!job->size)
         job->size = (guint)MIN(slots, G_MAXINT);
 }

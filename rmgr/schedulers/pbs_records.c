@@ -116,12 +116,31 @@ static char *read_wait(const JobInfo *job, const PbsRecord *record)
     return g_str_equal(job->native_state, "W") ? g_strdup("waits for its start time") : NULL;
 }
 
+/* "HH:MM:SS" */
+static gint64 read_span(const char *value)
+{
+    g_auto(GStrv) parts = g_strsplit(value ? value : "", ":", 3);
+    gint64 seconds = 0;
+    for (GStrv part = parts; *part; part++)
+        seconds = 60 * seconds + field_count(*part);
+    return seconds;
+}
+
+static void read_allocation(JobInfo *job, const PbsRecord *record)
+{
+    const gint64 limit = read_span(pbs_value(record, "Resource_List.walltime"));
+    job->cpus = field_count(pbs_value(record, "Resource_List.ncpus"));
+    job->memory_kb = field_kilobytes(pbs_value(record, "Resource_List.mem"));
+    job->ends_by = job->state == JOB_RUNNING && job->started_at && limit ? job->started_at + limit : 0;
+}
+
 static void read_run(JobInfo *job, const PbsRecord *record)
 {
     g_autoptr(GPtrArray) hosts = pbs_hosts(pbs_value(record, "exec_host"));
     const char *output = pbs_value(record, "Output_Path"); /* "host:/path" */
     job_info_set_hosts(job, hosts);
     job->started_at = read_time(either(record, "stime", "start_time"));
+    read_allocation(job, record);
     job->output_path = output ? field_text(strchr(output, '/')) : NULL;
     /* Unless it is written directly (-k od), the output gets there only at the end. Where it is till then
      * depends on the node's settings, but the shell that leads the job's session has it open. */

@@ -8,8 +8,9 @@
 #include <sys/wait.h>
 
 enum {
-    ARRAY_INDEX_LIMIT = 4000000, /* the highest that Slurm allows */
-    WIDEST_PADDING = 10,         /* of a number in a file name, likewise */
+    ARRAY_INDEX_LIMIT = 4000000,     /* the highest that Slurm allows */
+    WIDEST_PADDING = 10,             /* of a number in a file name, likewise */
+    NO_TIME_LIMIT = 365 * 24 * 3600, /* how Slurm forecasts the end of a job that has none */
 };
 
 #define JOB_FIELDS(X)                                                                                        \
@@ -20,7 +21,7 @@ enum {
     X(STATE, "State")                                                                                        \
     X(REASON, "Reason")                                                                                      \
     X(PARTITION, "Partition")                                                                                \
-    X(TASKS, "NumTasks")                                                                                     \
+    X(TASKS, "NumTasks:/,tres-alloc")                                                                        \
     X(START, "StartTime")                                                                                    \
     X(END, "EndTime")                                                                                        \
     X(EXIT, "exit_code")                                                                                     \
@@ -190,6 +191,19 @@ static void read_state(JobInfo *job, char *const *fields)
         job->reason = field_text(reason);
 }
 
+/* The count of tasks is followed by "/cpu=8,mem=1.50G,node=2". */
+static void read_allocation(JobInfo *job, char *const *fields)
+{
+    if (!job_state_has_processes(job->state))
+        return;
+    const char *cpus = strstr(fields[FIELD_TASKS], "/cpu=");
+    const char *memory = strstr(fields[FIELD_TASKS], ",mem=");
+    const gint64 end = field_time(fields[FIELD_END]);
+    job->cpus = cpus ? field_count(cpus + strlen("/cpu=")) : 0;
+    job->memory_kb = memory ? field_kilobytes(memory + strlen(",mem=")) : 0;
+    job->ends_by = job->state == JOB_RUNNING && end - job->started_at < NO_TIME_LIMIT ? end : 0;
+}
+
 static void read_kin(JobInfo *job, char *const *fields)
 {
     const char *mark = job->id + strcspn(job->id, "_+");
@@ -217,6 +231,7 @@ static void add_job(Listing *listing, char *const *fields, gboolean with_output)
                    .nodes = field_text(fields[FIELD_NODES]),
                    .size = field_count(fields[FIELD_TASKS])};
     read_state(&job, fields);
+    read_allocation(&job, fields);
     read_kin(&job, fields);
     if (with_output && job.nodes && !job.leader && field_count(fields[FIELD_BATCH]))
         job.output_path = output_path(&job, fields);

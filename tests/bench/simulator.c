@@ -30,6 +30,7 @@ typedef struct {
     gboolean silent;
     guint serial;
     guint looks;
+    guint loads; /* the requests for load that it has answered */
     gint64 due;
 } SimulatedNode;
 
@@ -45,6 +46,7 @@ typedef struct {
     MpiState *reducing;
     GString *out;
     Request *plan;
+    guint loads; /* requests so far */
 } Simulation;
 
 static guint setting(const char *name, guint fallback)
@@ -132,6 +134,28 @@ static void report(const Simulation *simulation, SimulatedNode *node)
                     : G_MAXINT64;
 }
 
+static void tell_load(const Simulation *simulation, SimulatedNode *node)
+{
+    const double ranks = simulation->per_node;
+    g_autoptr(GArray) launches = launch_loads_new();
+    const LaunchLoad load = {g_strdup(simulation->launch->key),
+                             ranks,
+                             .age = 8040,
+                             .busy_cpus = ranks,
+                             .lifetime_cpus = ranks,
+                             .resident_kb = 2e5 * ranks,
+                             .crowded_ranks = rankset_new()};
+    g_array_append_val(launches, load);
+    reporter_load(node->reporter,
+                  &(NodeLoad){.cpus = ranks,
+                              .load = ranks,
+                              .busy_cpus = ranks,
+                              .memory_kb = 2e6 * ranks,
+                              .free_kb = 1.7e6 * ranks},
+                  launches);
+    node->loads = simulation->loads;
+}
+
 /* FALSE at the end of input. */
 static gboolean read_requests(Simulation *simulation, int wait_ms)
 {
@@ -140,6 +164,7 @@ static gboolean read_requests(Simulation *simulation, int wait_ms)
         if (getline(&line, &(size_t){0}, stdin) < 0)
             return FALSE;
         g_autoptr(Request) request = request_parse(line, NULL);
+        simulation->loads += request && request->kind == REQUEST_LOAD;
         if (request && request->kind == REQUEST_PLAN) {
             request_free(simulation->plan);
             simulation->plan = g_steal_pointer(&request);
@@ -154,6 +179,9 @@ static void serve(Simulation *simulation, SimulatedNode *nodes, guint count)
         const gint64 now = g_get_monotonic_time();
         for (guint reported = 0; simulation->plan && task < count && reported < BATCH; task++) {
             SimulatedNode *node = &nodes[task];
+            if (!node->silent && node->loads != simulation->loads)
+                tell_load(simulation, node);
+            print_labelled(task, simulation->out);
             if (node->silent || (node->serial == simulation->plan->plan.serial && now < node->due))
                 continue;
             report(simulation, node);

@@ -26,6 +26,7 @@ static void test_jobs(void)
     g_assert_cmpstr(listed_job(listing, "1")->name, ==, "two words|pipe\n99@x@RUNNING \033[31m");
     g_assert_cmpint(listed_job(listing, "1")->started_at, ==, 1798235720);
     g_assert_cmpint(listed_job(listing, "1")->ended_at, ==, 0);
+    g_assert_cmpint(listed_job(listing, "1")->ends_by, ==, 0);
     g_assert_cmpuint(listed_job(listing, "3")->array_tasks, ==, 33);
     g_assert_cmpstr(listed_job(listing, "8")->array, ==, "3");
     g_assert_cmpstr(listed_job(listing, "6")->leader, ==, "5+0");

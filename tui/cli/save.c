@@ -3,6 +3,7 @@
 #include "backend/snapshot/snapshot.h"
 #include "backend/system/private_file.h"
 #include "rmgr/base/error.h"
+#include "tui/cli/findings_output.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 
@@ -82,12 +83,17 @@ static int run(const Invocation *invocation, GError **error)
     if (!flags.file || g_str_equal(flags.file, "-"))
         return fail(error, RANKTOP_ERROR_USAGE, "name the file to write: 'ranktop save JOB -o FILE'");
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
-    const Interest interest = {
-        .depth = DEPTH_LIFE, .threads = TRUE, .queues = QUEUES_OF_WAITERS, .nodes = TRUE, .urgent = TRUE};
+    const Interest interest = {.depth = DEPTH_LIFE,
+                               .threads = TRUE,
+                               .queues = QUEUES_OF_WAITERS,
+                               .nodes = TRUE,
+                               .usage = TRUE,
+                               .urgent = TRUE};
     if (!session || !session_select(session, invocation->arguments[0], interest, error))
         return EXIT_FAILED;
     session_await_verdicts(session);
     session_settle(session);
+    session_await_findings(session, TRUE);
     g_autoptr(GPtrArray) steps = session_steps(session, error);
     g_autoptr(GString) contents = steps ? gather(session, steps) : NULL;
     if (!contents || !private_file_write(flags.file, contents, error))

@@ -1,7 +1,9 @@
 #include "backend/judge/hang_report.h"
 #include "backend/judge/traceback.h"
 #include "backend/monitor/evidence.h"
+#include "backend/protocol/usage_json.h"
 #include "rmgr/base/error.h"
+#include "tui/cli/findings_output.h"
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 #include "tui/cli/waits_output.h"
@@ -37,6 +39,7 @@ static void print_json(const Session *session, const Step *step, const Verdict *
         json_string(&json, NULL, verdict->evidence->pdata[i]);
     json_array_end(&json);
     waits_write_json(&json, verdict->kind == VERDICT_PROGRESSING ? NULL : step);
+    encode_findings(&json, session->job->findings);
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     if (step)
         g_ptr_array_add(steps, (gpointer)step);
@@ -58,6 +61,7 @@ static void print_text(const Session *session, const Step *step, const Verdict *
         waits_format(step, out);
     if (step)
         missing_format(step, NULL, out);
+    findings_format(session->job->findings, out);
     output_flush(out);
 }
 
@@ -145,7 +149,8 @@ static int run(const Invocation *invocation, GError **error)
                                                        [VERDICT_HUNG] = EXIT_HUNG};
     const Print print = choose_format(invocation->json, error);
     g_autoptr(Session) session = print ? session_open(invocation, &(Interest){0}, snapshot, error) : NULL;
-    const Interest interest = {.depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .urgent = TRUE};
+    const Interest interest = {
+        .depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .usage = TRUE, .urgent = TRUE};
     g_autoptr(GPtrArray) tasks =
         session ? why_array_judge(session, invocation->arguments[0], interest) : NULL;
     if (!session || (!tasks && !session_select(session, invocation->arguments[0], interest, error)))
@@ -160,6 +165,8 @@ static int run(const Invocation *invocation, GError **error)
         return EXIT_USAGE;
     }
     add_exception(session, steps_worst(steps));
+    if (steps_worst(steps))
+        session_await_findings(session, !tasks && steps_worst(steps)->verdict->kind == VERDICT_PROGRESSING);
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     const Verdict *verdict = step ? step->verdict : fallback;

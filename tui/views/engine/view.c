@@ -33,6 +33,7 @@ Interest view_interest(const Dashboard *dashboard)
     Interest interest = {.job = job, .depth = job ? DEPTH_LIFE : DEPTH_NONE, .steps = job != NULL};
     if (view->type->want)
         view->type->want(view, &interest);
+    interest.usage = job || interest.nodes;
     return interest;
 }
 

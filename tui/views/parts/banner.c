@@ -7,6 +7,7 @@
 
 enum {
     VERDICT_LINES = 3,
+    FINDING_LINES = 2,
     ABSENT_LINES = 2,
     SCALE_WIDTH = 10,
     LEGEND_WIDTH = 60,   /* with less room beside the strip, its legend goes below */
@@ -58,11 +59,29 @@ void banner_add_verdict(Page *page, const View *view, const Step *step)
     }
 }
 
+void banner_add_finding(Page *page, const Finding *finding)
+{
+    page_add(page, STYLE_NOTICE, " %s ", finding->kind);
+    page_line(page, TONE_PLAIN, " %s", finding->message);
+}
+
+static void banner_paint_finding(const Job *job, Area *area)
+{
+    if (job->findings->len == 0)
+        return;
+    g_autoptr(Page) page = page_new();
+    if (job->findings->len > 1)
+        page_add(page, TONE_FAINT, " 1 of %u ", job->findings->len);
+    banner_add_finding(page, job->findings->pdata[0]);
+    page_paint_top(page, area, MIN(FINDING_LINES, area->height / SHARE_OF_HEIGHT));
+}
+
 void banner_paint_verdict(const View *view, const Step *step, Area *area)
 {
     g_autoptr(Page) page = page_new();
     banner_add_verdict(page, view, step);
     page_paint_top(page, area, MIN(VERDICT_LINES, area->height / SHARE_OF_HEIGHT));
+    banner_paint_finding(step->job, area);
 }
 
 static gboolean begins_node(const Step *step, guint number)

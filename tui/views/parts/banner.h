@@ -6,6 +6,9 @@
 /* Adds " HUNG for 42s " and the verdict's sentence, as one line. */
 void banner_add_verdict(Page *page, const View *view, const Step *step);
 
+/* Adds " imbalance " and its sentence, as one line. */
+void banner_add_finding(Page *page, const Finding *finding);
+
 /* These take their room off the top of `area`. */
 void banner_paint_verdict(const View *view, const Step *step, Area *area);
 void banner_paint_strip(View *view, const Step *step, gboolean named, Area *area);

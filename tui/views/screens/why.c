@@ -55,6 +55,8 @@ static void add_evidence(Page *page, const Verdict *verdict)
 static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, int width)
 {
     banner_add_verdict(page, view, step);
+    for (guint i = 0; waits && i < step->job->findings->len; i++)
+        banner_add_finding(page, step->job->findings->pdata[i]);
     if (step->verdict && step_live_ranks(step)) {
         add_verdict(page, view, step->verdict);
         if (waits)

@@ -1,0 +1,13 @@
+/* Findings in the output of why and profile. */
+#pragma once
+
+#include "tui/cli/session.h"
+
+/* For a job in focus with `usage`: waits until its nodes have told their load and, if `patient`, for as much
+ * of the window as a finding seems to need. Then the job's findings are fresh. Its verdicts stay as they
+ * were.
+ */
+void session_await_findings(const Session *session, gboolean patient);
+
+/* Appends a printable line for each Finding. */
+void findings_format(const GPtrArray *findings, GString *out);
