@@ -1,14 +1,11 @@
-/* read_mpi PID...: prints all that the agent's reader tells of each process, as a line of JSON. */
+/* read_mpi SECONDS PID...: prints all that the agent's reader tells of each process, as a line of JSON. As an
+ * agent would, it first watches them for that long, to learn whether they may be stopped. */
 #include "backend/agent/mpi_reader.h"
 #include "backend/protocol/json_writer.h"
 #include "backend/system/proc.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
-
-enum {
-    WATCH_MICROSECONDS = 500 * 1000, /* an agent too has watched a rank before it reads it */
-};
 
 static void write_ranks(JsonWriter *json, const char *key, const RankSet *ranks)
 {
@@ -82,21 +79,21 @@ static void print_state(const MpiState *state, gint64 microseconds, gint64 used)
 
 int main(int argc, char **argv)
 {
-    const guint count = (guint)argc - 1;
+    const guint count = (guint)argc - 2;
     Capturer *capturer = capturer_new();
     MpiReader *reader = mpi_reader_new(capturer);
     g_autofree Tracee **tracees = g_new0(Tracee *, count);
     g_autofree pid_t *pids = g_new0(pid_t, count);
     for (guint i = 0; i < count; i++) {
         ProcStat stat = {0};
-        pids[i] = (pid_t)g_ascii_strtoll(argv[i + 1], NULL, 10);
+        pids[i] = (pid_t)g_ascii_strtoll(argv[i + 2], NULL, 10);
         proc_stat(pids[i], 0, &stat);
         Capture capture = {.tracee = tracees[i] = tracee_new(capturer, pids[i], stat.start_time)};
         capture_run(capturer, &capture, 1, 1);
         capture_clear(&capture);
         tracee_risk_of_stop(tracees[i], pids[i]);
     }
-    g_usleep(WATCH_MICROSECONDS);
+    g_usleep((gulong)(g_ascii_strtod(argv[1], NULL) * G_USEC_PER_SEC));
     for (guint i = 0; i < count; i++) {
         const gint64 start = g_get_monotonic_time();
         const gint64 used = processor_microseconds();

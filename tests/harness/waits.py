@@ -44,7 +44,8 @@ class Truth:
 class Script:
     """Rank R ends in calls[R]. Nothing that is sent is ever received, and each collective has one rank in it."""
 
-    def __init__(self, calls, seed, nap=2000):
+    def __init__(self, calls, seed, nap=2000, connect=False):
+        """With `connect`, each rank first hears from every other: over OFI, a first send waits for its peer."""
         self.random = random.Random(seed)
         self.size, self.nap = len(calls), nap
         self.lines = []
@@ -52,7 +53,7 @@ class Script:
         self.groups = [[list(range(self.size))] * self.size]  # by communicator and rank: the world's ranks in it
         self.peers = list(self.groups)
         self.free = [0]  # communicators that no collective has taken
-        self.tags = self.random.sample([*range(0, 20, 2), *range(20, 32000, 274)], 120)
+        self.tags = self.random.sample([*range(0, 20, 2), *range(20, 32000, 374), *range(32800, 500_000, 9346)], 120)
         for _ in range(sum(call in COLLECTIVES + NONBLOCKING for call in calls) - 1 + self.random.choice([0, 1, 1])):
             self._split(1)
         if self.size >= 4 and self.random.random() < 0.5:
@@ -62,7 +63,7 @@ class Script:
         for _ in range(4):
             self._use_requests()
         for rank in range(self.size):
-            self._add(rank, "barrier")
+            self._add(rank, *("alltoall", 0, 0, 0, 5000) if connect else ["barrier"])
         for rank, call in enumerate(calls):
             self._end(rank, call)
 
@@ -113,7 +114,7 @@ class Script:
         while operation == "sendrecv" and self.peers[comm] is not self.groups[comm]:
             comm -= 1
         peers = self.peers[comm][rank]
-        tag, size = self.tags.pop(), self.random.choice([4, 8])
+        tag, size = self.tags.pop(), self.random.choice([4, 8, 12])
         large = operation in ("send", "isend") or self.random.random() < 0.3
         count = self.random.randrange(1, 40) + LARGE * large
         index = self.random.choice([i for i, peer in enumerate(peers) if peer != rank])
@@ -183,6 +184,7 @@ def _could_be(read, true):
 
 
 def _check_messages(truth, state, names, wrong, missing):
+    claims_all = state["call"] and not state["partial"]  # with no call, it may still be on its way there
     left = truth.messages + truth.may_be_pending
     read = [Message(**{**each, "communicator": names[each["communicator"]]}) for each in state["messages"]]
     for message in sorted(read, key=lambda each: sum(value in (UNKNOWN, None) for value in each)):
@@ -192,14 +194,14 @@ def _check_messages(truth, state, names, wrong, missing):
             continue
         true = max(fitting, key=lambda each: each.awaited == message.awaited)
         left.remove(true)
-        if true.awaited and not message.awaited and not state["partial"]:
+        if true.awaited and not message.awaited and claims_all:
             wrong.append(f"not awaited: {true}")
         label = f"{'awaited' if true.awaited else 'other'} {true.kind}"
         missing += [f"{label}: {field}" for field, value, right in zip(Message._fields, message, true) if value != right]
     for true in left:
         if true in truth.messages:
             missing.append(f"{'awaited' if true.awaited else 'other'} {true.kind}")
-            if true.awaited and not state["partial"]:
+            if true.awaited and claims_all:
                 wrong.append(f"left out, and not said to be: {true}")
 
 
@@ -219,8 +221,6 @@ def check(script, rank, state):
             missing.append(field)
         elif value != getattr(truth, field):
             wrong.append(f"{field} {value}")
-    if not state["partial"] and state["call"] is None and truth.call and truth.operation not in LOOPS:
-        wrong.append("said to wait for nothing")
     if not state["partial"] and state["call"] and state["any"] != truth.operation.endswith(("any", "some")):
         wrong.append("any")
     missing += ["the whole wait"] * state["partial"] + ["the whole queue"] * (not state["queue_read"])
@@ -235,8 +235,8 @@ def _reader():
     return copy.with_suffix(".new").replace(copy)
 
 
-def read_states(host, pids):
-    return [json.loads(line) for line in host.run(_reader(), *pids).stdout.splitlines()]
+def read_states(host, pids, watch=0.5, wrapper=()):
+    return [json.loads(line) for line in host.run(*wrapper, _reader(), watch, *pids).stdout.splitlines()]
 
 
 @contextlib.contextmanager

@@ -17,7 +17,8 @@ enum {
     REPLICA_PAGE_LIMIT = 8192,
     REPLICA_REGISTER_COUNT = 17,
     REPLICA_VECTORS_SIZE = 416,    /* the registers in an FXSAVE area */
-    REPLICA_WINDOW_DESCRIPTOR = 1, /* which it closes once it has mapped that */
+    REPLICA_WINDOW_DESCRIPTOR = 1, /* it starts with these two as well, and closes them */
+    REPLICA_PROGRAM_DESCRIPTOR = 2,
 };
 
 /* All the memory that the job's code can have. It is shared with the agent alone, which fills it. The replica

@@ -17,8 +17,6 @@
 enum {
     MEMORY_LIMIT = 128 << 20,
     PROCESSOR_SECONDS = 5,
-    OLD_DESCRIPTOR_LIMIT = 1024,
-    CLOSE_RANGE = 436, /* which older headers do not name */
 };
 
 #define USER_SPACE_END UINT64_C(0x7ffffffff000)
@@ -85,10 +83,9 @@ long seal(const Order *order)
     /* After the change of user, which would undo it. Until now the agent's end closed the socket. */
     kernel(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0);
     kernel(SYS_prctl, PR_SET_NAME, (long)"ranktop-replica", 0);
-    kernel(SYS_chdir, (long)"/", 0, 0);
-    if (kernel(CLOSE_RANGE, 1, ~0U, 0) != 0)
-        for (long fd = 1; fd < OLD_DESCRIPTOR_LIMIT; fd++)
-            kernel(SYS_close, fd, 0, 0);
+
+    kernel(SYS_close, REPLICA_WINDOW_DESCRIPTOR, 0, 0);
+    kernel(SYS_close, REPLICA_PROGRAM_DESCRIPTOR, 0, 0);
     limit(RLIMIT_AS, MEMORY_LIMIT);
     limit(RLIMIT_CPU, PROCESSOR_SECONDS);
     limit(RLIMIT_CORE, 1); /* too little for a core file, and unlike 0 it also stops a piped one */

@@ -239,6 +239,7 @@ static gboolean is_more_like(const Form *form, const Form *other, const guint64 
     return lead > 0;
 }
 
+/* UCX's flags tell a request's kind, and that of a blocking call is little like the samples. */
 const Form *form_choose(const Form *forms, guint count, const MpiLibrary *library, const Specimen *specimen)
 {
     guint64 shapes[FORM_SHAPE_LIMIT];
@@ -249,7 +250,7 @@ const Form *form_choose(const Form *forms, guint count, const MpiLibrary *librar
         for (guint j = 0; best && j < count; j++)
             best = i == j || is_more_like(&forms[i], &forms[j], shapes);
         if (best)
-            return fits(&forms[i], shapes) ? &forms[i] : NULL;
+            return library->ucx.pool || fits(&forms[i], shapes) ? &forms[i] : NULL;
     }
     return NULL;
 }

@@ -120,17 +120,23 @@ static gboolean knows_requests(const MpiLibrary *library)
            replica_word(library->replica, null + REQUEST_COMPLETE_AT) == REQUEST_COMPLETED;
 }
 
-/* A class starts with a pointer to its name: "mca_pml_ob1_send_request_t". FALSE for anything but a request.
- */
-static gboolean read_class(const MpiLibrary *library, guint64 class, RequestState *state)
+/* A class starts with a pointer to its name, such as "mca_pml_ob1_send_request_t". */
+static gboolean class_is(const MpiLibrary *library, guint64 class, const char *word)
 {
     char name[48] = "";
     Target *memory = replica_memory(library->replica);
-    if (!replica_is_data(library->replica, class) ||
-        !memory->read(memory, replica_word(library->replica, class), name, sizeof name - 1))
-        return FALSE;
-    *state = strstr(name, "_send_") ? REQUEST_SEND : strstr(name, "_recv_") ? REQUEST_RECEIVE : REQUEST_OTHER;
-    return strstr(name, "request") != NULL;
+    return replica_is_data(library->replica, class) &&
+           memory->read(memory, replica_word(library->replica, class), name, sizeof name - 1) &&
+           strstr(name, word);
+}
+
+/* FALSE for anything but a request's. */
+static gboolean read_class(const MpiLibrary *library, guint64 class, RequestState *state)
+{
+    *state = class_is(library, class, "_send_")   ? REQUEST_SEND
+             : class_is(library, class, "_recv_") ? REQUEST_RECEIVE
+                                                  : REQUEST_OTHER;
+    return class_is(library, class, "request");
 }
 
 static LibraryRequest read_request(const MpiLibrary *library, guint64 object)
@@ -227,8 +233,7 @@ static gboolean list_requests(MpiLibrary *library, const CallFrames *frames, GAr
 static gboolean is_datatype(MpiLibrary *library, guint64 handle)
 {
     return replica_is_data(library->replica, handle) &&
-           replica_word(library->replica, handle) ==
-               replica_word(library->replica, library->constants[CONSTANT_BYTE]);
+           class_is(library, replica_word(library->replica, handle), "_datatype_t");
 }
 
 const Family open_mpi_family = {

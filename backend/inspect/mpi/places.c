@@ -8,6 +8,7 @@ enum {
     PUSHED_SIZE = 6 * WORD, /* the arguments that a caller passes on the stack */
     OBJECT_BEFORE = 128,
     OBJECT_AFTER = 640,
+    OBJECT_HEAD = 32,
     DIRECT = G_MININT16,
     SMALL_BYTES = 4096,
     LARGE_BYTES = 128 * 1024,
@@ -143,13 +144,24 @@ static void search_frame(Evidence *evidence, const MpiLibrary *library, const Ca
     }
 }
 
-static void weed(Evidence *evidence, const MpiLibrary *library, const FrameSite *site, Argument argument,
-                 gint64 value)
+/* An object that the real call points to as well is not the call's own. Far into it, the replay may have
+ * filled a cache, or a neighbour on the heap, that the real call never wrote. */
+static gboolean is_chance(const MpiLibrary *library, const FrameSite *site, const FrameSite *real,
+                          Argument argument, Place place)
+{
+    return argument > ARGUMENT_COMM_OBJECT && place.offset != DIRECT &&
+           (place.offset < 0 || place.offset >= OBJECT_HEAD) &&
+           slot_word(library, site, place.slot) == slot_word(library, real, place.slot);
+}
+
+static void weed(Evidence *evidence, const MpiLibrary *library, const FrameSite *site, const FrameSite *real,
+                 Argument argument, gint64 value)
 {
     guint kept = 0;
     for (guint i = 0; i < evidence->places->len; i++) {
         const Place place = g_array_index(evidence->places, Place, i);
-        if (value_at(library, site, argument, place) == value)
+        if (value_at(library, site, argument, place) == value &&
+            !is_chance(library, site, real, argument, place))
             g_array_index(evidence->places, Place, kept++) = place;
     }
     g_array_set_size(evidence->places, kept);
@@ -166,7 +178,7 @@ static void note(Evidence *evidence, const MpiLibrary *library, const Arguments 
     evidence->large |= arguments->of[ARGUMENT_SEND_BYTES] >= LARGE_BYTES;
 }
 
-void places_learn(Places *places, const MpiLibrary *library, const CallFrames *frames,
+void places_learn(Places *places, const MpiLibrary *library, const CallFrames *frames, const CallFrames *real,
                   const Arguments *arguments)
 {
     places->collective = arguments->of[ARGUMENT_SEND_PEER] == ARGUMENT_NONE;
@@ -178,7 +190,8 @@ void places_learn(Places *places, const MpiLibrary *library, const CallFrames *f
                 continue;
             if (is_new)
                 all[argument] = (Evidence){g_array_new(FALSE, FALSE, sizeof(Place)), arguments->of[argument]};
-            weed(&all[argument], library, &frames->sites[frame], argument, arguments->of[argument]);
+            weed(&all[argument], library, &frames->sites[frame], &real->sites[frame], argument,
+                 arguments->of[argument]);
             note(&all[argument], library, arguments, argument);
         }
         if (is_new)
@@ -206,6 +219,11 @@ static gboolean is_enough(const Places *places, const MpiLibrary *library, guint
 static void cast(Ballot *ballot, gint64 value, guint weight)
 {
     ballot->total += weight;
+    ballot->disputed |= weight > WEIGHT_INNER_SLOT && ballot->firm && ballot->firm_value != value;
+    if (weight > WEIGHT_INNER_SLOT) {
+        ballot->firm = TRUE;
+        ballot->firm_value = value;
+    }
     for (guint i = 0; i < G_N_ELEMENTS(ballot->values); i++)
         if (ballot->weights[i] == 0 || ballot->values[i] == value) {
             ballot->values[i] = value;
@@ -234,7 +252,8 @@ void places_vote(const Places *places, const MpiLibrary *library, const CallFram
 gint64 ballot_winner(const Ballot *ballot)
 {
     for (guint i = 0; i < G_N_ELEMENTS(ballot->values); i++)
-        if (3 * ballot->weights[i] > 2 * ballot->total)
+        if (3 * ballot->weights[i] > 2 * ballot->total && !ballot->disputed &&
+            (!ballot->firm || ballot->firm_value == ballot->values[i]))
             return ballot->values[i];
     return ARGUMENT_NONE;
 }

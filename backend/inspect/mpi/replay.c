@@ -148,7 +148,7 @@ guint replay(MpiLibrary *library, const BlockedCall *call, const Arguments *argu
     Arguments given = *arguments;
     for (Argument argument = 0; argument < ARGUMENT_LIMIT; argument++)
         given.of[argument] = signature_has(signature, argument) ? given.of[argument] : ARGUMENT_NONE;
-    places_learn(places, library, &frames, &given);
+    places_learn(places, library, &frames, &call->frames, &given);
     replica_restore(library->replica);
     return frames.depth;
 }

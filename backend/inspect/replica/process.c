@@ -1,17 +1,16 @@
 #include "backend/inspect/replica/process.h"
 
+#include "backend/system/subprocess.h"
 #include "rmgr/base/error.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
@@ -42,63 +41,61 @@ static gboolean find_owner(pid_t original, Order *order, GError **error)
     return TRUE;
 }
 
-/* 0, or an errno. */
-static int spawn(int socket, int window, pid_t *pid)
+static gboolean refuse(GError **error, const char *what, int cause)
 {
-    const int program = memfd_create("ranktop-replica", MFD_CLOEXEC);
-    if (program < 0)
-        return errno;
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", program);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, 0);
-    posix_spawn_file_actions_adddup2(&actions, window, REPLICA_WINDOW_DESCRIPTOR);
-    const int error =
-        write(program, replica_program, replica_program_size) < 0
-            ? errno
-            : posix_spawn(pid, path, &actions, NULL, (char *[]){"ranktop-replica", NULL}, (char *[]){NULL});
-    posix_spawn_file_actions_destroy(&actions);
-    close(program);
-    return error;
+    return fail(error, RANKTOP_ERROR_DENIED, "this node does not let a replica %s: %s", what,
+                g_strerror(cause));
 }
 
-static int start_with(ReplicaProcess *process, int window)
+/* Its descriptors are its socket, its window and its program, in that order. Returns 0, or an errno. */
+static int make_streams(ReplicaProcess *process, int *streams)
 {
-    void *mapped = ftruncate(window, sizeof(ReplicaWindow)) == 0
-                       ? mmap(NULL, sizeof(ReplicaWindow), PROT_READ | PROT_WRITE, MAP_SHARED, window, 0)
-                       : MAP_FAILED;
-    if (mapped == MAP_FAILED)
-        return errno;
-    process->window = mapped;
+    /* Such memory counts as a file, and to pass the limit on those would bring a fatal signal. */
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(ReplicaWindow))
+        return EFBIG;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return errno;
     process->socket = ends[0];
-    const int error = spawn(ends[1], window, &process->pid);
-    close(ends[1]);
-    return error;
-}
-
-static int start(ReplicaProcess *process)
-{
-    /* Memory like this counts as a file, and to pass that limit would bring a fatal signal. */
-    struct rlimit file_size;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(ReplicaWindow))
-        return EFBIG;
-    const int window = memfd_create("ranktop-replica", MFD_CLOEXEC);
-    if (window < 0)
+    streams[0] = ends[1];
+    const int window = streams[REPLICA_WINDOW_DESCRIPTOR] = memfd_create("ranktop-replica", MFD_CLOEXEC);
+    const int program = streams[REPLICA_PROGRAM_DESCRIPTOR] = memfd_create("ranktop-replica", MFD_CLOEXEC);
+    if (window < 0 || program < 0 || ftruncate(window, sizeof(ReplicaWindow)) != 0 ||
+        write(program, replica_program, replica_program_size) < 0)
         return errno;
-    const int error = start_with(process, window);
-    close(window);
-    return error;
+    void *mapped = mmap(NULL, sizeof(ReplicaWindow), PROT_READ | PROT_WRITE, MAP_SHARED, window, 0);
+    if (mapped == MAP_FAILED)
+        return errno;
+    process->window = mapped;
+    return 0;
 }
 
-static int seal(ReplicaProcess *process, const Order *order)
+static gboolean start(ReplicaProcess *process, GError **error)
+{
+    int streams[SUBPROCESS_STREAMS] = {-1, -1, -1};
+    const int cause = make_streams(process, streams);
+    const Subprocess subprocess = {.argv = (const char *const[]){"/proc/self/fd/2", "ranktop-replica", NULL},
+                                   .environment = (char *[]){NULL},
+                                   .directory = "/",
+                                   .streams = streams,
+                                   .orphan_signal = SIGKILL};
+    if (cause)
+        refuse(error, "start", cause);
+    else if (!(process->pid = subprocess_start(&subprocess, error)))
+        g_prefix_error(error, "this node does not let a replica start: ");
+    for (guint i = 0; i < G_N_ELEMENTS(streams); i++)
+        if (streams[i] >= 0)
+            close(streams[i]);
+    return process->pid != 0;
+}
+
+static gboolean seal(ReplicaProcess *process, const Order *order, GError **error)
 {
     ReplicaReport report;
     if (!replica_process_ask(process, order, &report, g_get_monotonic_time() + START_MICROSECONDS))
-        return ETIMEDOUT;
-    return (int)report.value;
+        return fail(error, RANKTOP_ERROR_FAILED, "its replica gave no sign of life");
+    return report.event == REPLICA_DONE || refuse(error, "seal itself", (int)report.value);
 }
 
 ReplicaProcess *replica_process_new(pid_t original, GError **error)
@@ -112,12 +109,8 @@ ReplicaProcess *replica_process_new(pid_t original, GError **error)
         return NULL;
     ReplicaProcess *process = g_new(ReplicaProcess, 1);
     *process = (ReplicaProcess){.socket = -1};
-    const int start_error = start(process);
-    const int cause = start_error ? start_error : seal(process, &order);
-    if (!cause)
+    if (start(process, error) && seal(process, &order, error))
         return process;
-    fail(error, RANKTOP_ERROR_DENIED, "this node does not let a replica %s: %s",
-         start_error ? "start" : "seal itself", g_strerror(cause));
     replica_process_free(process);
     return NULL;
 }
@@ -128,8 +121,7 @@ void replica_process_free(ReplicaProcess *process)
         return;
     if (process->pid > 0) {
         kill(process->pid, SIGKILL);
-        while (waitpid(process->pid, NULL, 0) < 0 && errno == EINTR)
-            continue;
+        subprocess_reap(process->pid, 0);
     }
     if (process->socket >= 0)
         close(process->socket);

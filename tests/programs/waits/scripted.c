@@ -1,5 +1,6 @@
 /* scripted FILE: each rank follows its lines of the file, "RANK OPERATION COMM PEER TAG COUNT SIZE".
  * Communicators are numbered as they are made, from the world's 0. A peer or tag of -1 is a wildcard.
+ * SIZE is of an element: 4, 8, or 12 for a type with gaps.
  * tests/harness/waits.py writes such files, and knows what the ranks then wait for. */
 #include <mpi.h>
 #include <stdio.h>
@@ -151,6 +152,9 @@ int main(int argc, char **argv)
     comms[comm_count++] = MPI_COMM_WORLD;
     out = calloc(ROOM, 1);
     in = calloc(ROOM, 1);
+    MPI_Datatype gapped;
+    MPI_Type_vector(3, 1, 2, MPI_INT, &gapped);
+    MPI_Type_commit(&gapped);
     FILE *script = fopen(argv[1], "r");
     int who, size;
     /* NOLINTNEXTLINE(cert-err34-c) */
@@ -161,7 +165,7 @@ int main(int argc, char **argv)
         comm = comms[comm_number];
         peer = peer < 0 ? MPI_ANY_SOURCE : peer;
         tag = tag < 0 ? MPI_ANY_TAG : tag;
-        type = size == sizeof(int) ? MPI_INT : MPI_DOUBLE;
+        type = size == sizeof(int) ? MPI_INT : size == sizeof(double) ? MPI_DOUBLE : gapped;
         set_up();
         begin();
         exchange();

@@ -16,7 +16,7 @@ program scripted
 #endif
   HANDLE(MPI_Comm) :: comms(0:255), comm
   HANDLE(MPI_Request) :: requests(4096)
-  HANDLE(MPI_Datatype) :: type
+  HANDLE(MPI_Datatype) :: type, gapped
   HANDLE(MPI_Message) :: message
   integer :: made = 0, begun = 0, rank, who, number, peer, tag, count, size, e, found, indexes(4096)
   integer, allocatable :: out(:), in(:)
@@ -27,6 +27,8 @@ program scripted
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, e)
   comms(0) = MPI_COMM_WORLD
   allocate (out(2**24), in(2**24))
+  call MPI_Type_vector(3, 1, 2, MPI_INTEGER, gapped, e)
+  call MPI_Type_commit(gapped, e)
   call get_command_argument(1, word)
   open (10, file=word, action='read')
   do
@@ -38,6 +40,7 @@ program scripted
     if (tag < 0) tag = MPI_ANY_TAG
     type = MPI_DOUBLE_PRECISION
     if (size == 4) type = MPI_INTEGER
+    if (size == 12) type = gapped
     if (any(word == [character(10) :: 'split', 'dup', 'inter'])) made = made + 1
     if (any(word == [character(10) :: 'isend', 'issend', 'irecv', 'ssend_init', 'recv_init', 'ibarrier', &
                      'iallreduce', 'null'])) begun = begun + 1

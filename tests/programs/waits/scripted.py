@@ -10,6 +10,7 @@ from mpi4py import MPI
 
 rank = MPI.COMM_WORLD.rank
 comms, requests = [MPI.COMM_WORLD], []
+kinds = {4: MPI.INT, 8: MPI.DOUBLE, 12: MPI.INT.Create_vector(3, 1, 2).Commit()}
 out, into = mmap.mmap(-1, 64 << 20), mmap.mmap(-1, 64 << 20)
 
 
@@ -21,7 +22,7 @@ def started(request):
 def act(word, number, peer, tag, count, size):
     comm = comms[number]
     peer, tag = MPI.ANY_SOURCE if peer < 0 else peer, MPI.ANY_TAG if tag < 0 else tag
-    kind = MPI.INT if size == 4 else MPI.DOUBLE
+    kind = kinds[size]
     sent, received = [out, count, kind], [into, count, kind]
 
     def poll(ask):
