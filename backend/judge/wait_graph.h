@@ -46,9 +46,11 @@ typedef struct {
     GHashTable *communicators;
 } WaitGraph;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot have them */
 #define EDGES_FOREACH(edge, graph, node)                                                                     \
     for (const Edge *edge = wait_graph_edges(graph, node); (edge) < wait_graph_edges(graph, (node) + 1);     \
          (edge)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 WaitGraph *wait_graph_new(const Step *step);
 void wait_graph_free(WaitGraph *graph); /* accepts NULL */
