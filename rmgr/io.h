@@ -16,6 +16,7 @@ typedef struct {
     const char *const *unset; /* the user's variables to drop, as for environment_drop; or NULL */
     const char *const *set;   /* "NAME=value", or NULL */
     const char *input;        /* its standard input, or NULL */
+    double timeout;           /* seconds, if it should be given up sooner than others; else 0 */
 } CommandRequest;
 
 typedef struct Io Io;

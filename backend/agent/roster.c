@@ -163,8 +163,9 @@ static Launch *describe(FoundLaunch *found, const Plan *plan)
         const char *value = process_variable(program, *name);
         if (!value)
             value = process_variable(task, *name);
-        if (value)
-            g_hash_table_insert(launch->variables, g_strdup(*name), g_strdup(value));
+        char *kept = value ? g_strdup(value) : launchers_recover(program, *name);
+        if (kept)
+            g_hash_table_insert(launch->variables, g_strdup(*name), kept);
     }
     return launch;
 }

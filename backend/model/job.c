@@ -142,10 +142,19 @@ void step_promote_duplicate(Step *step, guint number)
     }
 }
 
+/* The script of an inner job gives way only to what that job has launched. */
+static gboolean replaces_script(const Step *step, const Step *script)
+{
+    const gboolean inside =
+        g_str_equal(script->id, LAUNCH_BATCH) ||
+        (g_str_has_prefix(step->id, script->id) && strchr("/-", step->id[strlen(script->id)]));
+    return !step_is_script(step) && inside && step_live_ranks(step);
+}
+
 guint step_live_ranks(const Step *step)
 {
     for (guint i = 0; step_is_script(step) && i < step->job->steps->len; i++)
-        if (!step_is_script(step->job->steps->pdata[i]) && step_live_ranks(step->job->steps->pdata[i]))
+        if (replaces_script(step->job->steps->pdata[i], step))
             return 0;
     guint live = 0;
     for (RankState state = 0; state < RANK_STATE_COUNT; state++)

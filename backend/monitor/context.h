@@ -21,6 +21,7 @@ typedef struct {
     gint64 uid;         /* of context_user; -1 for root, who sees everyone's processes */
     gboolean everyone;  /* list all users' jobs */
     const char *sought; /* as in Query; interned */
+    const char *named;  /* the job on the command line, without its step; interned, or NULL */
     double active_at;   /* when someone was last at the keys */
     Host *here;
     GPtrArray *named_hosts; /* Host, from --hosts and --hostfile */

@@ -1,5 +1,6 @@
 #include "backend/monitor/find_job.h"
 
+#include "backend/monitor/nesting.h"
 #include "rmgr/base/error.h"
 
 enum {
@@ -193,7 +194,7 @@ Job *find_job(const JobFinder *finder, const char *typed, char **step, GError **
     if (!job && !cause && dot && dot[1]) {
         *dot = '\0';
         job = named_job(finder, id, &cause);
-        *step = job ? g_ascii_strdown(dot + 1, -1) : NULL;
+        *step = job ? nesting_spell_step(dot + 1) : NULL;
     }
     if (cause)
         g_propagate_error(error, g_error_copy(cause));

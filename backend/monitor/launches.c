@@ -1,6 +1,7 @@
 #include "backend/monitor/launches.h"
 
 #include "backend/monitor/free_jobs.h"
+#include "backend/monitor/nesting.h"
 #include "rmgr/launchers/launcher.h"
 
 /* One running launcher, with all that it started. */
@@ -168,11 +169,14 @@ static void name_step(NodeLaunch *local, StepNotes *notes)
     if (step_is_script(step)) {
         g_free(step->name);
         step->name = g_strdup(local->launch->program);
-        return;
     }
     const Scheduler *scheduler = pollers_scheduler(local->launches->pollers, step->job->universe);
     const gboolean has_steps = scheduler && scheduler->step_of;
-    g_autofree char *own = has_steps && !notes->named ? scheduler->step_of(local->launch->variables) : NULL;
+    g_autofree char *own = has_steps && !notes->named && !step_is_script(step)
+                               ? scheduler->step_of(local->launch->variables)
+                               : NULL;
+    if (!own && scheduler && !notes->named)
+        own = nesting_step_of(step->job, local->launch->variables);
     if (!own && *step->id)
         return;
     /* The first node's ranks of an mpirun are in no step of the scheduler's; other nodes may name it later.

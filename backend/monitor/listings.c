@@ -50,12 +50,21 @@ static gboolean merge_job(const MonitorContext *context, Universe *universe, Job
     return job->info.state != before;
 }
 
+static gboolean is_out_of_sight(const Job *job)
+{
+    const char *slash = strrchr(job->info.id, '/');
+    g_autofree char *id = slash ? g_strndup(job->info.id, (gsize)(slash - job->info.id)) : NULL;
+    const Job *outer = id ? universe_find_job(job->universe, id) : NULL;
+    return outer && outer->info.silent && !job_state_ended(outer->info.state);
+}
+
 static gboolean end_unlisted_jobs(const MonitorContext *context, const Universe *universe, GHashTable *seen)
 {
     gboolean changed = FALSE;
     for (guint i = 0; i < universe->jobs->len; i++) {
         Job *job = universe->jobs->pdata[i];
-        if (!job->listed || job_state_ended(job->info.state) || g_hash_table_contains(seen, job))
+        if (!job->listed || job_state_ended(job->info.state) || g_hash_table_contains(seen, job) ||
+            is_out_of_sight(job))
             continue;
         changed = TRUE;
         /* The row for an array's waiting tasks gets a new id whenever one of them starts. */

@@ -314,6 +314,12 @@ GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed)
     return find_array(monitor->context.model, typed);
 }
 
+void monitor_name_job(Monitor *monitor, const char *typed)
+{
+    g_autofree char *id = g_strstrip(g_strndup(typed, strcspn(typed, ".")));
+    monitor->context.named = g_intern_string(id);
+}
+
 gboolean monitor_widen(Monitor *monitor, const char *typed)
 {
     const char *sought = g_intern_string(typed);

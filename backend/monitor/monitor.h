@@ -68,6 +68,9 @@ Job *monitor_find_job(Monitor *monitor, const char *typed, char **step, GError *
  */
 GPtrArray *monitor_find_array(const Monitor *monitor, const char *typed);
 
+/* Tells which job the command line names, before the main loop runs. See nesting_find_job. */
+void monitor_name_job(Monitor *monitor, const char *typed);
+
 /* For an id that was not found: lists everyone's jobs from now on, and asks whether that job has ended. FALSE
  * if it did so already, or if the site's floor on polling would make that a long wait. */
 gboolean monitor_widen(Monitor *monitor, const char *typed);

@@ -1,6 +1,7 @@
 #include "backend/monitor/pollers.h"
 
 #include "backend/monitor/listings.h"
+#include "backend/monitor/nesting.h"
 #include "backend/monitor/questions.h"
 #include "rmgr/base/hostlist.h"
 
@@ -70,6 +71,7 @@ static Query wanted_query(const Poller *poller)
                    .nodes = context->interest.nodes,
                    .held_file = context->settings->held_file,
                    .sought = context->sought,
+                   .timeout = context->settings->timeout,
                    .name = poller->universe->heard_at == 0};
 }
 
@@ -384,20 +386,37 @@ static gboolean names_a_job(GHashTable *variables)
     return FALSE;
 }
 
+static Job *job_at(const Poller *poller, const char *id)
+{
+    return poller->scheduler->typed_path ? nesting_find_job(poller->universe, id, poller->context->named)
+                                         : universe_find_job(poller->universe, id);
+}
+
+static Job *poller_job_of(Pollers *pollers, Poller *poller, GHashTable *variables, double seen_at,
+                          gboolean *pending)
+{
+    g_autofree char *id = poller->scheduler->job_of ? poller->scheduler->job_of(variables) : NULL;
+    Job *job = id ? job_at(poller, id) : NULL;
+    /* The job may be newer than the listing; one that was asked for at about the same time settles it. */
+    if (id && !job && poller->answered_as_of < MAX(seen_at - LONGEST_WAIT_FOR_FLOOR, G_MINDOUBLE)) {
+        *pending = TRUE;
+        if (!poller->asking)
+            pollers_expect_change(pollers, poller->universe);
+    }
+    return job;
+}
+
+/* A scheduler whose jobs nest may itself run in another's job, so it has the first say. */
 Job *pollers_job_of(Pollers *pollers, GHashTable *variables, double seen_at, gboolean *pending)
 {
     *pending = !pollers->detected && names_a_job(variables);
-    for (guint i = 0; i < pollers->all->len; i++) {
-        Poller *poller = pollers->all->pdata[i];
-        g_autofree char *id = poller->scheduler->job_of ? poller->scheduler->job_of(variables) : NULL;
-        Job *job = id ? universe_find_job(poller->universe, id) : NULL;
-        if (job)
-            return job;
-        /* The job may be newer than the listing; one that was asked for at about the same time settles it. */
-        if (id && poller->answered_as_of < MAX(seen_at - LONGEST_WAIT_FOR_FLOOR, G_MINDOUBLE)) {
-            *pending = TRUE;
-            if (!poller->asking)
-                pollers_expect_change(pollers, poller->universe);
+    for (int nests = TRUE; nests >= FALSE && !*pending; nests--) {
+        for (guint i = 0; i < pollers->all->len; i++) {
+            Poller *poller = pollers->all->pdata[i];
+            const gboolean has_turn = (poller->scheduler->typed_path != NULL) == nests;
+            Job *job = has_turn ? poller_job_of(pollers, poller, variables, seen_at, pending) : NULL;
+            if (job)
+                return job;
         }
     }
     return NULL;
@@ -407,7 +426,7 @@ Job *pollers_enclosing_job(const Pollers *pollers)
 {
     for (guint i = 0; i < pollers->all->len; i++) {
         const Poller *poller = pollers->all->pdata[i];
-        Job *job = poller->enclosing ? universe_find_job(poller->universe, poller->enclosing) : NULL;
+        Job *job = poller->enclosing ? job_at(poller, poller->enclosing) : NULL;
         if (job && !job_state_ended(job->info.state))
             return job;
     }

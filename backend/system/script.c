@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LAUNCHERS "srun mpirun* mpiexec* orterun prte* hydra_* aprun blaunch pbsdsh"
+#define LAUNCHERS "srun mpirun* mpiexec* orterun prte* hydra_* aprun blaunch pbsdsh flux flux-job"
 
 enum {
     FAMILY_LIMIT = 4096,

@@ -20,7 +20,8 @@ typedef struct {
 
 static CommandResult *run_command(Io *io, const CommandRequest *request, GError **error)
 {
-    return subprocess_run(request, ((SystemIo *)io)->timeout, error);
+    const double usual = ((SystemIo *)io)->timeout;
+    return subprocess_run(request, request->timeout > 0 ? MIN(request->timeout, usual) : usual, error);
 }
 
 static gboolean read_part(int file, goffset offset, gsize most, GString *bytes)

@@ -28,7 +28,8 @@ typedef struct {
     GStrv aliases;     /* other ids that name it, as users type them or as job_of returns them */
     char *array;       /* the id of the array that it is a task of */
     guint array_tasks; /* how many waiting tasks this one record stands for; 0 for a single job */
-    char *leader;      /* for a later part of a heterogeneous job: the id of the first part */
+    char *leader;      /* the job that has its ranks: a heterogeneous job's first part, or an outer job */
+    gboolean silent;   /* the jobs inside it could not be listed; `reason` says why */
     char *cluster;     /* its cluster, where that is not the one that the scheduler's commands go to anyway */
     char *output_path; /* where its standard output goes, if the listing tells */
     char *spool_path;  /* where that is on its first node until it ends, if elsewhere */

@@ -76,11 +76,14 @@ static void script_free(gpointer script)
     g_free(script);
 }
 
-/* NULL unless the process is a batch script's shell, or has detached from one. */
-static BatchScript *script_begin(Census *census, const Process *process)
+/* NULL unless the process is a batch script's shell, or has detached from one. Where it is `placed`, only a
+ * launcher's daemon can start a script. */
+static BatchScript *script_begin(Census *census, const Process *process, gboolean placed)
 {
-    gboolean is_shell = FALSE;
-    char *key = process->foreign ? NULL : batch_key(process, &is_shell);
+    char *key = process->foreign ? NULL : launchers_script_key(process);
+    gboolean is_shell = key != NULL;
+    if (!key && !placed && !process->foreign)
+        key = batch_key(process, &is_shell);
     if (!key)
         return NULL;
     BatchScript *script = g_hash_table_lookup(census->scripts, key);
@@ -180,8 +183,8 @@ static void visit(Census *census, const Process *process, Heritage heritage)
         heritage.task->holds_ranktop |= ranktop;
     }
 
-    if (!heritage.placed && winner < 0)
-        heritage.script = script_begin(census, process);
+    BatchScript *begun = winner < 0 ? script_begin(census, process, heritage.placed) : NULL;
+    heritage.script = begun ? begun : heritage.script;
     if (heritage.script && !process->gone && !ranktop)
         heritage.script->holds_launcher |= daemon || winner >= 0;
     heritage.placed |= heritage.script || ranktop || winner >= 0;

@@ -32,6 +32,22 @@ const char *const *launchers_agreed_variables(void)
     return names;
 }
 
+char *launchers_recover(const Process *process, const char *name)
+{
+    char *value = NULL;
+    for (const Launcher *const *each = launchers_all(); *each && !value; each++)
+        value = (*each)->recover ? (*each)->recover(process, name) : NULL;
+    return value;
+}
+
+char *launchers_script_key(const Process *process)
+{
+    char *key = NULL;
+    for (const Launcher *const *each = launchers_all(); *each && !key; each++)
+        key = (*each)->script_key ? (*each)->script_key(process) : NULL;
+    return key;
+}
+
 void claim_clear(Claim *claim)
 {
     g_free(claim->key);

@@ -43,6 +43,12 @@ typedef struct {
     /* The shell of the batch job that the process comes from, if its variables tell; it may be that shell.
      * Such a shell has any rank's variables only from whoever submitted the job. */
     const Process *(*batch_shell)(const Process *process);
+
+    /* The value of a scheduler's variable that the launcher has kept from the process, or NULL. */
+    char *(*recover)(const Process *process, const char *name);
+
+    /* For the shell of a batch script that one of its daemons runs: the key of that script's launch. */
+    char *(*script_key)(const Process *process);
 } Launcher;
 
 /* The names of a rank's variables. */
@@ -61,6 +67,10 @@ const char *const *launcher_names(void);
 
 /* The rendezvous settings on which all nodes of a launch must agree, NULL-terminated. */
 const char *const *launchers_agreed_variables(void);
+
+/* As the first launcher to answer has it; NULL if none does. The caller frees. */
+char *launchers_recover(const Process *process, const char *name);
+char *launchers_script_key(const Process *process);
 
 void claim_clear(Claim *claim);
 

@@ -16,6 +16,7 @@ typedef struct {
      * job as it ends looks up how those ended. */
     const char *const *expected;
     const char *sought; /* an id as the user typed it, which no listing had and may have ended; or NULL */
+    double timeout;     /* seconds after which the scheduler counts as down */
 } Query;
 
 typedef enum {
@@ -73,6 +74,9 @@ typedef struct {
     /* From those variables, the id or an alias of the job, and the step's id; NULL if they give none. */
     char *(*job_of)(GHashTable *variables);
     char *(*step_of)(GHashTable *variables);
+    /* Only where jobs hold jobs, and job_of gives a path from the outermost, "OUTER/INNER": such a path as
+     * typed, in job_of's spelling; NULL if it is none. */
+    char *(*typed_path)(const char *typed);
 
     /* The nodes (NodeInfo) of the allocation that ranktop itself runs in, in order, with their slots.
      * NULL without an error when it runs in none. */

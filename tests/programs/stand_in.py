@@ -8,6 +8,7 @@ the longest start of the command line. Each call is added to the file `calls` th
 import getopt
 import json
 import os
+import signal
 import sys
 
 # Short flags, then long ones. Each is in the command's manual, source or --help; those of RMS are the ones that padb
@@ -30,6 +31,8 @@ FLAGS = {
     "flux resource list": ("s:o:ni:q:", ["states=", "format=", "no-header"]),
     "flux cancel": ("u:S:m:nq", ["all", "message="]),
     "flux proxy": ("fn", ["force", "nohup"]),
+    "flux --parent cancel": ("", []),
+    "flux job info": ("ob", ["original", "base"]),
     "flux getattr": ("", []),
     "mpdlistjobs": ("u:a:j:", ["sss"]),
     "mpdkilljob": ("a:", []),
@@ -66,6 +69,8 @@ def main():
         print(f"{name}: {error}", file=sys.stderr)
         return 2
     status, text = script["answers"][max(filter(line.startswith, script["answers"]), key=len)]
+    if status == "frozen":
+        signal.pause()
     (sys.stderr if status else sys.stdout).buffer.write(text.encode(errors="surrogateescape"))
     return status
 

@@ -80,6 +80,7 @@ Session *session_open(const Invocation *invocation, const Interest *interest, co
     /* A process is found without the scheduler, which may be slow or down. */
     const char *job = invocation->argument_count == 1 ? invocation->arguments[0] : "";
     const gboolean is_process = g_ascii_strncasecmp(job, "pid:", strlen("pid:")) == 0;
+    monitor_name_job(monitor, job);
     session_wait(is_process ? local_jobs_known : jobs_known, monitor, STAGES * invocation->settings->timeout);
     return session;
 }

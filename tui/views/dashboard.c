@@ -254,6 +254,7 @@ gboolean dashboard_run(Monitor *monitor, const char *job, GError **error)
     view_push(dashboard, &jobs_view, &(Scope){0});
     const Listener listener = {.changed = on_change, .data = &run};
     monitor_add_listener(monitor, &listener);
+    monitor_name_job(monitor, job ? job : "");
 
     paint(&run);
     while (!run.finished)

@@ -194,11 +194,28 @@ static gboolean act(View *view, Verb verb)
     return verb == VERB_ENTER;
 }
 
+/* The ranks of a job inside another are a step of that one. */
+static Scope scope_of_row(Job *job)
+{
+    const char *leader = job->info.leader;
+    Job *outer = leader && job->steps->len == 0 && job_state_has_processes(job->info.state)
+                     ? universe_find_job(job->universe, leader)
+                     : NULL;
+    const char *slash = outer && g_str_has_prefix(job->info.id, leader) ? strchr(job->info.id, '/') : NULL;
+    const char *id = slash ? slash + 1 : job->info.id;
+    for (guint i = 0; outer && i < outer->steps->len; i++) {
+        const Step *step = outer->steps->pdata[i];
+        if (step_live_ranks(step) && g_str_has_prefix(step->id, id) && strchr("/-", step->id[strlen(id)]))
+            return (Scope){.universe = job->universe, .job = outer, .step = g_intern_string(step->id)};
+    }
+    return scope_of_job(outer ? outer : job);
+}
+
 static void select_job(View *view, Scope *scope)
 {
     Job *job = table_current(view->table);
     if (job && !fold_of_row(view, job))
-        *scope = scope_of_job(job);
+        *scope = scope_of_row(job);
 }
 
 /* Appends a job, or an array's tasks that have not ended, unless `seen` has them. */
