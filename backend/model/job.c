@@ -292,8 +292,14 @@ Job *job_new(Universe *universe)
     return job;
 }
 
+gboolean job_ended_lately(const Job *job, gint64 now)
+{
+    return job_state_ended(job->info.state) && job->info.ended_at > now - ENDED_LATELY_SECONDS;
+}
+
 void job_free(Job *job)
 {
+    end_report_free(job->end_report);
     job_info_clear(&job->info);
     job_forget_hosts(job);
     g_ptr_array_unref(job->hosts);

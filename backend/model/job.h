@@ -2,6 +2,7 @@
  * All text is raw: pass it through text_printable on its way to a terminal. */
 #pragma once
 
+#include "backend/model/end_report.h"
 #include "backend/model/look.h"
 #include "backend/model/usage.h"
 #include "backend/model/variable.h"
@@ -108,6 +109,8 @@ struct Job {
     JobUsage usage;      /* this and the findings are kept while it is in the focus of an interest in usage */
     GPtrArray *findings; /* Finding, the most pressing first */
     GArray *memory_history; /* MemoryReading of usage.memory_kb, oldest first; or NULL */
+    EndReport *end_report;  /* NULL until asked for, once it has ended */
+    gboolean explaining;    /* its output is being read for that */
 };
 
 /* RANK_UNKNOWN for NULL. A live rank also turns unknown when its host is lost, and keeps its stale stack. */
@@ -158,6 +161,9 @@ Step *job_worst_step(const Job *job);
 
 /* The same among these steps; `steps` may be NULL. */
 Step *steps_worst(const GPtrArray *steps);
+
+/* Whether it ended within a day before `now`, in seconds since the epoch. */
+gboolean job_ended_lately(const Job *job, gint64 now);
 
 Job *job_new(Universe *universe);
 void job_free(Job *job);

@@ -164,6 +164,8 @@ Job *universe_put_job(Universe *universe, JobInfo *info)
         job->info.started_at && info->started_at != job->info.started_at && !job_state_ended(info->state);
     if (!info->output_path && !another_run)
         info->output_path = g_steal_pointer(&job->info.output_path);
+    if (!info->error_path && !another_run)
+        info->error_path = g_steal_pointer(&job->info.error_path);
     job_info_clear(&job->info);
     job->info = *info;
     *info = (JobInfo){0};

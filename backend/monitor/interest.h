@@ -16,6 +16,7 @@ typedef struct {
     gboolean nodes;           /* ask schedulers for their nodes */
     gboolean steps;           /* ask schedulers for their steps */
     gboolean usage;           /* the load of every node that has an agent; the job's usage and findings */
+    gboolean ended;           /* ask their histories, once, for the jobs that ended lately */
     gboolean urgent;          /* someone waits for the answer: look as often and as widely as is useful */
     gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
     gboolean schedulers_only; /* start no agent, not even on this machine */

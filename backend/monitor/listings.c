@@ -17,6 +17,7 @@ static void forget_run(Job *job)
                 rank_set_look(step_rank(step, number), &(Look){.state = RANK_ABORTED});
     }
     job_forget_hosts(job);
+    g_clear_pointer(&job->end_report, end_report_free);
 }
 
 static void move_job(const MonitorContext *context, Job *job, JobState from, JobState to)
@@ -41,7 +42,10 @@ static gboolean merge_job(const MonitorContext *context, Universe *universe, Job
     g_hash_table_add(seen, job);
     if (restarted)
         forget_run(job);
-    if (universe->heard_at == 0)
+    const gint64 began = model_wall_time(context->model) - (gint64)model_now(context->model);
+    const gboolean is_history =
+        !old && job_state_ended(job->info.state) && job->info.ended_at && job->info.ended_at < began;
+    if (universe->heard_at == 0 || is_history)
         job->listed = !job_state_ended(job->info.state);
     else if (job->info.state != before)
         move_job(context, job, before, job->info.state);

@@ -388,27 +388,47 @@ void monitor_fetch_perf(Monitor *monitor)
     ask_all_agents(monitor, REQUEST_PERF);
 }
 
-static void on_output_path(Job *job, const char *path, gpointer data)
+static char **path_of(Job *job, JobStream stream)
+{
+    return stream == STREAM_ERROR ? &job->info.error_path : &job->info.output_path;
+}
+
+static void on_output_path(Job *job, JobStream stream, const char *path, gpointer data)
 {
     Monitor *monitor = data;
-    if (!job->info.output_path)
-        job->info.output_path = g_strdup(path);
+    if (!*path_of(job, stream))
+        *path_of(job, stream) = g_strdup(path);
     monitor->output_questions--;
     context_touch(&monitor->context);
 }
 
-void monitor_fetch_output_path(Monitor *monitor, Job *job)
+static void fetch_path(Monitor *monitor, Job *job, JobStream stream)
 {
     const Scheduler *scheduler = monitor->pollers ? pollers_scheduler(monitor->pollers, job->universe) : NULL;
-    if (job->info.output_path || !scheduler || !scheduler->output_path)
+    if (*path_of(job, stream) || !scheduler || !scheduler->output_path)
         return;
     monitor->output_questions++;
-    ask_output_path(&monitor->context, scheduler, job, on_output_path, monitor);
+    ask_output_path(&monitor->context, scheduler, job, stream, on_output_path, monitor);
+}
+
+void monitor_fetch_output_path(Monitor *monitor, Job *job)
+{
+    fetch_path(monitor, job, STREAM_OUTPUT);
+}
+
+void monitor_fetch_error_path(Monitor *monitor, Job *job)
+{
+    fetch_path(monitor, job, STREAM_ERROR);
 }
 
 gboolean monitor_fetching_output_paths(const Monitor *monitor)
 {
     return monitor->output_questions > 0;
+}
+
+void monitor_touch(Monitor *monitor)
+{
+    context_touch(&monitor->context);
 }
 
 void monitor_emit(Monitor *monitor, const Event *event)

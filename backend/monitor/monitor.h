@@ -93,8 +93,12 @@ void monitor_fetch_cores(Monitor *monitor);
 /* Likewise `perf_known` and `perf_refusal`. */
 void monitor_fetch_perf(Monitor *monitor);
 
-/* Fills job->info.output_path if it can be learnt; listeners hear of it. */
+/* Fills job->info.output_path, or error_path, if it can be learnt; listeners hear of it. */
 void monitor_fetch_output_path(Monitor *monitor, Job *job);
+void monitor_fetch_error_path(Monitor *monitor, Job *job);
+
+/* Tells the listeners that the model has changed. */
+void monitor_touch(Monitor *monitor);
 
 /* Adds an event to the model and tells the listeners. */
 void monitor_emit(Monitor *monitor, const Event *event);

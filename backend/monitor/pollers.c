@@ -34,6 +34,7 @@ typedef struct {
     double steps_as_of; /* like answered_as_of, of the last query for which steps were wanted */
     double nodes_as_of;
     gboolean lists_everyone;
+    gboolean history_asked;
     const char *sought; /* by the last query that has answered or failed */
 
     gboolean following;
@@ -69,6 +70,7 @@ static Query wanted_query(const Poller *poller)
     return (Query){.user = context->everyone ? NULL : context_user(context),
                    .steps = context->interest.steps,
                    .nodes = context->interest.nodes,
+                   .ended = context->interest.ended && !poller->history_asked,
                    .held_file = context->settings->held_file,
                    .sought = context->sought,
                    .timeout = context->settings->timeout,
@@ -86,7 +88,7 @@ static gboolean covers_interest(const Poller *poller)
     const Query wanted = wanted_query(poller);
     return poller->answered_as_of > 0 && (!wanted.steps || is_fresh(poller, poller->steps_as_of)) &&
            (!wanted.nodes || is_fresh(poller, poller->nodes_as_of)) &&
-           (wanted.user || poller->lists_everyone) && wanted.sought == poller->sought;
+           (wanted.user || poller->lists_everyone) && !wanted.ended && wanted.sought == poller->sought;
 }
 
 /* With the controller down, the variables of the enclosing allocation still say where its ranks are. */
@@ -127,6 +129,7 @@ static void conclude(Poller *poller, const Query *query, const char *problem)
     poller->steps_as_of = query->steps ? poller->asked_at : poller->steps_as_of;
     poller->nodes_as_of = query->nodes ? poller->asked_at : poller->nodes_as_of;
     poller->lists_everyone = !query->user;
+    poller->history_asked |= query->ended;
     poller->sought = query->sought;
     if (problem)
         add_enclosing_job(poller);

@@ -20,6 +20,7 @@ typedef struct {
     Query query;
     GStrv expected;
     JobAction action;
+    JobStream stream;
     LogCursor cursor;
 
     GPtrArray *present;
@@ -221,23 +222,25 @@ void ask_permission(const MonitorContext *context, const Scheduler *scheduler, c
 static void find_output(gpointer data)
 {
     Question *question = data;
-    question->path = question->scheduler->output_path(question->io, question->subject, NULL);
+    question->path =
+        question->scheduler->output_path(question->io, question->subject, question->stream, NULL);
 }
 
 static void tell_output(gpointer data, gboolean late)
 {
     const Question *question = data;
-    ((void (*)(Job *, const char *, gpointer))question->done)(question->job, late ? NULL : question->path,
-                                                              question->data);
+    ((void (*)(Job *, JobStream, const char *, gpointer))question->done)(
+        question->job, question->stream, late ? NULL : question->path, question->data);
 }
 
-void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job,
-                     void (*done)(Job *job, const char *path, gpointer data), gpointer data)
+void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job, JobStream stream,
+                     void (*done)(Job *job, JobStream stream, const char *path, gpointer data), gpointer data)
 {
     static const BackgroundSteps steps = {find_output, tell_output, question_free};
     ask(context, &steps,
         &(Question){.scheduler = scheduler,
                     .job = job,
+                    .stream = stream,
                     .subject = g_strdup(job->info.id),
                     .done = G_CALLBACK(done),
                     .data = data},

@@ -37,8 +37,9 @@ void ask_permission(const MonitorContext *context, const Scheduler *scheduler, c
                     JobAction action, void (*done)(const GError *error, gpointer data), gpointer data);
 
 /* `path` is NULL if it could not be learnt. */
-void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job,
-                     void (*done)(Job *job, const char *path, gpointer data), gpointer data);
+void ask_output_path(const MonitorContext *context, const Scheduler *scheduler, Job *job, JobStream stream,
+                     void (*done)(Job *job, JobStream stream, const char *path, gpointer data),
+                     gpointer data);
 
 /* The job that ranktop's own variables name to that scheduler, or NULL. The caller frees. */
 char *enclosing_job_id(const Scheduler *scheduler);

@@ -59,6 +59,10 @@ const Field job_fields[] = {
     FIELD(JobInfo, started_at, FIELD_TIME),
     FIELD(JobInfo, ended_at, FIELD_TIME),
     FIELD(JobInfo, output_path, FIELD_TEXT),
+    FIELD(JobInfo, expected_start, FIELD_TIME, .optional = TRUE),
+    FIELD(JobInfo, end.kind, FIELD_COUNT, .most = END_KIND_COUNT - 1, .optional = TRUE),
+    FIELD(JobInfo, end.exit_code, FIELD_COUNT, .most = G_MAXUINT, .optional = TRUE),
+    FIELD(JobInfo, end.signal, FIELD_COUNT, .most = G_MAXUINT8, .optional = TRUE),
     {0},
 };
 
@@ -124,6 +128,8 @@ void fields_read(Decoder *decoder, const cJSON *object, const Field *fields, gpo
     for (const Field *field = fields; field->key; field++) {
         gpointer member = G_STRUCT_MEMBER_P(record, field->offset);
         const cJSON *item = json_member(object, field->key);
+        if (!item && field->optional)
+            continue;
         if (field->type == FIELD_COUNT)
             *(guint *)member = decode_count(decoder, item, field->most);
         else if (field->type == FIELD_TIME)

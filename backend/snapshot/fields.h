@@ -17,6 +17,7 @@ typedef struct {
     FieldType type;
     gsize offset;
     guint most;
+    gboolean optional; /* a number that older files lack, and that then stays 0 */
 } Field;
 
 /* Each ends with a NULL key. */

@@ -28,6 +28,7 @@ gboolean file_part_read(FilePart *part, const char *path, gsize most, GError **e
         fail(error, RANKTOP_ERROR_FAILED, "%s is not a regular file", path);
     else if (!done)
         fail(error, RANKTOP_ERROR_FAILED, "cannot read %s: %s", path, g_strerror(errno));
+    part->written_at = opened ? status.st_mtime : 0;
     if (fd >= 0)
         close(fd);
     return done;

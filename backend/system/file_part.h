@@ -5,9 +5,10 @@
 
 typedef struct {
     GString *bytes;
-    goffset offset;   /* where they start in the file */
-    goffset size;     /* of the whole file */
-    const char *name; /* what to call the file, if not by the path that was asked for; or NULL */
+    goffset offset;    /* where they start in the file */
+    goffset size;      /* of the whole file */
+    const char *name;  /* what to call the file, if not by the path that was asked for; or NULL */
+    gint64 written_at; /* seconds since the epoch; 0 if not known */
 } FilePart;
 
 /* Reads at most `most` bytes of a regular file from `part->offset`, or its last `most` if that is negative.

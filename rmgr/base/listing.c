@@ -22,6 +22,7 @@ void job_info_clear(JobInfo *info)
                        info->leader,       info->output_path, info->cluster, info->spool_path};
     for (gsize i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
+    g_free(info->error_path);
     g_strfreev(info->aliases);
     g_clear_pointer(&info->placements, g_array_unref);
     *info = (JobInfo){0};

@@ -3,6 +3,18 @@
 
 #include "rmgr/base/state.h"
 
+enum {
+    ENDED_LATELY_SECONDS = 24 * 3600,
+    ENDED_LATELY_JOBS = 200, /* the most that are taken from a scheduler's history */
+};
+
+/* What the scheduler says of a job that has ended. */
+typedef struct {
+    EndKind kind;
+    guint exit_code; /* of its script or launcher; 0 also if unknown */
+    guint signal;    /* that ended that process, or 0 */
+} JobEnd;
+
 /* A rank whose process the scheduler itself names. */
 typedef struct {
     guint rank;
@@ -33,6 +45,10 @@ typedef struct {
     char *cluster;     /* its cluster, where that is not the one that the scheduler's commands go to anyway */
     char *output_path; /* where its standard output goes, if the listing tells */
     char *spool_path;  /* where that is on its first node until it ends, if elsewhere */
+    char *error_path;  /* where its standard error goes, if the listing tells and that is another file */
+    const char *explanation; /* static: `reason` in plain words, where that is a code */
+    gint64 expected_start;   /* of a waiting job; 0 if the scheduler does not say */
+    JobEnd end;
     GArray *placements; /* Placement, or NULL */
 } JobInfo;
 

@@ -1,5 +1,13 @@
 #include "rmgr/base/state.h"
 
+const char *end_kind_name(EndKind kind)
+{
+    static const char *const names[END_KIND_COUNT] = {"unknown",     "completed",   "failed",
+                                                      "cancelled",   "out-of-time", "out-of-memory",
+                                                      "node-failed", "preempted"};
+    return names[kind];
+}
+
 const char *job_state_name(JobState state)
 {
     static const char *const names[JOB_STATE_COUNT] = {"unknown",    "pending", "held",      "init",
@@ -19,6 +27,11 @@ const char *node_state_name(NodeState state)
 {
     static const char *const names[NODE_STATE_COUNT] = {"unknown", "up", "down", "reboot", "unreachable"};
     return names[state];
+}
+
+gboolean job_state_waits(JobState state)
+{
+    return state == JOB_PENDING || state == JOB_HELD;
 }
 
 gboolean job_state_ended(JobState state)

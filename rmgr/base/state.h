@@ -39,10 +39,25 @@ typedef enum {
     NODE_STATE_COUNT,
 } NodeState;
 
+/* How a job ended. */
+typedef enum {
+    END_UNKNOWN,
+    END_COMPLETED,
+    END_FAILED,
+    END_CANCELLED,
+    END_OUT_OF_TIME,
+    END_OUT_OF_MEMORY,
+    END_NODE_FAILED,
+    END_PREEMPTED,
+    END_KIND_COUNT,
+} EndKind;
+
+const char *end_kind_name(EndKind kind);
 const char *job_state_name(JobState state);
 const char *rank_state_name(RankState state);
 const char *node_state_name(NodeState state);
 
+gboolean job_state_waits(JobState state);
 gboolean job_state_ended(JobState state);
 /* Also where it may have some: a scheduler loses track of a job just when its nodes are in trouble. */
 gboolean job_state_has_processes(JobState state);

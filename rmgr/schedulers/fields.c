@@ -162,6 +162,22 @@ void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts)
     job->nodes = distinct->len ? hostlist_fold(distinct) : NULL;
 }
 
+gboolean listing_has(const Listing *listing, const char *id)
+{
+    for (guint i = 0; i < listing->jobs->len; i++) {
+        const JobInfo *job = &g_array_index(listing->jobs, JobInfo, i);
+        if (g_str_equal(job->id, id) ||
+            (job->aliases && g_strv_contains((const char *const *)job->aliases, id)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+double query_history_timeout(const Query *query)
+{
+    return query->timeout / 2;
+}
+
 gboolean query_wants(const Query *query, const char *user)
 {
     return !query->user || g_strcmp0(query->user, user) == 0;

@@ -64,6 +64,12 @@ void job_info_alias(JobInfo *job, const char *alias);
 /* Sets a job's nodes from `hosts` (char *), each once and in order. */
 void job_info_set_hosts(JobInfo *job, const GPtrArray *hosts);
 
+/* Whether a job of the listing has that id or alias. */
+gboolean listing_has(const Listing *listing, const char *id);
+
+/* Seconds for which a scheduler's history may hold up its listing. */
+double query_history_timeout(const Query *query);
+
 /* Does the query ask for the jobs of `user`? */
 gboolean query_wants(const Query *query, const char *user);
 

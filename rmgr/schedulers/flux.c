@@ -109,11 +109,12 @@ static char *name_in(const cJSON *jobspec)
 }
 
 /* NULL if the template has a tag that only the job's shell can fill in. */
-static char *fill_template(const cJSON *jobspec, const char *id, const char *letter)
+static char *fill_template(const cJSON *jobspec, JobStream stream, const char *id, const char *letter)
 {
     const cJSON *system = member_at(jobspec, WORDS("attributes", "system"));
-    const char *template =
-        json_text(member_at(system, WORDS("shell", "options", "output", "stdout")), "path");
+    const char *template = json_text(
+        member_at(system, WORDS("shell", "options", "output", stream == STREAM_ERROR ? "stderr" : "stdout")),
+        "path");
     g_autofree char *spelt = flux_spell(id, letter);
     g_autofree char *decimal = flux_id_to_decimal(id);
     g_autofree char *name = name_in(jobspec);
@@ -133,16 +134,16 @@ static char *fill_template(const cJSON *jobspec, const char *id, const char *let
                              : g_build_filename(json_text(system, "cwd"), path->str, NULL);
 }
 
-static char *output_path(Io *io, const char *job, GError **error)
+static char *output_path(Io *io, const char *job, JobStream stream, GError **error)
 {
     g_autoptr(CommandResult) result = run_on_job(io, job, WORDS("job", "info"), "jobspec", error);
     g_autoptr(cJSON) jobspec = result ? cJSON_Parse(result->out->str) : NULL;
     const char *slash = strrchr(job, '/');
     const char *id = slash ? slash + 1 : job;
     /* Which letter starts an id depends on the job's locale, and on how the site built Flux. */
-    g_autofree char *ascii = fill_template(jobspec, id, "f");
+    g_autofree char *ascii = fill_template(jobspec, stream, id, "f");
     return !ascii || io->has_path(io, ascii) ? g_steal_pointer(&ascii)
-                                             : fill_template(jobspec, id, FLUX_FLORIN);
+                                             : fill_template(jobspec, stream, id, FLUX_FLORIN);
 }
 
 const Scheduler flux_scheduler = {

@@ -41,6 +41,28 @@ static char *read_reason(const JobInfo *job, const cJSON *record)
                    : json_text(cJSON_GetObjectItemCaseSensitive(annotations, "sched"), "reason_pending"));
 }
 
+static void read_fate(JobInfo *job, const cJSON *record)
+{
+    static const StateWord kinds[] = {{"COMPLETED", END_COMPLETED},
+                                      {"FAILED", END_FAILED},
+                                      {"CANCELED", END_CANCELLED},
+                                      {"TIMEOUT", END_OUT_OF_TIME},
+                                      {NULL, END_UNKNOWN}};
+    const cJSON *exception = cJSON_GetObjectItemCaseSensitive(record, "exception");
+    const cJSON *annotations = cJSON_GetObjectItemCaseSensitive(record, "annotations");
+    job->end = (JobEnd){state_of_word(kinds, job->native_state),
+                        (guint)json_whole(record, "returncode", G_MAXUINT8)};
+    if (job->end.kind == END_FAILED && g_str_equal(json_text(exception, "type"), "node-failure"))
+        job->end.kind = END_NODE_FAILED;
+    if (job->state == JOB_HELD)
+        job->explanation = "it is held; 'flux job urgency ID default' lets it start";
+    else if (g_str_equal(job->native_state, "DEPEND"))
+        job->explanation = "it depends on another job, or on a time";
+    else if (job->state == JOB_PENDING)
+        job->expected_start =
+            json_whole(cJSON_GetObjectItemCaseSensitive(annotations, "sched"), "t_estimate", G_MAXUINT32);
+}
+
 /* Where the jobs of one instance go. */
 typedef struct {
     Listing *listing;
@@ -101,6 +123,7 @@ static void add_jobs(const Instance *instance, const cJSON *records)
         job.cpus = (guint)json_whole(record, "ncores", G_MAXINT);
         job.ends_by = job.state == JOB_RUNNING ? json_whole(record, "expiration", G_MAXUINT32) : 0;
         job.reason = job.silent ? g_strdup(json_text(record, "silence")) : read_reason(&job, record);
+        read_fate(&job, record);
         g_autofree char *whole = joined(instance->home, job.id);
         add_aliases(&job, whole);
         g_array_append_val(instance->listing->jobs, job);
@@ -234,6 +257,29 @@ static char *enclosing_at(Io *io, const char *home)
     return id && g_str_has_suffix(home, id) ? g_steal_pointer(&id) : NULL;
 }
 
+/* Flux remembers more than the minutes that a listing looks back. Asked for one job, it prints a bare record.
+ */
+static void add_history(Io *io, const Query *query, const Instance *instance)
+{
+    g_autofree char *typed = g_strstrip(g_strdup(query->sought ? query->sought : ""));
+    g_autofree char *id = g_ascii_isdigit(*typed) ? flux_id_from_decimal(typed) : flux_typed_path(typed);
+    const gboolean seeks = id && !strchr(id, '/') && !listing_has(instance->listing, id);
+    if (!seeks && !(query->ended && query->user))
+        return;
+    g_autofree char *user = g_strconcat("--user=", query->user, NULL);
+    g_autofree char *since = g_strdup_printf("--since=-%ds", ENDED_LATELY_SECONDS);
+    g_autofree char *count = g_strdup_printf("--count=%d", ENDED_LATELY_JOBS);
+    const CommandRequest request = {
+        .argv = seeks ? WORDS("flux", "jobs", "--json", id)
+                      : WORDS("flux", "jobs", "--json", "--filter=inactive", since, count, user),
+        .timeout = query->timeout * INSTANCE_SHARE};
+    g_autoptr(CommandResult) result = io_run(io, &request, NULL);
+    if (result && seeks)
+        g_string_append(g_string_prepend(result->out, "{\"jobs\": ["), "]}");
+    g_autoptr(cJSON) document = result ? parse_jobs(result, NULL) : NULL;
+    add_jobs(instance, records_of(document));
+}
+
 Listing *flux_list(Io *io, const Query *query, GError **error)
 {
     const CommandRequest home_request = {.argv = WORDS("flux", "getattr", "jobid-path")};
@@ -253,5 +299,6 @@ Listing *flux_list(Io *io, const Query *query, GError **error)
     if (enclosing)
         add_enclosing_job(&instance, query->user);
     add_jobs(&instance, records_of(document));
+    add_history(io, query, &instance);
     return instance.listing;
 }

@@ -9,7 +9,7 @@
 
 #define JOB_FIELDS                                                                                           \
     "jobid jobindex stat user queue job_name exec_host nreq_slot start_time finish_time exit_code "          \
-    "exit_reason pend_reason exec_cwd output_file"
+    "exit_reason pend_reason exec_cwd output_file error_file estimated_start_time"
 
 static const StateWord job_states[] = {
     {"PEND", JOB_PENDING}, {"WAIT", JOB_PENDING},    {"PSUSP", JOB_HELD},      {"PROV", JOB_INIT},
@@ -49,9 +49,9 @@ static void read_hosts(JobInfo *job, const char *field)
         job->size = (guint)MIN(slots, G_MAXINT);
 }
 
-static char *read_output_path(const cJSON *record)
+static char *read_output_path(const cJSON *record, const char *field)
 {
-    const char *file = json_text(record, "OUTPUT_FILE");
+    const char *file = json_text(record, field);
     const char *directory = json_text(record, "EXEC_CWD");
     if (!*file || (*file != '/' && *directory != '/') || strlen(file) > PATH_MAX)
         return NULL;
@@ -77,6 +77,32 @@ static char *read_reason(const JobInfo *job, const cJSON *record)
     return reason ? reason : ending_text((int)field_count(json_text(record, "EXIT_CODE")), 0);
 }
 
+static JobEnd read_end(const JobInfo *job, const cJSON *record)
+{
+    static const StateWord kinds[] = {
+        {"TERM_RUNLIMIT", END_OUT_OF_TIME},  {"TERM_CPULIMIT", END_OUT_OF_TIME},
+        {"TERM_DEADLINE", END_OUT_OF_TIME},  {"TERM_MEMLIMIT", END_OUT_OF_MEMORY},
+        {"TERM_SWAP", END_OUT_OF_MEMORY},    {"TERM_OWNER", END_CANCELLED},
+        {"TERM_ADMIN", END_CANCELLED},       {"TERM_FORCE_OWNER", END_CANCELLED},
+        {"TERM_FORCE_ADMIN", END_CANCELLED}, {"TERM_PREEMPT", END_PREEMPTED},
+        {"TERM_ZOMBIE", END_NODE_FAILED},    {NULL, END_FAILED}};
+    const char *reason = json_text(record, "EXIT_REASON"); /* "TERM_OWNER: job killed by owner" */
+    g_autofree char *word = g_strndup(reason, strcspn(reason, ": "));
+    return (JobEnd){job->state == JOB_TERMINATED ? END_COMPLETED : state_of_word(kinds, word),
+                    field_count(json_text(record, "EXIT_CODE"))};
+}
+
+/* A time to come has no year either, and so reads as last year's. */
+static gint64 read_forecast(const char *field)
+{
+    const gint64 past = field_local_time(field);
+    if (!past || past > g_get_real_time() / G_USEC_PER_SEC - ENDED_LATELY_SECONDS)
+        return past;
+    g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(past);
+    g_autoptr(GDateTime) next = time ? g_date_time_add_years(time, 1) : NULL;
+    return next ? g_date_time_to_unix(next) : 0;
+}
+
 static void add_job(Listing *listing, const cJSON *record)
 {
     const char *number = json_text(record, "JOBID");
@@ -93,10 +119,15 @@ static void add_job(Listing *listing, const cJSON *record)
                    .native_state = g_strdup(state),
                    .size = field_count(json_text(record, "NREQ_SLOT")),
                    .started_at = field_local_time(json_text(record, "START_TIME")),
-                   .output_path = read_output_path(record)};
+                   .output_path = read_output_path(record, "OUTPUT_FILE"),
+                   .error_path = read_output_path(record, "ERROR_FILE")};
     job.reason = read_reason(&job, record);
-    if (job_state_ended(job.state))
+    if (job.state == JOB_PENDING)
+        job.expected_start = read_forecast(json_text(record, "ESTIMATED_START_TIME"));
+    if (job_state_ended(job.state)) {
         job.ended_at = field_local_time(json_text(record, "FINISH_TIME"));
+        job.end = read_end(&job, record);
+    }
     read_hosts(&job, json_text(record, "EXEC_HOST"));
     g_array_append_val(listing->jobs, job);
 }

@@ -48,8 +48,20 @@ static char *unlisted_number(const Listing *listing, const char *typed)
     return check_job_id(number, "^[0-9]+(\\[[0-9]*\\])?$", NULL) ? g_steal_pointer(&number) : NULL;
 }
 
+/* The ids of the user's finished jobs that changed lately, oldest first. */
+static GStrv select_ended_lately(Io *io, const Query *query)
+{
+    g_autoptr(GDateTime) since =
+        g_date_time_new_from_unix_local(g_get_real_time() / G_USEC_PER_SEC - ENDED_LATELY_SECONDS);
+    g_autofree char *changed = g_date_time_format(since, "-tm.gt.%Y%m%d%H%M");
+    const CommandRequest request = {.argv = WORDS("qselect", "-H", "-u", query->user, changed),
+                                    .timeout = query_history_timeout(query)};
+    g_autoptr(CommandResult) result = query->ended && query->user ? io_run(io, &request, NULL) : NULL;
+    return split_words(result ? result->out->str : "", " \n");
+}
+
 /* OpenPBS drops a job from its listing as it ends. The whole history could hold weeks of jobs, and a site
- * may keep none, so only those that just went are asked for and a refusal is no error. */
+ * may keep none, so only those that just went, or ended lately, are asked for and a refusal is no error. */
 static void add_ended_jobs(Io *io, const Query *query, Listing *listing)
 {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -64,6 +76,11 @@ static void add_ended_jobs(Io *io, const Query *query, Listing *listing)
     for (const char *const *id = query->expected; id && *id && count < LOOKUP_LIMIT; id++)
         if (g_ascii_isdigit(**id) && !g_hash_table_contains(listed, *id))
             ids[count++] = *id;
+    g_auto(GStrv) lately = select_ended_lately(io, query);
+    const guint most = MIN(count + ENDED_LATELY_JOBS, LOOKUP_LIMIT);
+    for (guint i = g_strv_length(lately); i-- > 0 && count < most;)
+        if (g_ascii_isdigit(*lately[i]))
+            ids[count++] = lately[i];
     g_autoptr(CommandResult) result = count ? io->run(io, &(CommandRequest){.argv = argv}, NULL) : NULL;
     if (result)
         pbs_read_text(result->out->str, "Job Id:", pbs_add_job, listing);

@@ -21,17 +21,34 @@ static const char *either(const PbsRecord *record, const char *name, const char 
     return value ? value : pbs_value(record, other_name);
 }
 
-/* The name of the limit that a negative status tells of, or NULL. */
-static const char *exceeded_limit(gint64 status, gboolean torque)
+/* A negative status, with which PBS tells why it ended a job. */
+typedef struct {
+    const char *text;
+    EndKind kind;
+    int openpbs, torque; /* 0 where it has none */
+} OwnStatus;
+
+static const OwnStatus *own_status(gint64 status, gboolean torque)
 {
-    static const struct {
-        const char *name;
-        int openpbs, torque;
-    } limits[] = {{"memory", -27, -10}, {"CPU time", -28, -12}, {"wall time", -29, -11}};
-    for (gsize i = 0; i < G_N_ELEMENTS(limits); i++)
-        if (status == (torque ? limits[i].torque : limits[i].openpbs))
-            return limits[i].name;
+    static const OwnStatus all[] = {{"over its memory limit", END_OUT_OF_MEMORY, -27, -10},
+                                    {"over its virtual memory limit", END_OUT_OF_MEMORY, -26, 0},
+                                    {"over its CPU time limit", END_OUT_OF_TIME, -28, -12},
+                                    {"over its wall time limit", END_OUT_OF_TIME, -29, -11},
+                                    {"its first node lost contact with another", END_NODE_FAILED, -14, 0},
+                                    {"the server lost contact with its first node", END_NODE_FAILED, -20, 0}};
+    for (gsize i = 0; status < 0 && i < G_N_ELEMENTS(all); i++)
+        if (status == (torque ? all[i].torque : all[i].openpbs))
+            return &all[i];
     return NULL;
+}
+
+static JobEnd read_end(const char *status, gboolean torque)
+{
+    const gint64 number = g_ascii_strtoll(status, NULL, 10);
+    const OwnStatus *own = own_status(number, torque);
+    if (number > SIGNAL_BASE && number < SIGNAL_BASE + NSIG)
+        return (JobEnd){END_FAILED, .signal = (guint)number - SIGNAL_BASE};
+    return (JobEnd){own ? own->kind : number ? END_FAILED : END_COMPLETED, field_count(status)};
 }
 
 char *pbs_ending(const char *status, gboolean torque)
@@ -41,9 +58,9 @@ char *pbs_ending(const char *status, gboolean torque)
         return ending_text(0, (int)number - SIGNAL_BASE);
     if (number >= 0)
         return ending_text((int)field_count(status), 0);
-    const char *limit = exceeded_limit(number, torque);
-    if (limit)
-        return g_strdup_printf("over its %s limit", limit);
+    const OwnStatus *own = own_status(number, torque);
+    if (own)
+        return g_strdup(own->text);
     return g_strdup_printf("ended by PBS with status %" G_GINT64_FORMAT, number);
 }
 
@@ -96,6 +113,8 @@ static void read_ending(JobInfo *job, const PbsRecord *record)
         job->reason = pbs_ending(status, pbs_value(record, "exit_status") != NULL);
     else if (!g_str_equal(job->native_state, "X")) /* without history, a finished subjob keeps no status */
         job->reason = g_strdup("deleted before it ran");
+    job->end = status ? read_end(status, pbs_value(record, "exit_status") != NULL)
+                      : (JobEnd){job->reason ? END_CANCELLED : END_UNKNOWN};
     job->state = job->reason ? JOB_ABORTED : JOB_TERMINATED;
 }
 
@@ -142,6 +161,9 @@ static void read_run(JobInfo *job, const PbsRecord *record)
     job->started_at = read_time(either(record, "stime", "start_time"));
     read_allocation(job, record);
     job->output_path = output ? field_text(strchr(output, '/')) : NULL;
+    const char *errors = pbs_value(record, "Error_Path");
+    if (errors && g_strcmp0(pbs_value(record, "Join_Path"), "oe") != 0)
+        job->error_path = field_text(strchr(errors, '/'));
     /* Unless it is written directly (-k od), the output gets there only at the end. Where it is till then
      * depends on the node's settings, but the shell that leads the job's session has it open. */
     const char *kept = pbs_value(record, "Keep_Files");
@@ -185,6 +207,8 @@ void pbs_add_job(const PbsRecord *record, Listing *listing)
         job.reason = read_wait(&job, record);
     else
         read_run(&job, record);
+    if (job.state == JOB_PENDING)
+        job.expected_start = MAX(read_time(either(record, "estimated.start_time", "Execution_Time")), 0);
     if (job.state == JOB_TERMINATED)
         read_ending(&job, record);
     if (!listing->host)

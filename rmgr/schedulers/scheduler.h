@@ -11,6 +11,7 @@ typedef struct {
     gboolean steps;        /* also list steps */
     gboolean nodes;        /* also list nodes */
     gboolean name;         /* also name the universe */
+    gboolean ended;        /* also ask the history for the user's jobs that ended lately */
     const char *held_file; /* for local-fd: the file whose holders are jobs */
     /* Jobs that had not ended when last seen, NULL-terminated; or NULL. A scheduler whose listing drops a
      * job as it ends looks up how those ended. */
@@ -26,6 +27,11 @@ typedef enum {
     ACTION_REQUEUE,
     ACTION_COUNT,
 } JobAction;
+
+typedef enum {
+    STREAM_OUTPUT,
+    STREAM_ERROR,
+} JobStream;
 
 /* A job's state as the scheduler's log tells it between two listings. */
 typedef struct {
@@ -92,7 +98,7 @@ typedef struct {
     gboolean (*may_act)(Io *io, const char *user, const char *job, JobAction action, GError **error);
 
     /* Where a job's output goes, for schedulers whose listing does not tell. */
-    char *(*output_path)(Io *io, const char *job, GError **error);
+    char *(*output_path)(Io *io, const char *job, JobStream stream, GError **error);
 
     /* Appends the records (LogRecord) written since the last call; the first call only finds the end.
      * An error means that the log cannot be followed just now. */

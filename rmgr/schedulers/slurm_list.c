@@ -4,8 +4,6 @@
 #include "rmgr/schedulers/slurm.h"
 
 #include <limits.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 enum {
     ARRAY_INDEX_LIMIT = 4000000,     /* the highest that Slurm allows */
@@ -35,22 +33,6 @@ enum {
 #define AS_NAME(index, name) name ":",
 enum {
     JOB_FIELDS(AS_INDEX) FIELD_COUNT
-};
-
-static const StateWord job_states[] = {
-    {"PENDING", JOB_PENDING},       {"RUNNING", JOB_RUNNING},
-    {"COMPLETED", JOB_TERMINATED},  {"CONFIGURING", JOB_INIT},
-    {"COMPLETING", JOB_FINALIZED},  {"STAGE_OUT", JOB_FINALIZED},
-    {"SUSPENDED", JOB_SUSPENDED},   {"STOPPED", JOB_SUSPENDED},
-    {"RESIZING", JOB_RUNNING},      {"SIGNALING", JOB_RUNNING},
-    {"REQUEUED", JOB_PENDING},      {"REQUEUE_FED", JOB_PENDING},
-    {"REQUEUE_HOLD", JOB_HELD},     {"RESV_DEL_HOLD", JOB_HELD},
-    {"SPECIAL_EXIT", JOB_HELD},     {"CANCELLED", JOB_ABORTED},
-    {"FAILED", JOB_ABORTED},        {"TIMEOUT", JOB_ABORTED},
-    {"NODE_FAIL", JOB_ABORTED},     {"PREEMPTED", JOB_ABORTED},
-    {"BOOT_FAIL", JOB_ABORTED},     {"DEADLINE", JOB_ABORTED},
-    {"OUT_OF_MEMORY", JOB_ABORTED}, {"REVOKED", JOB_ABORTED},
-    {"EXPEDITING", JOB_PENDING},    {NULL, JOB_UNKNOWN},
 };
 
 static const StateWord node_states[] = {
@@ -146,47 +128,36 @@ static void append_output_name(GString *path, const char *pattern, const JobInfo
     }
 }
 
-static char *output_path(const JobInfo *job, char *const *fields)
+char *slurm_expand_output(const JobInfo *job, const char *pattern, const char *directory, const char *number)
 {
-    const char *pattern = fields[FIELD_OUTPUT];
-    if (job->array) {
-        /* Where no file was asked for, squeue gives the default name of a job that is not in an array. */
-        g_autofree char *usual =
-            g_strdup_printf("%s/slurm-%s.out", fields[FIELD_DIRECTORY], fields[FIELD_NUMBER]);
-        pattern = g_str_equal(pattern, usual) ? "slurm-%A_%a.out" : pattern;
-    }
+    /* Where no file was asked for, squeue gives the default name of a job that is not in an array. */
+    g_autofree char *usual = g_strdup_printf("%s/slurm-%s.out", directory, number);
+    if (!*pattern || g_str_equal(pattern, usual))
+        pattern = job->array ? "slurm-%A_%a.out" : "slurm-%j.out";
     GString *path = g_string_new(NULL);
     if (*pattern != '/')
-        g_string_append_c(g_string_append(path, fields[FIELD_DIRECTORY]), '/');
-    append_output_name(path, pattern, job, fields[FIELD_NUMBER]);
+        g_string_append_c(g_string_append(path, directory), '/');
+    append_output_name(path, pattern, job, number);
     return g_string_free(path, FALSE);
-}
-
-/* Slurm 22.05 prints a wait status, and later versions "CODE:SIGNAL". */
-static char *read_ending(const char *field)
-{
-    const char *colon = strchr(field, ':');
-    const int status = (int)field_count(field);
-    if (colon)
-        return ending_text(status, (int)field_count(colon + 1));
-    return WIFSIGNALED(status) && WTERMSIG(status) < NSIG ? ending_text(0, WTERMSIG(status))
-                                                          : ending_text(WEXITSTATUS(status), 0);
 }
 
 static void read_state(JobInfo *job, char *const *fields)
 {
     const char *reason = fields[FIELD_REASON];
-    job->native_state = g_strdup(fields[FIELD_STATE]);
-    job->state = state_of_word(job_states, job->native_state);
+    slurm_read_state(job, fields[FIELD_STATE]);
     if (job->state == JOB_PENDING && (strstr(reason, "Held") || strstr(reason, "held")))
         job->state = JOB_HELD;
     /* A waiting job's start and a running job's end are only forecasts. */
-    if (job->state != JOB_PENDING && job->state != JOB_HELD)
+    if (job->state == JOB_PENDING || job->state == JOB_HELD) {
+        job->expected_start = field_time(fields[FIELD_START]);
+        job->explanation = slurm_explain(reason);
+    } else {
         job->started_at = field_time(fields[FIELD_START]);
-    if (job_state_ended(job->state))
+    }
+    if (job_state_ended(job->state)) {
         job->ended_at = field_time(fields[FIELD_END]);
-    if (g_str_equal(job->native_state, "FAILED"))
-        job->reason = read_ending(fields[FIELD_EXIT]);
+        slurm_read_exit(job, fields[FIELD_EXIT]);
+    }
     if (!job->reason)
         job->reason = field_text(reason);
 }
@@ -234,7 +205,8 @@ static void add_job(Listing *listing, char *const *fields, gboolean with_output)
     read_allocation(&job, fields);
     read_kin(&job, fields);
     if (with_output && job.nodes && !job.leader && field_count(fields[FIELD_BATCH]))
-        job.output_path = output_path(&job, fields);
+        job.output_path =
+            slurm_expand_output(&job, fields[FIELD_OUTPUT], fields[FIELD_DIRECTORY], fields[FIELD_NUMBER]);
     g_array_append_val(listing->jobs, job);
 }
 
@@ -433,30 +405,33 @@ Listing *slurm_list(Io *io, const Query *query, GError **error)
     g_autoptr(CommandResult) shown = config ? call_finish(g_steal_pointer(&config), NULL) : NULL;
     if (shown)
         read_name(listing, shown->out->str);
+    slurm_add_history(io, query, listing);
     if (cluster)
         name_cluster(listing, strchr(cluster, '=') + 1);
     return g_steal_pointer(&listing);
 }
 
 /* A Slurm that refuses --expand-patterns has neither %r nor %S, and leaves them in the name. */
-char *slurm_output_path(Io *io, const char *job, GError **error)
+char *slurm_output_path(Io *io, const char *job, JobStream stream, GError **error)
 {
     g_autofree char *only = g_strconcat("--jobs=", job, NULL);
     const char *const *const commands[] = {
         WORDS("squeue", "--expand-patterns", only, "--noheader", "--states=all", "--Format"),
         WORDS("squeue", only, "--noheader", "--states=all", "--Format")};
+    const char *fields[] = {JOB_FIELDS(AS_NAME) NULL};
+    fields[FIELD_OUTPUT] = stream == STREAM_ERROR ? "STDERR:" : fields[FIELD_OUTPUT];
     for (gsize i = 0; i < G_N_ELEMENTS(commands); i++) {
-        const Table table = {commands[i], job_table.fields, job_table.joint, FALSE, read_job_with_output};
+        const Table table = {commands[i], fields, job_table.joint, FALSE, read_job_with_output};
         g_autoptr(Listing) listing = listing_new();
         g_auto(Fetch) fetch = {0};
         g_autoptr(GError) cause = NULL;
         fetch_start(&fetch, io, &table, NULL);
-        if (fetch_finish(&fetch, listing, &cause))
-            return listing->jobs->len ? g_strdup(g_array_index(listing->jobs, JobInfo, 0).output_path) : NULL;
-        if (i > 0 || cause->code == RANKTOP_ERROR_TIMEOUT) {
+        if (fetch_finish(&fetch, listing, &cause) && listing->jobs->len)
+            return g_strdup(g_array_index(listing->jobs, JobInfo, 0).output_path);
+        if (g_error_matches(cause, RANKTOP_ERROR, RANKTOP_ERROR_TIMEOUT)) {
             g_propagate_error(error, g_steal_pointer(&cause));
-            break;
+            return NULL;
         }
     }
-    return NULL;
+    return slurm_history_output_path(io, job, stream);
 }

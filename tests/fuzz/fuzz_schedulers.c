@@ -7,8 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static Replay *system_of(const char *text)
 {
-    const char *const *commands = WORDS("squeue", "sinfo", "scontrol", "qstat", "pbsnodes", "bjobs", "bhosts",
-                                        "lsid", "flux", "rmsquery", "mpdlistjobs", "/bin/orte-ps");
+    const char *const *commands = WORDS("squeue", "sacct", "sinfo", "scontrol", "qstat", "pbsnodes", "bjobs",
+                                        "bhosts", "lsid", "flux", "rmsquery", "mpdlistjobs", "/bin/orte-ps");
     const char *const *variables = WORDS("SLURM_TASKS_PER_NODE", "SLURM_STEP_ID", "PBS_JOBID", "LSB_JOBID",
                                          "LSB_JOBINDEX", "FLUX_JOB_ID_PATH");
     Replay *replay = replay_new();

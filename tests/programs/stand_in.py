@@ -8,6 +8,7 @@ the longest start of the command line. Each call is added to the file `calls` th
 import getopt
 import json
 import os
+import re
 import signal
 import sys
 
@@ -23,6 +24,9 @@ FLAGS = {
     "openpbs qhold": ("h:", ["version"]),
     "openpbs qrls": ("h:", ["version"]),
     "openpbs qrerun": ("W:", ["version"]),
+    "openpbs qselect": ("Hxu:t:s:", ["version"]),
+    "sacct": ("", ["allocations", "noheader", "parsable", "delimiter=", "format=", "jobs=", "allusers", "user=",
+                   "starttime=", "clusters="]),
     "bjobs": ("aAdlprswWXu:o:q:m:J:", ["json", "noheader"]),
     "bhosts": ("aewlxXR:s", []),
     "bkill": ("s:", []),
@@ -41,7 +45,8 @@ FLAGS = {
     "rinfo": ("m", []),
 }
 BJOBS_FIELDS = """jobid jobindex stat user user_group queue job_name exec_host first_host nreq_slot slots submit_time
-    start_time finish_time exit_code exit_reason pend_reason exec_cwd sub_cwd output_file error_file""".split()
+    start_time finish_time exit_code exit_reason pend_reason exec_cwd sub_cwd output_file error_file
+    estimated_start_time""".split()
 
 
 def check_flags(flavour, words):
@@ -65,10 +70,13 @@ def main():
         print(line, file=calls)
     try:
         check_flags(script["flavour"], words)
+        if "refused" in script and re.search(script["refused"], line):
+            raise getopt.GetoptError("this version lacks that")
     except getopt.GetoptError as error:
         print(f"{name}: {error}", file=sys.stderr)
         return 2
     status, text = script["answers"][max(filter(line.startswith, script["answers"]), key=len)]
+    text = text.replace("@MARK@", next((word.split("=")[1] for word in words if word.startswith("--delimiter=")), ""))
     if status == "frozen":
         signal.pause()
     (sys.stderr if status else sys.stdout).buffer.write(text.encode(errors="surrogateescape"))

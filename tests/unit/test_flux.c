@@ -83,7 +83,8 @@ static void test_output_templates(void)
             "\"shell\": {\"options\": {\"output\": {\"stdout\": {\"path\": \"",
             cases[i][0], "\"}}}}}}}", NULL);
         replay_answer(replay, "flux proxy f2 flux job info fNVpb11 jobspec", 0, jobspec, "");
-        g_autofree char *path = scheduler_find("flux")->output_path(&replay->io, "f2/fNVpb11", NULL);
+        g_autofree char *path =
+            scheduler_find("flux")->output_path(&replay->io, "f2/fNVpb11", STREAM_OUTPUT, NULL);
         g_assert_cmpstr(path, ==, cases[i][1]);
     }
 }

@@ -165,7 +165,7 @@ static void test_newer_versions(void)
     g_assert_null(listed_job(listing, "4")->output_path);
     replay_answer(replay, "squeue --expand-patterns --jobs=4", 0,
                   ROW("4", "RUNNING", "/w/o.2.s5K1KKYAYG5D00"), "");
-    g_autofree char *path = scheduler_find("slurm")->output_path(&replay->io, "4", NULL);
+    g_autofree char *path = scheduler_find("slurm")->output_path(&replay->io, "4", STREAM_OUTPUT, NULL);
     g_assert_cmpstr(path, ==, "/w/o.2.s5K1KKYAYG5D00");
 }
 

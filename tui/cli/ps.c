@@ -4,13 +4,18 @@
 #include "tui/cli/output.h"
 #include "tui/cli/session.h"
 
+static gboolean is_shown(const PsScope *scope, const Job *job)
+{
+    return job->listed || (scope->choices->ended && job_ended_lately(job, model_wall_time(scope->model)));
+}
+
 GPtrArray *ps_jobs(const PsScope *scope, const Universe *universe)
 {
     GPtrArray *jobs = g_ptr_array_new();
     const GPtrArray *candidates = scope->array ? scope->array : universe->jobs;
     for (guint i = 0; i < candidates->len; i++) {
         Job *job = candidates->pdata[i];
-        if (scope->array ? job->universe == universe : scope->job ? job == scope->job : job->listed)
+        if (scope->array ? job->universe == universe : scope->job ? job == scope->job : is_shown(scope, job))
             g_ptr_array_add(jobs, job);
     }
     return jobs;
@@ -99,6 +104,7 @@ int ps_print(const Invocation *invocation, const PsChoices *choices, GError **er
                          .depth = depth,
                          .nodes = choices->nodes || choices->dump || invocation->json,
                          .steps = choices->dump || (choices->job && choices->no_ranks),
+                         .ended = choices->ended,
                          .urgent = TRUE,
                          .job_only = TRUE,
                          .schedulers_only =
@@ -142,6 +148,7 @@ static const GOptionEntry options[] = {
     {"nodes", 'n', 0, G_OPTION_ARG_NONE, &flags.nodes, "Add the table of nodes", NULL},
     {"dump", 'd', 0, G_OPTION_ARG_NONE, &flags.dump, "Dump the model, a field a line", NULL},
     {"no-ranks", 0, 0, G_OPTION_ARG_NONE, &flags.no_ranks, "Ask only the scheduler", NULL},
+    {"ended", 0, 0, G_OPTION_ARG_NONE, &flags.ended, "Add the jobs that ended within a day", NULL},
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &flags.snapshot, "Read a snapshot", "FILE"},
     {0},
 };
@@ -158,7 +165,7 @@ static int run(const Invocation *invocation, GError **error)
 
 const Command ps_command = {
     .name = "ps",
-    .usage = "[--universe NAME] [-j JOB] [-p RANKS] [-n] [-d] [--no-ranks]",
+    .usage = "[--universe NAME] [-j JOB] [-p RANKS] [-n] [-d] [--no-ranks] [--ended]",
     .summary = "List universes, jobs and ranks",
     .description = "Prints the tables of universes, jobs and ranks, as orte-ps did. It reads only /proc on "
                    "the nodes, and stops no rank.",

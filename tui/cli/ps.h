@@ -11,6 +11,7 @@ typedef struct {
     const char *snapshot;
     gboolean nodes;
     gboolean dump;
+    gboolean ended;
     gboolean no_ranks;
 } PsChoices;
 

@@ -8,14 +8,18 @@
 #include "tui/cli/session.h"
 #include "tui/cli/waits_output.h"
 #include "tui/cli/why_array.h"
+#include "tui/cli/why_idle.h"
 
 static char *snapshot;
 static char *format;
+static char *log_path;
 
 static const GOptionEntry options[] = {
     {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot, or judge a recording afresh", "FILE"},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
      "text (the default), json, or dot: who waits for whom, for Graphviz", "FORMAT"},
+    {"log", 0, 0, G_OPTION_ARG_FILENAME, &log_path, "For a job that has ended: read this as its output",
+     "FILE"},
     {0},
 };
 
@@ -44,6 +48,7 @@ static void print_json(const Session *session, const Step *step, const Verdict *
     if (step)
         g_ptr_array_add(steps, (gpointer)step);
     output_json_missing(&json, steps, NULL);
+    why_idle_write(&json, session->job);
     if (tasks)
         why_array_write(&json, tasks);
     output_json_end(&json, session->model);
@@ -57,6 +62,7 @@ static void print_text(const Session *session, const Step *step, const Verdict *
     g_autoptr(GString) out = g_string_new(NULL);
     g_autofree char *label = step ? step_label(step) : g_strdup(session->job->info.id);
     verdict_format(verdict, label, out);
+    why_idle_format(session->job, out);
     if (step && verdict->kind != VERDICT_PROGRESSING)
         waits_format(step, out);
     if (step)
@@ -153,10 +159,11 @@ static int run(const Invocation *invocation, GError **error)
         .depth = DEPTH_LIFE, .queues = QUEUES_OF_WAITERS, .usage = TRUE, .urgent = TRUE};
     g_autoptr(GPtrArray) tasks =
         session ? why_array_judge(session, invocation->arguments[0], interest) : NULL;
-    if (!session || (!tasks && !session_select(session, invocation->arguments[0], interest, error)))
+    if (!session || (!tasks && !why_idle_select(session, invocation->arguments[0], interest, error)))
         return EXIT_FAILED;
     if (!tasks)
         session_await_verdicts(session);
+    why_idle_await(session, log_path);
 
     g_autoptr(GError) cause = NULL;
     g_autoptr(GPtrArray) steps = session_steps(session, &cause);
@@ -169,7 +176,8 @@ static int run(const Invocation *invocation, GError **error)
         session_await_findings(session, !tasks && steps_worst(steps)->verdict->kind == VERDICT_PROGRESSING);
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
-    const Verdict *verdict = step ? step->verdict : fallback;
+    Verdict *verdict = step ? step->verdict : fallback;
+    why_idle_explain(session, verdict);
     print(session, step, verdict, tasks);
     if (print == print_text)
         advise(steps, step, !session->model->saved_at && !invocation->last_look);
@@ -182,10 +190,12 @@ static int run(const Invocation *invocation, GError **error)
 const Command why_command = {
     .name = "why",
     .usage = "[JOB] [--window TIME] [--format FORMAT]",
-    .summary = "Say whether a job hangs, and which ranks are to blame",
+    .summary = "Say whether a job hangs and who is to blame, why it died, or why it waits",
     .description = "Watches the job for up to --window and gives a verdict with its evidence. Exits 0 if it "
                    "is progressing, 10 if hung, 11 if slow and 12 if unknown. For an array it judges every "
-                   "running task, and lists the odd ones first.",
+                   "running task, and lists the odd ones first.\n\n"
+                   "For a job that has ended it says what happened, and for one that waits why and until "
+                   "when; both exit 12.",
     .options = options,
     .most_arguments = 1,
     .run = run,

@@ -1,5 +1,6 @@
 #include "tui/views/parts/banner.h"
 
+#include "backend/judge/ended.h"
 #include "rmgr/base/text.h"
 #include "tui/views/engine/scope.h"
 #include "tui/views/parts/grouping.h"
@@ -165,12 +166,17 @@ void banner_paint_no_ranks(View *view, Area area)
     g_autoptr(GString) message = g_string_new(NULL);
     const char *advice = NULL;
     g_autoptr(GError) refusal = NULL;
-    if (!job_state_has_processes(info->state)) {
+    if (job_state_waits(info->state)) {
+        g_autofree char *reason = waiting_reason(info);
+        g_autofree char *forecast = waiting_forecast(info, model_wall_time(view->model));
+        g_string_printf(message, "Job %s is %s: %s; %s.", info->id, job_state_name(info->state), reason,
+                        forecast);
+        advice = "Its ranks appear here once it runs. x can cancel it.";
+    } else if (!job_state_has_processes(info->state)) {
         g_autofree char *phrase = state_phrase(info);
         g_string_printf(message, "Job %s %s %s.", info->id,
                         job_state_ended(info->state) ? "has ended:" : "is", phrase);
-        advice = job_state_ended(info->state) ? "l shows its output; Esc goes back to the jobs."
-                                              : "Its ranks appear here once it runs. x can cancel it.";
+        advice = "w tells why, l shows its output, and Esc goes back to the jobs.";
     } else if (view->model->saved_at) {
         g_string_assign(message, "The snapshot holds no rank of this job.");
     } else if (!monitor_may_inspect(view->dashboard->monitor, job, &refusal)) {

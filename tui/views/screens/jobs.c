@@ -131,6 +131,13 @@ static void arrange(View *view, GPtrArray *rows)
     }
 }
 
+static int compare_ends(gconstpointer first, gconstpointer second)
+{
+    const gint64 a = (*(const Job *const *)first)->info.ended_at;
+    const gint64 b = (*(const Job *const *)second)->info.ended_at;
+    return (a < b) - (a > b);
+}
+
 static void collect(View *view, GPtrArray *rows)
 {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
@@ -142,10 +149,11 @@ static void collect(View *view, GPtrArray *rows)
             continue;
         for (guint j = 0; j < universe->jobs->len; j++) {
             Job *job = universe->jobs->pdata[j];
-            if (job->listed)
+            if (job->listed || job_ended_lately(job, model_wall_time(view->model)))
                 g_ptr_array_add(stages[stage_of(job->info.state)], job);
         }
     }
+    g_ptr_array_sort(ended, compare_ends);
     g_ptr_array_extend(rows, waiting, NULL, NULL);
     g_ptr_array_extend(rows, ended, NULL, NULL);
 }
@@ -259,6 +267,7 @@ static void aim(View *view, GPtrArray *aims)
 static void want(G_GNUC_UNUSED View *view, Interest *interest)
 {
     interest->others = DEPTH_RANKS;
+    interest->ended = TRUE;
 }
 
 static void open_view(View *view)

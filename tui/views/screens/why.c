@@ -1,4 +1,5 @@
 /* The verdict on each step of a job, with its evidence. */
+#include "backend/monitor/end_reports.h"
 #include "rmgr/base/text.h"
 #include "tui/views/engine/navigation.h"
 #include "tui/views/engine/scope.h"
@@ -29,6 +30,30 @@ static const char *advice_on(const View *view, const Verdict *verdict)
                : "t shows where all ranks wait. K writes a report and ends the job.";
 }
 
+static void add_list(Page *page, const char *heading, const char *bullet, const GPtrArray *items)
+{
+    if (items->len)
+        page_heading(page, "%s", heading);
+    for (guint i = 0; i < items->len; i++) {
+        page_add(page, TONE_FAINT, "%s", bullet);
+        page_hang(page);
+        page_line(page, TONE_PLAIN, "%s", (const char *)items->pdata[i]);
+    }
+}
+
+static void paint_end(View *view, Job *job, Area area)
+{
+    end_report_fetch(view->dashboard->monitor, job);
+    g_autoptr(Page) page = page_new();
+    page_add(page, job->info.state == JOB_ABORTED ? STYLE_ALARM : STYLE_REVERSE, " ENDED ");
+    page_line(page, TONE_STRONG, " %s", job->end_report ? job->end_report->summary : "reading its output...");
+    if (job->end_report) {
+        add_list(page, "The lines that matter; l shows all", "  ", job->end_report->lines);
+        add_list(page, "Evidence", "  - ", job->end_report->evidence);
+    }
+    page_paint(page, &view->scroll, area);
+}
+
 static void add_verdict(Page *page, const View *view, const Verdict *verdict)
 {
     g_autofree char *suspects = rankset_count(verdict->suspects) ? ranks_phrase(verdict->suspects) : NULL;
@@ -41,17 +66,6 @@ static void add_verdict(Page *page, const View *view, const Verdict *verdict)
     page_fact(page, "next", TONE_PLAIN, advice_on(view, verdict));
 }
 
-static void add_evidence(Page *page, const Verdict *verdict)
-{
-    if (verdict->evidence->len)
-        page_heading(page, "Evidence");
-    for (guint i = 0; i < verdict->evidence->len; i++) {
-        page_add(page, TONE_FAINT, "  - ");
-        page_hang(page);
-        page_line(page, TONE_PLAIN, "%s", (const char *)verdict->evidence->pdata[i]);
-    }
-}
-
 static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, int width)
 {
     banner_add_verdict(page, view, step);
@@ -61,7 +75,7 @@ static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, 
         add_verdict(page, view, step->verdict);
         if (waits)
             wait_rows_add(waits, page, width, step);
-        add_evidence(page, step->verdict);
+        add_list(page, "Evidence", "  - ", step->verdict->evidence);
     }
     page_heading(page, "Where the ranks are");
     legend_add_groups(page, grouping_of(view->dashboard, step), GROUPS_SHOWN);
@@ -69,6 +83,10 @@ static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, 
 
 static void paint(View *view, Area area)
 {
+    if (job_state_ended(view->scope.job->info.state)) {
+        paint_end(view, view->scope.job, area);
+        return;
+    }
     const Scope whole = scope_of_job(view->scope.job);
     const Step *worst = scope_step(&whole);
     if (!worst) {
