@@ -2,6 +2,7 @@
 
 #include "backend/agent/detail.h"
 #include "backend/agent/load/load_meter.h"
+#include "backend/agent/gpu_reader.h"
 #include "backend/agent/roster.h"
 #include "backend/agent/variable_reader.h"
 
@@ -32,6 +33,7 @@ struct Sampler {
     /* The thread's own. */
     Roster *roster;
     LoadMeter *load_meter;
+    GpuReader *gpus;
     Request *order; /* holds the plan */
     gint64 report_at;
 };
@@ -63,6 +65,8 @@ static gboolean say_busy(gpointer data)
 static ReportKind report_once(Sampler *sampler)
 {
     roster_survey(sampler->roster, &sampler->order->plan);
+    g_autoptr(GArray) ranks = roster_list(sampler->roster);
+    gpu_reader_follow(sampler->gpus, ranks, sampler->order->plan.interval_ms);
     ReportKind kind = capturer_lines_pending(sampler->capturer) ? REPORT_NAMES_ONLY : REPORT_WHOLE;
     Reporter *reporter = outbox_open(sampler->outbox);
     roster_report(sampler->roster, reporter);
@@ -164,11 +168,17 @@ static void obey(Sampler *sampler, Request *taken)
 /* NULL when a report is due. */
 static gpointer await_request(Sampler *sampler)
 {
-    if (sampler->report_at == never)
-        return g_async_queue_pop(sampler->requests);
-    gint64 left = sampler->report_at - g_get_monotonic_time();
-    return left > 0 ? g_async_queue_timeout_pop(sampler->requests, (guint64)left)
-                    : g_async_queue_try_pop(sampler->requests);
+    for (;;) {
+        const gint64 poll_at = gpu_reader_poll(sampler->gpus);
+        const gint64 wake_at = MIN(sampler->report_at, poll_at);
+        if (wake_at == never)
+            return g_async_queue_pop(sampler->requests);
+        const gint64 left = wake_at - g_get_monotonic_time();
+        gpointer request = left > 0 ? g_async_queue_timeout_pop(sampler->requests, (guint64)left)
+                                    : g_async_queue_try_pop(sampler->requests);
+        if (request || wake_at == sampler->report_at)
+            return request;
+    }
 }
 
 static gpointer work(gpointer data)
@@ -177,6 +187,7 @@ static gpointer work(gpointer data)
     pthread_getcpuclockid(pthread_self(), &sampler->cpu_clock);
     sampler->roster = roster_new(sampler->capturer);
     sampler->load_meter = load_meter_new();
+    sampler->gpus = gpu_reader_new(sampler->outbox);
     for (gpointer request; (request = await_request(sampler)) != sampler;) {
         guint busy = g_timeout_add(BUSY_MILLISECONDS, say_busy, sampler);
         if (request)
@@ -187,6 +198,7 @@ static gpointer work(gpointer data)
     }
     load_meter_free(sampler->load_meter);
     roster_free(sampler->roster);
+    gpu_reader_free(sampler->gpus);
     request_free(sampler->order);
     g_async_queue_push(sampler->ended, sampler);
     return NULL;

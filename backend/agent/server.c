@@ -3,6 +3,7 @@
 #include "backend/agent/capture/capture_perf.h"
 #include "backend/agent/cores.h"
 #include "backend/agent/file_service.h"
+#include "backend/agent/nccl_service.h"
 #include "backend/agent/pidfd.h"
 #include "backend/agent/sampler.h"
 #include "backend/protocol/protocol.h"
@@ -18,6 +19,7 @@ typedef struct {
     GString *line;
     double patience;
     guint silence;
+    NcclService *nccl;
 } Server;
 
 static gboolean quit(gpointer server)
@@ -73,6 +75,10 @@ static void take_line(Server *server, const char *line)
         tell_perf(server);
     else if (request->kind == REQUEST_READ)
         file_service_read(server->files, request);
+    else if (request->kind == REQUEST_NCCL)
+        nccl_service_ask(server->nccl, request);
+    else if (request->kind == REQUEST_ADDRESSES)
+        nccl_service_tell_addresses(server->nccl);
     else if (request->kind == REQUEST_QUIT)
         quit(server);
     else
@@ -134,8 +140,10 @@ gboolean server_run(int input, int output, double patience)
     outbox_send(outbox);
 
     Server server = {loop, address, outbox, sampler_new(outbox), file_service_new(outbox), line, patience};
+    server.nccl = nccl_service_new(outbox);
     serve(&server, input, output);
     file_service_free(server.files);
+    nccl_service_free(server.nccl);
     if (!sampler_end(server.sampler))
         return FALSE;
     outbox_free(outbox);

@@ -3,6 +3,7 @@
 
 #include "backend/judge/blame.h"
 #include "backend/judge/exceptions.h"
+#include "backend/judge/gpu.h"
 #include "backend/judge/wording.h"
 #include "backend/model/model.h"
 
@@ -185,15 +186,6 @@ static Verdict *judge_hidden(const Tally *tally)
                "{who} cannot be reached, and may or may not be working{others}");
 }
 
-static Verdict *judge_gpu(const Tally *tally)
-{
-    const gboolean rank_lost = tally->counts[STANDING_ABSENT] && tally->counts[STANDING_CALLING];
-    if (!tally->counts[STANDING_GPU] || tally_count(tally, IN_BLOCKED | IN_LOOPING) || rank_lost)
-        return NULL;
-    return say(tally, VERDICT_UNKNOWN, "gpu-wait", 0,
-               "the job waits for a GPU, whose progress cannot be seen from the CPU's side");
-}
-
 static Verdict *decide(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
@@ -214,7 +206,8 @@ static gboolean has_held_up_too_long(const Tally *tally, const Verdict *verdict,
 {
     const guint held = tally_count(tally, IN_STILL);
     return slow_for > 0 && verdict->kind == VERDICT_SLOW && !tally->counts[STANDING_DUMPING] && held &&
-           tally->held_up_for >= slow_for && !tally_count(tally, IN_UNSEEN | IN_BLIND) &&
+           rankset_count(verdict->suspects) && tally->held_up_for >= slow_for &&
+           !tally_count(tally, IN_UNSEEN | IN_BLIND) &&
            held + rankset_count(verdict->suspects) == tally_count(tally, IN_VISIBLE);
 }
 
@@ -241,6 +234,7 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
     if (verdict->settled) {
         wording_add_evidence(tally, verdict);
         exceptions_add_to_verdict(step, verdict);
+        gpu_add_evidence(tally, verdict);
     }
     return verdict;
 }

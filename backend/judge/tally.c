@@ -215,6 +215,7 @@ Tally *tally_take(const Step *step, double now, const JudgeLimits *limits)
                      .now = now,
                      .window = limits->window,
                      .hung_for = limits->hung_for,
+                     .nccl_after = limits->nccl_after,
                      .still_for = G_MAXFLOAT,
                      .held_up_for = G_MAXFLOAT,
                      .pause = G_MAXFLOAT};

@@ -68,6 +68,7 @@ typedef struct {
     double now;
     double window;
     double hung_for;
+    double nccl_after;
     GPtrArray *groups; /* Group, by standing and then the smallest first */
     WaitGraph *graph;  /* NULL if no wait of a rank is known to lead to another; so is the next */
     WaitSearch *search;

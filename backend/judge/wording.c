@@ -182,6 +182,20 @@ Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause
     return verdict;
 }
 
+Verdict *wording_of_long_wait(const Tally *tally, double lasted, const char *cause, RankSet *suspects,
+                              const char *pattern)
+{
+    const gboolean hung = lasted >= tally->hung_for;
+    g_autofree char *whole =
+        g_strconcat(pattern, hung ? "{guess}" : "; a long kernel would look the same", NULL);
+    return wording_verdict(tally, hung ? VERDICT_HUNG : VERDICT_SLOW, cause, suspects, whole);
+}
+
+char *wording_literal(const char *text)
+{
+    return g_strdelimit(g_strdup(text), "{}", '?');
+}
+
 static void append_signs(GString *text, guint signs)
 {
     static const char *const names[] = {

@@ -15,5 +15,13 @@
 Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause, RankSet *suspects,
                          const char *pattern);
 
+/* The same for a wait on GPUs that has `lasted` so many seconds: slow until hung-for, then hung as a guess.
+ */
+Verdict *wording_of_long_wait(const Tally *tally, double lasted, const char *cause, RankSet *suspects,
+                              const char *pattern);
+
+/* A copy of outside text that is safe in a pattern. The caller frees. */
+char *wording_literal(const char *text);
+
 /* Adds a line for each group of ranks, and for all else that the verdict rests on. */
 void wording_add_evidence(const Tally *tally, Verdict *verdict);

@@ -42,8 +42,8 @@ static const CallRow torch_calls[] = {
     {CALL_COLLECTIVE,
      " barrier monitored_barrier broadcast broadcast_object_list reduce all_reduce all_reduce_coalesced"
      " reduce_scatter reduce_scatter_tensor gather gather_object scatter scatter_object_list all_gather"
-     " all_gather_object all_gather_into_tensor all_gather_coalesced all_to_all all_to_all_single "
-     "new_group "},
+     " all_gather_object all_gather_into_tensor all_gather_coalesced all_to_all all_to_all_single"
+     " all_gather_single reduce_scatter_single gather_single new_group "},
     {CALL_SEND, " send send_object_list "},
     {CALL_RECEIVE, " recv recv_object_list "},
     {CALL_OTHER, " isend irecv batch_isend_irecv "},
@@ -63,14 +63,18 @@ static const CallRow c10d_calls[] = {
     {CALL_NONE, NULL},
 };
 
-/* NCCL's and RCCL's functions, without "nccl". */
+/* NCCL's functions without "nccl", and RCCL's own spellings of AllToAll. */
 static const CallRow nccl_calls[] = {
-    {CALL_INIT, " CommInitRank CommInitRankConfig CommInitAll "},
+    {CALL_INIT, " CommInitRank CommInitRankConfig CommInitRankScalable CommInitAll "},
     {CALL_FINALIZE, " CommDestroy CommFinalize CommAbort "},
-    {CALL_COLLECTIVE, " AllReduce Broadcast Bcast Reduce AllGather ReduceScatter AllToAll CommSplit "},
+    {CALL_COLLECTIVE,
+     " AllReduce Broadcast Bcast Reduce AllGather ReduceScatter AlltoAll Gather Scatter AllReduceConfig"
+     " BroadcastConfig ReduceConfig AllGatherConfig ReduceScatterConfig AlltoAllConfig GatherConfig "
+     "ScatterConfig"
+     " CommSplit CommShrink CommGrow CommWindowRegister AllToAll AllToAllv "},
     {CALL_SEND, " Send "},
     {CALL_RECEIVE, " Recv "},
-    {CALL_WAIT, " GroupEnd "},
+    {CALL_WAIT, " GroupEnd WaitSignal "},
     {CALL_NONE, NULL},
 };
 
@@ -206,6 +210,15 @@ CallKind call_kind(const Frame *frame)
     if (g_str_has_prefix(name, "nccl") || g_str_has_prefix(name, "pnccl"))
         return listed_kind(nccl_calls, strchr(name, 'l') + 1);
     return CALL_NONE;
+}
+
+gboolean call_may_change_communicators(const Frame *frame)
+{
+    static const char *const libraries[] = {"libnccl", "librccl", NULL};
+    static const char *const functions[] = {"nccl", "pnccl", "c10d::NCCLComm::", NULL};
+    const CallKind kind = call_kind(frame);
+    return kind == CALL_INIT || kind == CALL_FINALIZE || g_str_equal(frame->function, "new_group") ||
+           has_any_prefix(frame->module, libraries) || has_any_prefix(frame->function, functions);
 }
 
 static gboolean is_in_package(const char *file)

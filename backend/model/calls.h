@@ -24,6 +24,9 @@ char *call_canonical_name(const char *symbol);
 /* CALL_NONE unless the frame, with its canonical name, is an entry into a communication library. */
 CallKind call_kind(const Frame *frame);
 
+/* Whether a thread with this frame may be making or destroying one of NCCL's communicators. */
+gboolean call_may_change_communicators(const Frame *frame);
+
 /* The role of a frame that lies outside every communication call. */
 FrameRole call_plain_role(const Frame *frame);
 

@@ -182,6 +182,7 @@ static void step_free(gpointer data)
     g_slist_free_full(step->blocks, g_free);
     g_ptr_array_unref(step->disagreements);
     verdict_free(step->verdict);
+    nccl_status_free(step->nccl);
     g_free(step);
 }
 

@@ -92,17 +92,19 @@ double life_share(const Life *life, TimeKind kind)
 void life_record(Life *life, const Look *look, double now)
 {
     const float time = (float)now;
+    /* To answer, NCCL's threads in every rank send messages and fill buffers. */
+    const guint moved = look->moved & ~(life->asking ? 1U << SIGN_TRAFFIC | 1U << SIGN_DATA : 0);
     if (life->looks++ == 0)
         life->first_look = life->last_look = life->still_since = life->still_until = time;
     life->gap = time - life->last_look;
     life->last_look = time;
     if (look->stack)
         record_time_kind(life, look);
-    for (guint sign = 0; look->moved >> sign && sign < SIGN_COUNT; sign++)
-        if (look->moved & (1U << sign))
+    for (guint sign = 0; moved >> sign && sign < SIGN_COUNT; sign++)
+        if (moved & (1U << sign))
             life->moved_at[sign] = time;
 
-    if (look->moved & SIGNS_OF_PROGRESS) {
+    if (moved & SIGNS_OF_PROGRESS) {
         life->pause = MAX(life->pause, life->still_until - life->still_since);
         life->still_since = life->still_until = time;
         life->still_looks = 0;

@@ -92,6 +92,7 @@ typedef struct {
     guint8 timed_looks; /* how many those are */
     guint8 still_looks; /* thorough ones since still_since; like `moves`, it stops at 255 */
     guint8 moves;       /* looks with a sign of progress */
+    guint8 asking;      /* set before a look in which NCCL may have gathered an answer for ranktop */
 } Life;
 
 typedef struct {

@@ -10,6 +10,8 @@ static void host_free(gpointer data)
     interned_set(&host->cores, NULL);
     interned_set(&host->perf_refusal, NULL);
     g_clear_pointer(&host->launch_loads, g_array_unref);
+    gpus_free(host->gpus);
+    interned_set(&host->addresses, NULL);
     g_free(host);
 }
 

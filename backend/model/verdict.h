@@ -35,6 +35,7 @@ typedef struct {
     GArray *absences;    /* Absence */
     double window;       /* seconds of watching that it rests on */
     double held_for;     /* seconds for which it has been true, as far as was seen */
+    gboolean wants_nccl; /* it rests on Step.nccl, or waits for it */
 } Verdict;
 
 Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary);

@@ -113,6 +113,7 @@ static void close_agent(AgentPool *pool, Agent *agent, const char *reason)
     g_clear_pointer(&agent->decoder, decoder_free);
     agent->host->load = (NodeLoad){0};
     g_clear_pointer(&agent->host->launch_loads, g_array_unref);
+    g_clear_pointer(&agent->host->gpus, gpus_free);
     agent->failures = reason ? agent->failures + 1 : 0;
     agent->retry_at =
         reason ? now(pool) + MIN((double)agent->failures * agent->failures, LONGEST_RETRY_SECONDS) : 0;
@@ -173,6 +174,7 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
         return take_report(pool, agent, message);
     case MESSAGE_SIGNALLED:
     case MESSAGE_FILE:
+    case MESSAGE_NCCL:
         awaiter = g_hash_table_lookup(pool->awaiters, GUINT_TO_POINTER(message->id));
         if (awaiter)
             awaiter->handler(agent->host, message, awaiter->data);
@@ -196,6 +198,14 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
         agent->host->load.measured_at = agent->alive_at;
         g_clear_pointer(&agent->host->launch_loads, g_array_unref);
         agent->host->launch_loads = g_steal_pointer(&message->launch_loads);
+        break;
+    case MESSAGE_GPUS:
+        gpus_free(agent->host->gpus);
+        agent->host->gpus = g_steal_pointer(&message->gpus);
+        pool->context->model->revision++;
+        break;
+    case MESSAGE_ADDRESSES:
+        interned_set(&agent->host->addresses, message->text);
         break;
     case MESSAGE_BUSY:
         /* The agent is kept: another would only stall beside it. */

@@ -3,6 +3,7 @@
 #include "backend/monitor/agent_pool.h"
 #include "backend/monitor/find_job.h"
 #include "backend/monitor/launches.h"
+#include "backend/monitor/nccl_poller.h"
 #include "backend/monitor/planner.h"
 #include "backend/monitor/pollers.h"
 #include "backend/monitor/questions.h"
@@ -31,6 +32,7 @@ struct Monitor {
     RankChanges *rank_changes;
     Verdicts *verdicts;
     AgentPool *agents;
+    NcclPoller *nccl;
     Planner *planner;
     UsageWatch *usage;
 
@@ -107,6 +109,8 @@ static gboolean tick(gpointer data)
         context_touch(&monitor->context);
     verdicts_judge(monitor->verdicts);
     usage_watch_tick(monitor->usage);
+    g_autoptr(GList) judged = verdicts_steps(monitor->verdicts);
+    nccl_poller_tick(monitor->nccl, judged);
     return G_SOURCE_CONTINUE;
 }
 
@@ -145,6 +149,7 @@ static void add_parts(Monitor *monitor)
     monitor->verdicts = verdicts_new(context, doubts_a_loss, monitor);
     const ReportUsers users = {monitor->launches, monitor->rank_changes, monitor->verdicts};
     monitor->agents = agent_pool_new(context, monitor->pollers, &users);
+    monitor->nccl = nccl_poller_new(context, monitor->agents);
     monitor->planner = planner_new(context, monitor->launches, monitor->verdicts, monitor->agents);
     monitor->usage = usage_watch_new(context, monitor->agents);
 }
@@ -205,6 +210,7 @@ void monitor_free(Monitor *monitor)
     g_hash_table_unref(monitor->works);
     g_clear_pointer(&monitor->usage, usage_watch_free);
     g_clear_pointer(&monitor->planner, planner_free);
+    g_clear_pointer(&monitor->nccl, nccl_poller_free);
     g_clear_pointer(&monitor->agents, agent_pool_free);
     g_clear_pointer(&monitor->verdicts, verdicts_free);
     g_clear_pointer(&monitor->rank_changes, rank_changes_free);

@@ -293,6 +293,7 @@ static void record_look(NodeRanks *node_ranks, guint serial)
         memmove(rank->cpu_history, rank->cpu_history + 1, CPU_HISTORY_LENGTH - 1);
         rank->cpu_history[CPU_HISTORY_LENGTH - 1] = (guint8)MIN(rank->cpu_percent, 100);
         first |= judged && rank->life.looks == 0;
+        rank->life.asking = step->nccl && rank->life.last_look < step->nccl->busy_until;
         if (judged)
             life_record(&rank->life, &rank->look, node_ranks->host->heard_at);
     }

@@ -88,6 +88,11 @@ void verdicts_follow(Verdicts *verdicts, const GPtrArray *steps, guint serial)
     }
 }
 
+GList *verdicts_steps(const Verdicts *verdicts)
+{
+    return g_hash_table_get_keys(verdicts->followed);
+}
+
 gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint serial)
 {
     const Followed *followed = g_hash_table_lookup(verdicts->followed, step);
@@ -145,10 +150,19 @@ gboolean verdicts_step_hangs(const Verdicts *verdicts, const Step *step)
     return followed && (followed->hung_at > 0 || followed->foreseen);
 }
 
+/* Asking is a small risk to the job, so where nobody waits for the answer, a short pause goes unasked. */
+static double nccl_after(const MonitorContext *context)
+{
+    const Settings *settings = context->settings;
+    if (!settings->nccl_status)
+        return 0;
+    return context->interest.urgent ? settings->window : MAX(settings->window, settings->hung_for / 2);
+}
+
 Verdict *verdicts_judge_step(const MonitorContext *context, const Step *step)
 {
     const JudgeLimits limits = {context->settings->window, context->settings->hung_for,
-                                context->interest.slow_for};
+                                context->interest.slow_for, nccl_after(context)};
     return (step_is_script(step) ? judge_script : judge_step)(step, model_now(context->model), &limits);
 }
 

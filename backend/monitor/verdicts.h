@@ -15,6 +15,9 @@ void verdicts_free(Verdicts *verdicts);
 /* Judges these steps (Step *) and no others. `serial` is that of the plan that asks for them. */
 void verdicts_follow(Verdicts *verdicts, const GPtrArray *steps, guint serial);
 
+/* Those steps. The caller frees the list. */
+GList *verdicts_steps(const Verdicts *verdicts);
+
 /* Whether a report on the plan of that serial compares this step's signs of life. */
 gboolean verdicts_count_report(const Verdicts *verdicts, const Step *step, guint serial);
 

@@ -1,5 +1,6 @@
 #include "backend/protocol/message.h"
 
+#include "backend/protocol/gpu_decoder.h"
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
@@ -234,6 +235,18 @@ static void read_load(Decoder *decoder, const cJSON *all, Message *message)
     message->launch_loads = decode_loads(decoder, all, &message->load);
 }
 
+static void read_gpus(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->gpus = decode_gpus(decoder, all);
+}
+
+static void read_nccl(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->id = decode_count(decoder, json_member(all, "id"), G_MAXUINT);
+    read_text(decoder, all, message);
+    message->report = message->text ? NULL : decode_text(decoder, json_member(all, "report"));
+}
+
 Message *message_parse(Decoder *decoder, const char *line, gsize length)
 {
     static const struct {
@@ -245,6 +258,9 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
         [MESSAGE_PERF] = {"perf", read_text},       [MESSAGE_FILE] = {"file", read_file},
         [MESSAGE_LOAD] = {"load", read_load},       [MESSAGE_VARIABLES] = {"variables", read_variables},
+[MESSAGE_GPUS] = {"gpus", read_gpus},
+[MESSAGE_NCCL] = {"nccl", read_nccl},
+[MESSAGE_ADDRESSES] = {"addresses", read_text},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);
@@ -272,6 +288,7 @@ void message_free(Message *message)
         g_string_free(message->part.bytes, TRUE);
     rank_detail_free(message->detail);
     rank_variables_free(message->variables);
+    gpus_free(message->gpus);
     cJSON_Delete(message->document);
     g_free(message);
 }

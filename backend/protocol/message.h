@@ -16,6 +16,9 @@ typedef enum {
     MESSAGE_FILE,
     MESSAGE_LOAD,
     MESSAGE_VARIABLES,
+    MESSAGE_GPUS,
+    MESSAGE_NCCL,
+    MESSAGE_ADDRESSES,
 } MessageKind;
 
 typedef struct {
@@ -62,7 +65,8 @@ typedef struct {
 /* Members of other kinds are NULL. */
 typedef struct {
     MessageKind kind;
-    guint id; /* report: the plan's serial; signalled, file: the request's id; detail, variables: the pid */
+    guint id; /* report: the plan's serial; signalled, file, nccl: the request's id; detail, variables: the
+                 pid */
     gboolean more; /* report: another follows with source lines */
     GArray *launches;
     GArray *ranks;
@@ -78,8 +82,10 @@ typedef struct {
     RankVariables *variables; /* may be stolen */
     NodeLoad load;
     GArray *launch_loads; /* may be stolen */
+    Gpus *gpus; /* may be NULL, and may be stolen */
+    const char *report; /* nccl, unless `text` says why not */
     FilePart part;        /* file, unless `text` says why not */
-    const char *text;     /* busy, problem, cores, perf, file; may be NULL */
+    const char *text;     /* busy, problem, cores, perf, file, nccl, addresses; may be NULL */
     cJSON *document;      /* holds the borrowed strings */
 } Message;
 

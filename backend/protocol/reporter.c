@@ -1,6 +1,7 @@
 #include "backend/protocol/reporter.h"
 
 #include "backend/protocol/encoder.h"
+#include "backend/protocol/gpu_encoder.h"
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
@@ -548,6 +549,27 @@ void reporter_cores(Reporter *reporter, const char *cores)
 void reporter_perf(Reporter *reporter, const char *refusal)
 {
     tell_text(reporter, "perf", refusal);
+}
+
+void reporter_gpus(Reporter *reporter, const Gpus *gpus)
+{
+    JsonWriter json = begin_message(reporter, "gpus");
+    encode_gpus(&json, gpus);
+    end_message(&json);
+}
+
+void reporter_nccl(Reporter *reporter, guint request_id, const char *report, const char *failure)
+{
+    JsonWriter json = begin_message(reporter, "nccl");
+    json_integer(&json, "id", request_id);
+    json_string(&json, "message", failure);
+    json_string(&json, "report", report);
+    end_message(&json);
+}
+
+void reporter_addresses(Reporter *reporter, const char *addresses)
+{
+    tell_text(reporter, "addresses", addresses);
 }
 
 void reporter_problem(Reporter *reporter, const char *message)

@@ -72,5 +72,14 @@ void reporter_perf(Reporter *reporter, const char *refusal);
 /* The CPUs of each of the node's cores, as in Host. */
 void reporter_cores(Reporter *reporter, const char *cores);
 
+/* NULL withdraws what was told before. */
+void reporter_gpus(Reporter *reporter, const Gpus *gpus);
+
+/* Either `report` or `failure` is NULL. */
+void reporter_nccl(Reporter *reporter, guint request_id, const char *report, const char *failure);
+
+/* As in Host. */
+void reporter_addresses(Reporter *reporter, const char *addresses);
+
 /* Something wrong on the node as a whole, with its cure. NULL withdraws it. */
 void reporter_problem(Reporter *reporter, const char *message);

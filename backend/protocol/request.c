@@ -108,6 +108,13 @@ static void move_variables(Words *words, Request *request)
     move_processes(words, request);
 }
 
+static void move_nccl(Words *words, Request *request)
+{
+    request->seconds = (guint)move_number(words, request->seconds, 1, G_MAXUINT16);
+    request->incomplete = (gboolean)move_number(words, request->incomplete, FALSE, TRUE);
+    move_processes(words, request);
+}
+
 static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
@@ -117,6 +124,8 @@ static const struct {
     [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
     [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
     [REQUEST_LOAD] = {"load", move_processes},   [REQUEST_VARIABLES] = {"variables", move_variables},
+    [REQUEST_NCCL] = {"nccl", move_nccl},
+    [REQUEST_ADDRESSES] = {"addresses", move_processes},
 };
 
 static void move_request(Words *words, Request *request)

@@ -60,6 +60,8 @@ typedef enum {
     REQUEST_PERF,      /* answered by reporter_perf */
     REQUEST_READ,      /* answered by reporter_file */
     REQUEST_LOAD,      /* answered by reporter_load */
+    REQUEST_NCCL,      /* answered by reporter_nccl */
+    REQUEST_ADDRESSES, /* answered by reporter_addresses */
     REQUEST_QUIT,      /* for an agent that shares its input with others */
 } RequestKind;
 
@@ -71,9 +73,11 @@ typedef struct {
     int signal;           /* signal */
     gboolean reveal;      /* detail: leave the environment unmasked */
     gboolean all_threads; /* variables */
-    GArray *processes;    /* signal, detail, variables: ProcessId */
-    GArray *adoptions;    /* adopt: Adoption */
-    char *path;           /* read, with the next two as for file_part_read */
+    guint seconds;        /* nccl, with the next as in NcclQuestion */
+    gboolean incomplete;
+    GArray *processes; /* signal, detail, variables, nccl: ProcessId */
+    GArray *adoptions; /* adopt: Adoption */
+    char *path;        /* read, with the next two as for file_part_read */
     goffset offset;
     gsize most;
     Plan plan; /* plan */

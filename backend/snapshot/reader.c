@@ -1,7 +1,9 @@
 #include "backend/judge/wait_graph.h"
+#include "backend/protocol/gpu_decoder.h"
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/usage_decoder.h"
 #include "backend/snapshot/fields.h"
+#include "backend/snapshot/nccl_record.h"
 #include "backend/snapshot/snapshot.h"
 #include "rmgr/base/error.h"
 
@@ -37,6 +39,8 @@ static void read_host(Reader *reader, const cJSON *record)
     decoder->faulty |= host->contact == CONTACT_LOST && !host->reason;
     host->way = g_intern_string(decode_optional_text(decoder, json_member(record, "way")));
     decode_figures(decoder, json_member(record, "load"), node_load_figures, &host->load);
+    gpus_free(host->gpus);
+    host->gpus = decode_gpus(decoder, record);
     job_add_host(reader->job, host);
     const cJSON *node = json_member(record, "node");
     if (node)
@@ -54,6 +58,7 @@ static void read_step(Reader *reader, const cJSON *record)
     reader->step = job_add_step(reader->job, "");
     fields_read(reader->decoder, record, step_fields, reader->step);
     read_texts(reader->decoder, json_member(record, "disagreements"), reader->step->disagreements);
+    reader->step->nccl = nccl_record_read(reader->decoder, record);
     reader->declared_ranks += reader->step->size;
     reader->decoder->faulty |= reader->declared_ranks > 2ULL * RANK_LIMIT;
 }

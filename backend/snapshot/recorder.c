@@ -34,6 +34,8 @@ void recorder_add(Recorder *recorder, const Rank *rank, const Observation *obser
     json_integer(json, "pid", rank->pid);
     json_boolean(json, "stopped", rank->look.state == RANK_STOPPED);
     json_boolean(json, "orphan", (rank->look.marks & MARK_ORPHAN) != 0);
+    if (rank->life.asking)
+        json_boolean(json, "asking", TRUE);
     json_string(json, "obstacle", rank->look.obstacle);
     encode_mpi_state(json, "mpi", rank->look.mpi);
     encode_observation(recorder->encoder, json, "observation", observation);

@@ -84,6 +84,7 @@ static void replay_look(Replayer *replayer, const cJSON *line)
     look.mpi = decode_mpi_state(decoder, json_member(line, "mpi"));
     process_history_compare(replayed->history, observation, &look);
     rank_set_look(rank, &look);
+    rank->life.asking = (guint8)cJSON_IsTrue(json_member(line, "asking"));
     life_record(&rank->life, &look, time);
     look_clear(&look);
 }

@@ -1,7 +1,9 @@
 #include "backend/protocol/encoder.h"
+#include "backend/protocol/gpu_encoder.h"
 #include "backend/protocol/mpi_json.h"
 #include "backend/protocol/usage_json.h"
 #include "backend/snapshot/fields.h"
+#include "backend/snapshot/nccl_record.h"
 #include "backend/snapshot/snapshot.h"
 
 enum {
@@ -43,6 +45,7 @@ static void write_host(JsonWriter *json, const Host *host, const Node *node)
     json_string(json, "way", host->way);
     if (host->load.measured_at > 0)
         encode_loads(json, &host->load, NULL);
+    encode_gpus(json, host->gpus);
     if (node) {
         json_object_begin(json, "node");
         fields_write(json, node_fields, &node->info);
@@ -128,6 +131,7 @@ static void write_step(Writer *writer, const Step *step)
     JsonWriter *json = &writer->json;
     begin_record(json, "step", step_fields, step);
     write_texts(json, "disagreements", step->disagreements);
+    nccl_record_write(json, step->nccl);
     end_record(json);
     write_ranks(writer, step->ranks);
     write_ranks(writer, step->duplicates);

@@ -56,6 +56,7 @@ static const Setting table[] = {
     {"no-confirm", SETTING_SWITCH, AT(no_confirm), NULL, NULL, "Let K kill hung ranks without asking"},
     {"read-only", SETTING_SWITCH, AT(read_only), NULL, NULL, "Never signal, cancel, launch or submit a job"},
     {"no-replica", SETTING_SWITCH, AT(no_replica), NULL, NULL, "Never ask a copy of a rank for MPI's state"},
+    {"nccl-status", SETTING_SWITCH, AT(nccl_status), "yes", NULL, "Ask NCCL about a job that waits for GPUs"},
     {"verbose", SETTING_SWITCH, AT(verbose), NULL, NULL, "Tell on stderr what is being done"},
     {0},
 };

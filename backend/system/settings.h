@@ -24,6 +24,7 @@ typedef struct {
     const char *read_only_cause; /* who asked for that, as a clause; static */
     gboolean no_confirm;
     gboolean no_replica;
+    gboolean nccl_status;
     gboolean verbose;
 } Settings;
 

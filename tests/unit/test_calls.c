@@ -59,6 +59,8 @@ static void test_kinds(void)
         {{"c10d::ProcessGroupGloo::runLoop", NULL, "libtorch_cpu.so"}, CALL_NONE},
         {{"gloo::allreduce", NULL, "libtorch_cpu.so"}, CALL_COLLECTIVE},
         {{"ncclCommInitRank", NULL, "libnccl.so.2"}, CALL_INIT},
+        {{"pncclAlltoAll", NULL, "libnccl.so.2"}, CALL_COLLECTIVE},
+        {{"reduce_scatter_single", c10d, NULL, 1, FRAME_PYTHON}, CALL_COLLECTIVE},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
         g_assert_cmpint(call_kind(&cases[i].frame), ==, cases[i].kind);

@@ -82,6 +82,18 @@ static gboolean check_step_and_ranks(const Session *session, const char *ranks, 
     return FALSE;
 }
 
+static gboolean has_pending_gpus(G_GNUC_UNUSED gpointer name, gpointer host, G_GNUC_UNUSED gpointer data)
+{
+    const Gpus *gpus = ((const Host *)host)->gpus;
+    return gpus && gpus->pending;
+}
+
+static gboolean gpus_are_read(gpointer data)
+{
+    const Model *model = ((const Session *)data)->model;
+    return model->saved_at || !g_hash_table_find(model->hosts, has_pending_gpus, NULL);
+}
+
 static int exit_code(const PsScope *scope)
 {
     guint down = 0;
@@ -122,6 +134,7 @@ int ps_print(const Invocation *invocation, const PsChoices *choices, GError **er
     interest.others = array ? depth : interest.others;
     monitor_set_interest(session->monitor, &interest);
     session_settle(session);
+    session_wait(gpus_are_read, session, 2 * GPU_PATIENCE);
     if (session->job && !check_step_and_ranks(session, choices->ranks, error))
         return EXIT_USAGE;
 
@@ -167,8 +180,9 @@ const Command ps_command = {
     .name = "ps",
     .usage = "[--universe NAME] [-j JOB] [-p RANKS] [-n] [-d] [--no-ranks] [--ended]",
     .summary = "List universes, jobs and ranks",
-    .description = "Prints the tables of universes, jobs and ranks, as orte-ps did. It reads only /proc on "
-                   "the nodes, and stops no rank.",
+    .description =
+        "Prints the tables of universes, jobs and ranks, as orte-ps did. It reads /proc on the nodes, and "
+        "asks the GPUs' driver; it stops no rank.",
     .options = options,
     .most_arguments = 1,
     .run = run,

@@ -1,6 +1,18 @@
+#include "backend/protocol/gpu_encoder.h"
 #include "rmgr/base/text.h"
 #include "tui/cli/output.h"
 #include "tui/cli/ps.h"
+
+static void write_share(JsonWriter *json, const Rank *rank)
+{
+    const Gpus *gpus = rank_state_ended(rank_state(rank)) ? NULL : rank->host->gpus;
+    const GpuShare share = gpus_share_of(gpus, rank->pid);
+    if (!share.main)
+        return;
+    json_string_take(json, "gpus", gpus_indexes_of(gpus, rank->pid));
+    encode_figure(json, "gpu_percent", share.main->percent);
+    encode_figure(json, "gpu_memory_mb", share.memory_mb);
+}
 
 static void write_rank(JsonWriter *json, const Rank *rank)
 {
@@ -15,6 +27,7 @@ static void write_rank(JsonWriter *json, const Rank *rank)
     json_integer(json, "rss_kb", rank->rss_kb);
     json_integer(json, "threads", rank->thread_count);
     json_string(json, "cpus", rank->cpus);
+    write_share(json, rank);
     json_object_end(json);
     output_flush_if_full(json->out);
 }
@@ -61,6 +74,23 @@ static void write_job(JsonWriter *json, const PsScope *scope, const Job *job)
     output_flush_if_full(json->out);
 }
 
+static void write_gpus(JsonWriter *json, const Gpus *gpus)
+{
+    json_array_begin(json, "gpus");
+    for (guint i = 0; i < gpus->devices->len; i++) {
+        const Gpu *gpu = &g_array_index(gpus->devices, Gpu, i);
+        json_object_begin(json, NULL);
+        json_integer(json, "index", gpu->index);
+        json_string(json, "name", gpu->name);
+        encode_figure(json, "percent", gpu->percent);
+        encode_figure(json, "used_mb", gpu->used_mb);
+        encode_figure(json, "total_mb", gpu->total_mb);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    json_string_take(json, "gpu_fault", gpus_fault(gpus));
+}
+
 static void write_node(JsonWriter *json, const Node *node)
 {
     json_object_begin(json, NULL);
@@ -72,6 +102,8 @@ static void write_node(JsonWriter *json, const Node *node)
     json_string(json, "reason", node->host->reason ? node->host->reason : node->info.reason);
     json_string(json, "properties", node->info.properties);
     json_string(json, "transport", node->host->way);
+    if (node->host->gpus)
+        write_gpus(json, node->host->gpus);
     json_object_end(json);
     output_flush_if_full(json->out);
 }

@@ -73,6 +73,46 @@ static Tone tone_age(gconstpointer row)
     return ((const Node *)row)->host->contact == CONTACT_LOST ? TONE_BAD : TONE_FAINT;
 }
 
+static guint64 key_gpus(gconstpointer row)
+{
+    const Gpus *gpus = ((const Node *)row)->host->gpus;
+    return gpus ? gpus->devices->len : 0;
+}
+
+static const Gpu *gpu_of(gconstpointer row, guint place)
+{
+    return &g_array_index(((const Node *)row)->host->gpus->devices, Gpu, place);
+}
+
+static void format_gpus(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    for (guint i = 0, run = 1; i < key_gpus(row); i++, run++) {
+        if (i + 1 < key_gpus(row) && g_str_equal(gpu_of(row, i)->name, gpu_of(row, i + 1)->name))
+            continue;
+        g_string_append_printf(out, "%s%u x %s", run > i ? "" : ", ", run, gpu_of(row, i)->name);
+        run = 0;
+    }
+}
+
+static guint64 key_gpu_use(gconstpointer row)
+{
+    guint64 sum = 0;
+    for (guint i = 0; i < key_gpus(row); i++)
+        sum += (guint64)MAX(gpu_of(row, i)->percent, 0);
+    return sum;
+}
+
+static void format_gpu_use(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    for (guint i = 0; i < key_gpus(row); i++) {
+        g_string_append(out, i ? "," : "");
+        if (gpu_of(row, i)->percent == GPU_UNKNOWN)
+            g_string_append_c(out, '?');
+        else
+            g_string_append_printf(out, "%d", gpu_of(row, i)->percent);
+    }
+}
+
 static const char *reason_of(const Node *node)
 {
     return node->host->contact == CONTACT_LOST && node->host->reason ? node->host->reason : node->info.reason;
@@ -80,7 +120,8 @@ static const char *reason_of(const Node *node)
 
 static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
-    column_append(out, reason_of(row));
+    g_autofree char *fault = gpus_fault(((const Node *)row)->host->gpus);
+    column_append(out, fault ? fault : reason_of(row));
 }
 
 /* clang-format off */
@@ -102,9 +143,15 @@ const Column node_columns[] = {
     {"age", "AGE", "time since its agent last answered",
      .priority = 1, .needs = DEPTH_RANKS, .right = TRUE, .live = TRUE, .descending = TRUE,
      .format = format_age, .key = key_age, .tone = tone_age},
+    {"gpus", "GPUS", "its GPUs, while it runs ranks that are watched",
+     .width = 12, .priority = 3, .needs = DEPTH_RANKS, .descending = TRUE, .searched = TRUE,
+     .format = format_gpus, .key = key_gpus},
+    {"gpu-use", "GPU%", "how busy each of them is",
+     .width = 15, .priority = 2, .needs = DEPTH_RANKS, .descending = TRUE, .format = format_gpu_use,
+     .key = key_gpu_use},
     {"properties", "PROPERTIES", "its features",
      .width = 10, .priority = 4, .searched = TRUE, .format = format_properties, .by_text = TRUE},
-    {"reason", "REASON", "why it is down or unreachable",
+    {"reason", "REASON", "why it is down or unreachable, or what is wrong with its GPUs",
      .width = 24, .searched = TRUE, .format = format_reason, .by_text = TRUE},
     {NULL},
 };

@@ -122,6 +122,50 @@ static void format_threads(gconstpointer row, G_GNUC_UNUSED const ColumnContext 
         g_string_append_printf(out, "%u", (guint)key_threads(row));
 }
 
+static GpuShare share_of(gconstpointer row)
+{
+    const Rank *rank = row;
+    return gpus_share_of(has_ended(row) ? NULL : rank->host->gpus, rank->pid);
+}
+
+static guint64 key_gpu(gconstpointer row)
+{
+    const Gpu *gpu = share_of(row).main;
+    return gpu ? gpu->index + 1ULL : 0;
+}
+
+static void format_gpu(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    const Rank *rank = row;
+    g_autofree char *indexes = has_ended(row) ? NULL : gpus_indexes_of(rank->host->gpus, rank->pid);
+    column_append(out, indexes);
+}
+
+/* One more than the figure, so that 0 is none. */
+static guint64 key_gpu_use(gconstpointer row)
+{
+    const Gpu *gpu = share_of(row).main;
+    return gpu ? (guint64)(gpu->percent - GPU_UNKNOWN) : 0;
+}
+
+static void format_gpu_use(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (key_gpu_use(row))
+        g_string_append_printf(out, "%d", share_of(row).main->percent);
+}
+
+static guint64 key_gpu_memory(gconstpointer row)
+{
+    const gint64 megabytes = share_of(row).memory_mb;
+    return megabytes > 0 ? (guint64)megabytes * 1024 : 0;
+}
+
+static void format_gpu_memory(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    g_autofree char *text = key_gpu_memory(row) ? text_kilobytes(key_gpu_memory(row)) : NULL;
+    column_append(out, text);
+}
+
 /* A static or shared string, so that its address is a key. */
 static const char *where_of(const Rank *rank)
 {
@@ -238,6 +282,12 @@ const Column rank_columns[] = {
     {"rss", "RSS", "resident memory",
      .priority = 4, .right = TRUE, .descending = TRUE, .format = format_rss, .key = key_rss,
      .tone = tone_measure},
+    {"gpu", "GPU", "the GPUs on which it has memory, the one with the most first",
+     .width = 3, .priority = 3, .format = format_gpu, .key = key_gpu},
+    {"gpu-use", "GPU%", "how busy that GPU is, with anyone's work; waiting for other GPUs counts as busy",
+     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_gpu_use, .key = key_gpu_use},
+    {"gpu-memory", "GMEM", "its memory on GPUs",
+     .priority = 4, .right = TRUE, .descending = TRUE, .format = format_gpu_memory, .key = key_gpu_memory},
     {"threads", "THR", "how many threads it has",
      .priority = 7, .right = TRUE, .descending = TRUE, .format = format_threads, .key = key_threads,
      .tone = tone_measure},
