@@ -1,8 +1,8 @@
 #include "backend/agent/sampler.h"
 
 #include "backend/agent/detail.h"
-#include "backend/agent/load/load_meter.h"
 #include "backend/agent/gpu_reader.h"
+#include "backend/agent/load/load_meter.h"
 #include "backend/agent/roster.h"
 #include "backend/agent/variable_reader.h"
 

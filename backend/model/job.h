@@ -5,8 +5,8 @@
 #include "backend/model/end_report.h"
 #include "backend/model/gpus.h"
 #include "backend/model/look.h"
-#include "backend/model/usage.h"
 #include "backend/model/nccl.h"
+#include "backend/model/usage.h"
 #include "backend/model/variable.h"
 #include "backend/model/verdict.h"
 #include "rmgr/base/listing.h"
@@ -38,8 +38,8 @@ typedef struct {
     char *perf_refusal;   /* why they are not; interned GRefString or NULL */
     NodeLoad load;        /* while an interest asks for usage */
     GArray *launch_loads; /* LaunchLoad, as of then; or NULL */
-    Gpus *gpus; /* NULL unless it has ranks, and a driver for GPUs */
-    char *addresses; /* " 10.0.0.1 ::1 ", once asked for; interned GRefString or NULL */
+    Gpus *gpus;           /* NULL unless it has ranks, and a driver for GPUs */
+    char *addresses;      /* " 10.0.0.1 ::1 ", once asked for; interned GRefString or NULL */
 } Host;
 
 /* What is fetched for one rank on request. Owns its members; none is NULL. */

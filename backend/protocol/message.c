@@ -253,14 +253,13 @@ Message *message_parse(Decoder *decoder, const char *line, gsize length)
         const char *type;
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
-        [MESSAGE_REPORT] = {"report", read_report}, [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail}, [MESSAGE_BUSY] = {"busy", read_text},
-        [MESSAGE_PROBLEM] = {"problem", read_text}, [MESSAGE_CORES] = {"cores", read_text},
-        [MESSAGE_PERF] = {"perf", read_text},       [MESSAGE_FILE] = {"file", read_file},
-        [MESSAGE_LOAD] = {"load", read_load},       [MESSAGE_VARIABLES] = {"variables", read_variables},
-[MESSAGE_GPUS] = {"gpus", read_gpus},
-[MESSAGE_NCCL] = {"nccl", read_nccl},
-[MESSAGE_ADDRESSES] = {"addresses", read_text},
+        [MESSAGE_REPORT] = {"report", read_report},     [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail},     [MESSAGE_BUSY] = {"busy", read_text},
+        [MESSAGE_PROBLEM] = {"problem", read_text},     [MESSAGE_CORES] = {"cores", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},           [MESSAGE_FILE] = {"file", read_file},
+        [MESSAGE_LOAD] = {"load", read_load},           [MESSAGE_VARIABLES] = {"variables", read_variables},
+        [MESSAGE_GPUS] = {"gpus", read_gpus},           [MESSAGE_NCCL] = {"nccl", read_nccl},
+        [MESSAGE_ADDRESSES] = {"addresses", read_text},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
     message->document = decode_document(line, length);

@@ -82,8 +82,8 @@ typedef struct {
     RankVariables *variables; /* may be stolen */
     NodeLoad load;
     GArray *launch_loads; /* may be stolen */
-    Gpus *gpus; /* may be NULL, and may be stolen */
-    const char *report; /* nccl, unless `text` says why not */
+    Gpus *gpus;           /* may be NULL, and may be stolen */
+    const char *report;   /* nccl, unless `text` says why not */
     FilePart part;        /* file, unless `text` says why not */
     const char *text;     /* busy, problem, cores, perf, file, nccl, addresses; may be NULL */
     cJSON *document;      /* holds the borrowed strings */

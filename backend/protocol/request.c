@@ -124,8 +124,7 @@ static const struct {
     [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
     [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
     [REQUEST_LOAD] = {"load", move_processes},   [REQUEST_VARIABLES] = {"variables", move_variables},
-    [REQUEST_NCCL] = {"nccl", move_nccl},
-    [REQUEST_ADDRESSES] = {"addresses", move_processes},
+    [REQUEST_NCCL] = {"nccl", move_nccl},        [REQUEST_ADDRESSES] = {"addresses", move_processes},
 };
 
 static void move_request(Words *words, Request *request)

@@ -46,6 +46,13 @@ def test_dashboard_follows_the_readings_and_a_snapshot_keeps_them(alice, job, sm
 
 
 @pytest.mark.slow
+def test_ranks_piled_on_one_gpu_are_a_finding(alice, job, smi):
+    smi.show("n02", [100, 0], [(0, rank.pid, 1024) for rank in job.ranks[2:]])
+    with alice.terminal("env", f"PATH={smi.env['PATH']}", "ranktop", job.id, *smi.options, "--interval", 0.5, columns=130, rows=24) as terminal:
+        terminal.wait_for("ranks 2-3: 2 ranks share GPU 0 on n02")
+
+
+@pytest.mark.slow
 def test_a_lost_gpu_counts_against_its_node_once_the_wait_is_long(alice, job, smi):
     smi.show("n02", [], complaint=LOST)
     asking = ("why", job.id, "--window", 1, *smi.options)

@@ -1,4 +1,5 @@
 #include "backend/agent/load/control_group.h"
+#include "backend/agent/sensors/gpu_nvidia.h"
 #include "backend/judge/findings/findings.h"
 #include "backend/judge/findings/job_usage.h"
 #include "backend/model/model.h"
@@ -288,6 +289,48 @@ static void test_control_groups(void)
     g_assert_true(control_group_read(g_get_user_cache_dir(), "4:memory:/\n").memory_limit_kb == 0);
 }
 
+/* Ranks 0 and 1 are pids 10 and 11. The GPUs have been as they are for `seconds`. */
+static void show_gpus(const Job *job, const char *first, const char *second, const char *processes,
+                      double seconds)
+{
+    g_autofree char *devices =
+        g_strdup_printf("0, a, %s, 500, 80000, H100\n1, b, %s, 500, 80000, H100", first, second);
+    Gpus *gpus = gpus_new();
+    gpu_nvidia_parse(gpus, devices, processes);
+    gpus_follow(gpus, gpus, seconds);
+    gpus_free(host_of(job, 0)->gpus);
+    host_of(job, 0)->gpus = gpus;
+    for (guint number = 0; number < 2; number++)
+        step_rank(job->steps->pdata[0], number)->pid = 10 + (gint32)number;
+}
+
+static void test_idle_gpus(void)
+{
+    static const struct {
+        const char *first, *second, *processes;
+        double seconds;
+        const char *expected;
+    } cases[] = {
+        {"99", "98", "a,10,9000\na,11,400\nb,11,9000", 60, NULL},
+        {"99", "0", "a,10,9000\nb,11,9000", 4, NULL},
+        {"99", "0", "a,10,9000\nb,11,9000", 12, "idle-gpu 1: rank 1: GPU 1 on n01 has been idle for 12s"},
+        {"99", "0", "a,10,9000\na,11,9000", 2,
+         "idle-gpu 0-1: ranks 0-1: 2 ranks share GPU 0 on n01, with 1 more"},
+        {"99", "0", "a,10,9000\na,11,9000\nb,777,100", 60, NULL},
+        {"[N/A]", "0", "a,10,9000\na,11,9000", 60, NULL},
+        {"99", "0", "a,10,9000", 60, NULL},
+        {"0", "0", "", 60, NULL},
+    };
+    g_autoptr(Model) model = model_new("alice", "login");
+    Job *job = job_on(model, 1, 2);
+    for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
+        show_gpus(job, cases[i].first, cases[i].second, cases[i].processes, cases[i].seconds);
+        assert_finding(job, 60, cases[i].expected);
+    }
+    g_array_append_vals(host_of(job, 0)->gpus->given, (gint32[]){10, 11}, 2);
+    assert_finding(job, 60, "idle-gpu 0-1: ranks 0-1: given GPUs, but none is in use on n01");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
@@ -304,5 +347,6 @@ int main(int argc, char **argv)
     g_test_add_func("/findings/time-limit", test_time_limit);
     g_test_add_func("/findings/sizes", test_sizes);
     g_test_add_func("/findings/control-groups", test_control_groups);
+    g_test_add_func("/findings/idle-gpus", test_idle_gpus);
     return g_test_run();
 }

@@ -10,10 +10,10 @@ static const struct {
     void (*find)(const FindingSearch *search);
     gboolean of_pace; /* it says nothing of a job that hangs */
 } rules[] = {
-    {"memory-limit", find_memory_limit},       {"time-limit", find_time_limit},
-    {"shared-cores", find_shared_cores, TRUE}, {"slow-node", find_slow_node, TRUE},
-    {"imbalance", find_imbalance, TRUE},       {"io-bound", find_io_bound, TRUE},
-    {"idle-cores", find_idle_cores, TRUE},
+    {"memory-limit", find_memory_limit}, {"time-limit", find_time_limit},
+    {"idle-gpu", find_idle_gpus, TRUE},  {"shared-cores", find_shared_cores, TRUE},
+    {"slow-node", find_slow_node, TRUE}, {"imbalance", find_imbalance, TRUE},
+    {"io-bound", find_io_bound, TRUE},   {"idle-cores", find_idle_cores, TRUE},
 };
 
 GPtrArray *findings_of(const Job *job, gint64 wall_time)

@@ -17,4 +17,5 @@ void find_shared_cores(const FindingSearch *search);
 void find_slow_node(const FindingSearch *search);
 void find_imbalance(const FindingSearch *search);
 void find_io_bound(const FindingSearch *search);
+void find_idle_gpus(const FindingSearch *search);
 void find_idle_cores(const FindingSearch *search);
