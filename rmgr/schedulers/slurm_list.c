@@ -158,7 +158,10 @@ static void read_state(JobInfo *job, char *const *fields)
         job->ended_at = field_time(fields[FIELD_END]);
         slurm_read_exit(job, fields[FIELD_EXIT]);
     }
-    if (!job->reason)
+    /* A job that is cancelled in the queue keeps its reason for waiting. */
+    const gboolean outdated =
+        job->end.kind == END_CANCELLED && !g_str_equal(reason, "DependencyNeverSatisfied");
+    if (!job->reason && !outdated)
         job->reason = field_text(reason);
 }
 
@@ -201,6 +204,7 @@ static void add_job(Listing *listing, char *const *fields, gboolean with_output)
                    .queue = field_text(fields[FIELD_PARTITION]),
                    .nodes = field_text(fields[FIELD_NODES]),
                    .size = field_count(fields[FIELD_TASKS])};
+    job.size = job.size < G_MAXINT ? job.size : 0; /* "not set", in a job that ended before it ran */
     read_state(&job, fields);
     read_allocation(&job, fields);
     read_kin(&job, fields);

@@ -92,6 +92,10 @@ def test_a_waiting_job(cluster, alice):
         start = alice.run("squeue", "-h", "-j", job.id, "-o", "%S", env={"TZ": "UTC"}).stdout.strip()
         assert why["waiting"] == {"reason": "BeginTime", "explanation": "its start time has not come", "expected_start": f"{start}Z"}
         assert re.search("expects it to start in (2h5|3h00)", why["summary"]) and why["ended"] is None
+        alice.run("scancel", job.id)
+        assert why_ended(job)["summary"] == "it was cancelled before it ran"
+        listed = jobs_of(alice.ranktop_json("ps", "--no-ranks", "--ended"), "slurm")[job.id]
+        assert listed["reason"] is None and listed["size"] <= 1
 
 
 @slow
