@@ -137,10 +137,11 @@ def test_the_watchdog_and_launch_in_a_batch_script(site):
     node = site.cluster.host("n01")
     planned = node.ranktop("launch", "--dry-run", "--launcher", "hydra", "--", "true", env=script).stdout
     assert " n01 n01 n02 n02 " in planned
-    watch = "ranktop watch --on-hang cancel --hung-for 1 --window 1 --interval 0.25 & sleep 600"
+    watch = "ranktop watch --json --on-hang cancel --hung-for 1 --window 1 --interval 0.25 & sleep 600"
     with node.spawn("sh", "-c", watch, env=script, cwd=site.folder) as process:
         wait_until(lambda: f"flux --parent cancel {BATCH}" in site.calls, lambda: process.stdout + process.stderr)
-        assert f"job {BATCH} step fRA1JJs" in process.stdout
+        events = [json.loads(line) for line in process.stdout.splitlines(keepends=True) if line.endswith("\n")]
+        assert (BATCH, "fRA1JJs", "hung") in [(event["job"], event["step"], event["to"]) for event in events]
 
 
 def test_a_frozen_instance_costs_only_its_own_listing(site):
