@@ -1,5 +1,7 @@
 #include "backend/model/calls.h"
 
+#include "backend/model/pgas_calls.h"
+
 typedef struct {
     CallKind kind;
     const char *names; /* each between spaces */
@@ -16,7 +18,8 @@ static const CallRow mpi_calls[] = {
      " Comm_create_group Comm_split Comm_split_type Comm_free Comm_spawn Comm_spawn_multiple Comm_accept"
      " Comm_connect Comm_disconnect Intercomm_create Intercomm_merge Cart_create Cart_sub Graph_create"
      " Dist_graph_create Dist_graph_create_adjacent Win_create Win_create_dynamic Win_allocate"
-     " Win_allocate_shared Win_fence Win_free "},
+     " Win_allocate_shared Win_fence Win_free Comm_create_from_group Intercomm_create_from_groups "
+     "Comm_join "},
     {CALL_SEND, " Send Ssend Bsend Rsend "},
     {CALL_RECEIVE, " Recv Mrecv Probe Mprobe Sendrecv Sendrecv_replace "},
     {CALL_WAIT, " Wait Waitall Waitany Waitsome Buffer_detach Win_wait Win_start Win_complete Win_lock"
@@ -174,7 +177,7 @@ char *call_canonical_name(const char *symbol)
         g_ascii_strncasecmp(symbol, "pmpi_", 5) == 0 || g_str_has_prefix(symbol, "pmpir_");
     const gboolean open_mpi = g_str_has_prefix(symbol, "ompi_");
     if (!profiling && !open_mpi && g_ascii_strncasecmp(symbol, "mpi_", 4) != 0)
-        return NULL;
+        return pgas_canonical_name(symbol);
     gboolean fortran = FALSE;
     g_autofree char *name = standard_spelling(strchr(symbol, '_') + 1, &fortran);
     if (profiling || open_mpi)
@@ -209,7 +212,7 @@ CallKind call_kind(const Frame *frame)
         return listed_kind(c10d_calls, strrchr(name, ':') + 1);
     if (g_str_has_prefix(name, "nccl") || g_str_has_prefix(name, "pnccl"))
         return listed_kind(nccl_calls, strchr(name, 'l') + 1);
-    return CALL_NONE;
+    return pgas_call_kind(frame);
 }
 
 gboolean call_may_change_communicators(const Frame *frame)
@@ -284,9 +287,9 @@ static gboolean is_interpreter(const Frame *frame)
 
 static gboolean is_system_library(const char *module)
 {
-    return module &&
-           ((strstr(module, ".so") && is_listed(system_libraries, module, strcspn(module, ".-"))) ||
-            has_any_prefix(module, system_library_prefixes) || has_any_prefix(module, mpi_library_prefixes));
+    return module && ((strstr(module, ".so") && is_listed(system_libraries, module, strcspn(module, ".-"))) ||
+                      has_any_prefix(module, system_library_prefixes) ||
+                      has_any_prefix(module, mpi_library_prefixes) || pgas_is_library(module));
 }
 
 FrameRole call_plain_role(const Frame *frame)
@@ -324,7 +327,7 @@ Library call_library(const char *module)
         return LIBRARY_MPI;
     if (has_any_prefix(module, gpus))
         return LIBRARY_GPU;
-    return has_any_prefix(module, networks) ? LIBRARY_NETWORK : LIBRARY_OTHER;
+    return has_any_prefix(module, networks) || pgas_is_library(module) ? LIBRARY_NETWORK : LIBRARY_OTHER;
 }
 
 /* The C library's inner names are its public ones behind such prefixes. */

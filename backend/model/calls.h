@@ -1,21 +1,8 @@
-/* What function and library names mean: the one table of communication calls, and what is not user code. */
+/* What function and library names mean: the communication calls, and what is not user code. */
 #pragma once
 
+#include "backend/model/call_kind.h"
 #include "backend/model/frame.h"
-
-typedef enum {
-    CALL_NONE,
-    CALL_INIT,
-    CALL_FINALIZE,
-    CALL_COLLECTIVE,
-    CALL_SEND,
-    CALL_RECEIVE,
-    CALL_WAIT,  /* for requests of any kind */
-    CALL_POLL,  /* returns at once, so the user's loop does the waiting */
-    CALL_FILE,  /* MPI-IO */
-    CALL_CLOCK, /* MPI_Wtime, which involves no other rank */
-    CALL_OTHER,
-} CallKind;
 
 /* "MPI_Barrier" for PMPI_Barrier, pmpi_barrier_, ompi_barrier_f and the like; NULL for any other symbol.
  * The caller frees. */

@@ -48,7 +48,8 @@ gboolean program_is_ranktop(const Process *process)
 gboolean program_maps_communication(const char *maps)
 {
     for (const char *at = maps; (at = strstr(at, "/lib")); at++)
-        if (word_listed(at + strlen("/lib"), "mpi.* mpi_* mpi-* mpich* oshmem* torch.* torch_* nccl* gloo*"))
+        if (word_listed(at + strlen("/lib"),
+                        "mpi.* mpi_* mpi-* mpich* oshmem* sma.* gasnet* torch.* torch_* nccl* gloo*"))
             return TRUE;
     return FALSE;
 }

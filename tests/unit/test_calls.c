@@ -31,6 +31,8 @@ static void test_readable_names(void)
         {"relax.constprop.0", NULL, "relax"},
         {"main._omp_fn.0", NULL, "main._omp_fn.0"},
         {"sem_wait@@GLIBC_2.34", NULL, "sem_wait"},
+        {"pshmem_barrier_all", NULL, "shmem_barrier_all"},
+        {"pshmem_quiet__", NULL, "shmem_quiet"},
         {"_Zebra", NULL, "_Zebra"},
         {NULL, NULL, "??"},
     };
@@ -61,9 +63,77 @@ static void test_kinds(void)
         {{"ncclCommInitRank", NULL, "libnccl.so.2"}, CALL_INIT},
         {{"pncclAlltoAll", NULL, "libnccl.so.2"}, CALL_COLLECTIVE},
         {{"reduce_scatter_single", c10d, NULL, 1, FRAME_PYTHON}, CALL_COLLECTIVE},
+        {{"MPI_Comm_create_from_group", NULL, "app"}, CALL_COLLECTIVE},
+        {{"MPI_Intercomm_create_from_groups", NULL, "app"}, CALL_COLLECTIVE},
+        {{"shmem_init", NULL, "libsma.so.1"}, CALL_INIT},
+        {{"shmem_init", "/src/app.c", "app"}, CALL_NONE},
+        {{"shmem_barrier_all", NULL, "static_app"}, CALL_COLLECTIVE},
+        {{"shmem_team_sync", NULL, "libsma.so.1"}, CALL_COLLECTIVE},
+        {{"shmem_int_test_any", NULL, "libsma.so.1"}, CALL_POLL},
+        {{"_gfortran_caf_sync_images", NULL, "app"}, CALL_WAIT},
+        {{"gasnete_amdbarrier_wait", NULL, "app"}, CALL_COLLECTIVE},
+        {{"gasnete_wait", NULL, "app"}, CALL_WAIT},
+        {{"gasnetc_AMPoll", NULL, "app"}, CALL_POLL},
+        {{"gasnetc_Client_Init", NULL, "app"}, CALL_INIT},
+        {{"gasneti_malloc", NULL, "app"}, CALL_NONE},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++)
         g_assert_cmpint(call_kind(&cases[i].frame), ==, cases[i].kind);
+}
+
+/* Each function of the library that matches `pattern` must be of `kind`; CALL_NONE stands for any call. */
+typedef struct {
+    const char *library, *pattern;
+    CallKind kind;
+} Exports;
+
+#define MPI_TOGETHER                                                                                         \
+    "^MPI_(Barrier|Bcast|(All)?[Rr]educe(_scatter.*k|_scatter)?|(Exs|S)can|(Neighbor_)?([Aa]llgather|[Aa]"   \
+    "lltoall|Gather|Scatter)[vw]?|"                                                                          \
+    "Comm_(create|dup|split|spawn|accept|connect|join)(?!_errhandler|_keyval).*|Intercomm_.*|.*([Gg]raph|"   \
+    "Cart)_create.*|"                                                                                        \
+    "Win_(allocate|create)(?!_errhandler|_keyval).*)(_c)?$"
+
+static const Exports exports[] = {
+    {"libmpi.so.40", "^PMPI_", CALL_NONE},
+    {"libmpi.so.40", MPI_TOGETHER, CALL_COLLECTIVE},
+    {"libmpich.so.12", "^PMPI_", CALL_NONE},
+    {"libmpich.so.12", MPI_TOGETHER, CALL_COLLECTIVE},
+    {"liboshmem.so.40", "^(?i)(p?shmemx?_|start_pes|shmalloc|shfree)", CALL_NONE},
+    {"liboshmem.so.40", "^(?i)p?shmem_(barrier|sync|broadcast|f?collect|alltoall|.*_to_all|malloc)",
+     CALL_COLLECTIVE},
+    {"liboshmem.so.40", "^(?i)p?shmem_(.*wait|set_lock|quiet)", CALL_WAIT},
+    {"liboshmem.so.40", "^(?i)p?shmem_.*(put|get|atomic)", CALL_OTHER},
+    {"libcaf_openmpi.so.3", "^_gfortran_caf_", CALL_NONE},
+    {"libcaf_openmpi.so.3", "^_gfortran_caf_(co_|sync_all|sync_team)", CALL_COLLECTIVE},
+};
+
+static void test_exports(gconstpointer data)
+{
+    const Exports *expected = data;
+    const char *const argv[] = {"sh", "-c", "nm --dynamic --defined-only /usr/lib/*/\"$0\"",
+                                expected->library, NULL};
+    g_autofree char *listing = NULL;
+    g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
+                 &listing, NULL, NULL, NULL);
+    if (!listing || !*listing) {
+        g_test_skip_printf("%s is absent", expected->library);
+        return;
+    }
+    g_auto(GStrv) words = g_strsplit_set(listing, " \n", -1);
+    g_autoptr(GRegex) pattern = g_regex_new(expected->pattern, 0, 0, NULL);
+    guint checked = 0;
+    for (char **word = words; word[0] && word[1]; word++) {
+        if (!(g_str_equal(*word, "T") || g_str_equal(*word, "W")) ||
+            !g_regex_match(pattern, word[1], 0, NULL))
+            continue;
+        g_autofree char *name = readable_name(word[1], NULL);
+        const CallKind kind = call_kind(&(Frame){name, NULL, expected->library});
+        if (expected->kind == CALL_NONE ? kind == CALL_NONE : kind != expected->kind)
+            g_test_fail_printf("%s is of kind %d", word[1], kind);
+        checked++;
+    }
+    g_assert_cmpuint(checked, >, 0);
 }
 
 static void test_roles(void)
@@ -93,5 +163,9 @@ int main(int argc, char **argv)
     g_test_add_func("/calls/readable-names", test_readable_names);
     g_test_add_func("/calls/kinds", test_kinds);
     g_test_add_func("/calls/roles", test_roles);
+    for (gsize i = 0; i < G_N_ELEMENTS(exports); i++) {
+        g_autofree char *name = g_strdup_printf("/calls/exports/%s-%zu", exports[i].library, i);
+        g_test_add_data_func(name, &exports[i], test_exports);
+    }
     return g_test_run();
 }
