@@ -20,6 +20,7 @@ enum {
 
 struct ProcessTable {
     ProcessSource view;
+    Unwinder *unwinder;
     GHashTable *entries; /* pid -> Entry */
     GPtrArray *roots;
     GHashTable *outputs; /* command -> what it printed in this scan */
@@ -115,7 +116,7 @@ static gboolean communicates(const Process *process)
     return entry->communicates;
 }
 
-static const char *read_file(const Process *process, const char *path)
+static const char *read_file(const Process *process, const char *path, gsize *length)
 {
     Entry *entry = entry_of(process);
     if (!entry->files)
@@ -126,7 +127,7 @@ static const char *read_file(const Process *process, const char *path)
         g_hash_table_insert(entry->files, g_strdup(path), fetch);
         errands_settle();
     }
-    return fetch_bytes(fetch, NULL);
+    return fetch_bytes(fetch, length);
 }
 
 static const char *run(const Process *process, const char *const *command)
@@ -166,10 +167,26 @@ static char *pipe_at(const Process *process, int fd)
     return object && g_str_has_prefix(object, "pipe:") ? g_steal_pointer(&object) : NULL;
 }
 
-ProcessTable *process_table_new(void)
+/* A worker imports its modules first, which may take minutes. */
+static gboolean spawned_as(const Process *process, guint *index, guint *count)
+{
+    Entry *entry = entry_of(process);
+    if (!entry->spawned && !process->gone && process->age >= entry->spawned_due) {
+        entry->spawned = torch_spawn_read(((const ProcessTable *)process->node)->unwinder, process->pid,
+                                          process->parent->pid, &entry->spawn);
+        entry->spawned_due = process->age + MIN(process->age / 8, MAPS_RECHECK_SECONDS);
+    }
+    *index = entry->spawn.index;
+    *count = entry->spawn.count;
+    return entry->spawned;
+}
+
+ProcessTable *process_table_new(Unwinder *unwinder)
 {
     ProcessTable *table = g_new0(ProcessTable, 1);
-    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run, find, only_waits, pipe_at};
+    table->unwinder = unwinder;
+    table->view = (ProcessSource){g_get_host_name(), communicates, read_file, run, find,
+                                  only_waits,        pipe_at,      spawned_as};
     table->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     table->entries = g_hash_table_new_full(NULL, NULL, NULL, entry_retire);
     table->roots = g_ptr_array_new();
@@ -197,8 +214,8 @@ static void begin_reading(Entry *entry)
         *strrchr(path, ' ') = '\0';
     g_free(process->executable);
     process->executable = g_strdup(path ? path_tail(path) : entry->stat.name);
-    entry->communicates = FALSE;
-    entry->maps_due = 0;
+    entry->communicates = entry->spawned = FALSE;
+    entry->maps_due = entry->spawned_due = 0;
     drop_fetches(entry);
     if (process->foreign)
         return;

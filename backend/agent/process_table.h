@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backend/agent/fetch.h"
+#include "backend/agent/torch_spawn.h"
 #include "backend/system/proc.h"
 #include "rmgr/launchers/process.h"
 
@@ -16,12 +17,15 @@ typedef struct {
     Errand *arguments, *environment, *maps;
     GHashTable *files; /* path -> Errand; NULL until a launcher asks for one */
     gboolean communicates;
-    double maps_due; /* the age at which to look at its libraries again */
-    double ran_at;   /* the age at which it was last seen to have run; 0 is never */
+    double maps_due;  /* the age at which to look at its libraries again */
+    double ran_at;    /* the age at which it was last seen to have run; 0 is never */
+    gboolean spawned; /* and `spawn` says as what */
+    TorchSpawn spawn;
+    double spawned_due; /* the age at which to look for that again */
     guint64 seen_in, linked_in;
 } Entry;
 
-ProcessTable *process_table_new(void);
+ProcessTable *process_table_new(Unwinder *unwinder);
 void process_table_free(ProcessTable *table);
 
 /* Looks at the processes of `uid` (-1 for all), at `also` (pid_t) whoever owns them, and at their ancestors.

@@ -9,6 +9,7 @@ typedef struct {
     guint number;
     Subject *subject;
     gboolean orphan;
+    gboolean awaits_step;
 } Seat;
 
 typedef struct {
@@ -71,7 +72,7 @@ Roster *roster_new(Capturer *capturer)
     Roster *roster = g_new0(Roster, 1);
     roster->capturer = capturer;
     roster->reader = mpi_reader_new(capturer);
-    roster->table = process_table_new();
+    roster->table = process_table_new(capturer_unwinder(capturer));
     roster->adopted = g_array_new(FALSE, FALSE, sizeof(Adopted));
     g_array_set_clear_func(roster->adopted, adopted_clear);
     roster->runs = g_ptr_array_new_with_free_func(run_free);
@@ -163,6 +164,9 @@ static Launch *describe(FoundLaunch *found, const Plan *plan)
         const char *value = process_variable(program, *name);
         if (!value)
             value = process_variable(task, *name);
+        /* A head may reach its own node through ssh, which leaves the job's variables behind. */
+        if (!value && head)
+            value = process_variable(head, *name);
         char *kept = value ? g_strdup(value) : launchers_recover(program, *name);
         if (kept)
             g_hash_table_insert(launch->variables, g_strdup(*name), kept);
@@ -199,7 +203,8 @@ static void add_run(Roster *roster, GHashTable *before, FoundLaunch *found, cons
     run->threads = watch && watch->threads;
     for (guint i = 0; i < found->ranks->len; i++) {
         const FoundRank *rank = &g_array_index(found->ranks, FoundRank, i);
-        Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan};
+        Seat seat = {rank->number, enlist(roster, before, entry_of(rank->process), watch), rank->orphan,
+                     rank->awaits_step};
         g_array_append_val(run->seats, seat);
     }
     g_ptr_array_add(roster->runs, run);
@@ -310,12 +315,29 @@ static gint32 awaited_relative(const Roster *roster, const Subject *subject)
     return 0;
 }
 
+/* The launcher asks again now and then, which is neither progress nor a sleep that will end. */
+static void await_step(const Process *process, Look *look)
+{
+    const gboolean is_launcher = process->children->len == 0;
+    if (!is_launcher && look->wait != WAIT_CHILD && look->wait != WAIT_PIPE && look->wait != WAIT_POLL)
+        return;
+    static char *words;
+    interned_set(&words, "a step that it has asked for, which cannot start");
+    look->wait = WAIT_STEP;
+    look->wait_detail = words;
+    look->holder_pid = 0;
+    look->moved &= is_launcher ? 0 : ~(1 << SIGN_CHILDREN);
+    look->marks &= ~(MARK_LONG_SLEEP | MARK_FAINT | MARK_TICKING | MARK_OUTSIDE);
+}
+
 static void report_seat(const Roster *roster, const Run *run, const Seat *seat, Reporter *reporter)
 {
     RankSample sample = seat->subject->sample;
     Look look = *sample.look;
     if (seat->orphan)
         look.marks |= MARK_ORPHAN;
+    if (seat->awaits_step)
+        await_step(&seat->subject->entry->process, &look);
     if (is_script(run->launch) && !look.holder_pid)
         look.holder_pid = awaited_relative(roster, seat->subject);
     /* A command that begins or ends is progress of the script as a whole. */

@@ -149,6 +149,8 @@ static const char *cause_of_wait(const Tally *tally)
         return "file-lock";
     case WAIT_DISK:
         return "blocked-io";
+    case WAIT_STEP:
+        return "blocked-step";
     case WAIT_CHILD:
         return "stuck-child";
     default:

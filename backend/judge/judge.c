@@ -6,6 +6,7 @@
 #include "backend/judge/gpu.h"
 #include "backend/judge/wording.h"
 #include "backend/model/model.h"
+#include "rmgr/base/launch.h"
 
 static Verdict *say(const Tally *tally, VerdictKind kind, const char *cause, guint suspects,
                     const char *pattern)
@@ -186,12 +187,51 @@ static Verdict *judge_hidden(const Tally *tally)
                "{who} cannot be reached, and may or may not be working{others}");
 }
 
+static gboolean another_step_goes_on(const Tally *tally)
+{
+    const GPtrArray *steps = tally->step->job->steps;
+    const JudgeLimits limits = {tally->window, tally->hung_for};
+    gboolean found = FALSE;
+    for (guint i = 0; !found && i < steps->len; i++) {
+        const Step *step = steps->pdata[i];
+        if (step == tally->step || !step_live_ranks(step))
+            continue;
+        g_autoptr(Tally) other = tally_take(step, tally->now, &limits);
+        found = tally_count(other, IN_VISIBLE & ~IN_STILL) > 0;
+    }
+    return found;
+}
+
+/* Such workers start on each node by themselves, and take the place of the task that has started them. */
+static gboolean has_torch_workers(const Job *job)
+{
+    for (guint i = 0; i < job->steps->len; i++) {
+        const Step *step = job->steps->pdata[i];
+        if (g_strcmp0(step->launcher, LAUNCH_TORCH) == 0 && step_live_ranks(step))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static Verdict *judge_nested_steps(const Tally *tally)
+{
+    gboolean queued = FALSE;
+    for (guint i = 0; i < tally->groups->len; i++)
+        queued |= ((const Group *)tally->groups->pdata[i])->wait == WAIT_STEP;
+    const gboolean moved_out = tally->counts[STANDING_ABSENT] && !tally->step->counts[RANK_ABORTED] &&
+                               has_torch_workers(tally->step->job);
+    if (!(queued || moved_out) || !another_step_goes_on(tally))
+        return NULL;
+    return say(tally, VERDICT_SLOW, "waiting-for-step", 0,
+               "{who} {waits|wait} while another step of the job goes on");
+}
+
 static Verdict *decide(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        judge_nothing_runs,  judge_core_dumps,  judge_movers, judge_too_early,
-        judge_recent_end,    blame_halted,      judge_pause,  judge_sleepers,
-        judge_outside_waits, judge_faint_signs, judge_hidden, judge_gpu,
+        judge_nothing_runs, judge_core_dumps, judge_movers,       judge_too_early,     judge_recent_end,
+        blame_halted,       judge_pause,      judge_sleepers,     judge_outside_waits, judge_faint_signs,
+        judge_hidden,       judge_gpu,        judge_nested_steps,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);

@@ -133,6 +133,7 @@ static const struct {
     [WAIT_GPU] = {"gpu", "GPU wait"},
     [WAIT_TERMINAL] = {"terminal", "input wait"},
     [WAIT_OTHER] = {"other", "kernel wait"},
+    [WAIT_STEP] = {"step", "step wait"},
 };
 
 const char *wait_label(WaitKind wait)

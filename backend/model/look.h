@@ -39,6 +39,7 @@ typedef enum {
     WAIT_GPU,
     WAIT_TERMINAL,
     WAIT_OTHER,
+    WAIT_STEP, /* for the scheduler to start a step; the launcher shows that, not the kernel */
     WAIT_COUNT,
 } WaitKind;
 

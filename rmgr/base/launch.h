@@ -7,6 +7,9 @@
 /* The launcher, and the step's id, of what a batch script runs without any launcher. */
 #define LAUNCH_BATCH "batch"
 
+/* The launcher of PyTorch's workers that torchrun has not started. */
+#define LAUNCH_TORCH "torch"
+
 /* Owns its members. Strings may be NULL unless marked. */
 typedef struct {
     char *launcher; /* never NULL: "srun", "mpirun", "hydra", "local" */

@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *members; /* Process, parents first */
     gboolean holds_launcher;
     gboolean holds_ranktop;
+    const Process *queued; /* a member that is a launcher, and whose step has yet to start */
 } LaunchedTask;
 
 typedef struct {
@@ -143,6 +144,14 @@ static gboolean note_daemon(Census *census, const Process *process, const char *
     return FALSE;
 }
 
+static gboolean is_queued_launcher(const Process *process)
+{
+    for (const Launcher *const *each = launchers_all(); *each; each++)
+        if ((*each)->is_queued && (*each)->part(process) != PART_NONE)
+            return (*each)->is_queued(process);
+    return FALSE;
+}
+
 /* Fills `claims` and hands them down. Returns the index of the launcher whose task begins here, or -1. */
 static int read_claims(const Process *process, Claim claims[LAUNCHER_COUNT], Heritage *heritage)
 {
@@ -176,7 +185,9 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     Claim claims[LAUNCHER_COUNT] = {0};
     int winner = read_claims(process, claims, &heritage);
     const char *family = heritage.family || winner < 0 ? heritage.family : claims[winner].family;
-    gboolean daemon = note_daemon(census, process, family);
+    /* No rank of its own stands for such a launcher, so it stays a part of the task that has started it. */
+    const gboolean queued = (heritage.task || winner >= 0) && is_queued_launcher(process);
+    gboolean daemon = !queued && note_daemon(census, process, family);
     gboolean ranktop = winner != INDEX_OF_demo && program_is_ranktop(process);
     if (heritage.task && !process->gone) {
         heritage.task->holds_launcher |= daemon || winner >= 0;
@@ -198,6 +209,8 @@ static void visit(Census *census, const Process *process, Heritage heritage)
     } else if (heritage.task) {
         g_ptr_array_add(heritage.task->members, (gpointer)process);
     }
+    if (queued && heritage.task)
+        heritage.task->queued = process;
 
     heritage.family = family;
     heritage.depth++;
@@ -230,15 +243,30 @@ static FoundLaunch *launch_for(GPtrArray *launches, const char *launcher, const 
     return add_launch(launches, launcher, key, family);
 }
 
+/* A script that sleeps may yet give up on the step. */
+static gboolean only_awaits_step(const LaunchedTask *task, const Process *rank)
+{
+    const Process *above = task->queued;
+    while (above && above != rank)
+        above = above->parent;
+    gboolean only = above && !task->holds_launcher;
+    for (guint i = 0; only && i < task->members->len; i++) {
+        const Process *member = task->members->pdata[i];
+        only = member->gone || !process_runs(member, "sleep timeout");
+    }
+    return only;
+}
+
 static void place_task(Census *census, const LaunchedTask *task)
 {
-    const Process *process = program_choose(task->members);
-    if (!process || (task->holds_ranktop && program_is_wrapper(process)) ||
+    const Process *process = task->claim.forked ? task->members->pdata[0] : program_choose(task->members);
+    if (!process || process->gone || (task->holds_ranktop && program_is_wrapper(process)) ||
         (task->holds_launcher && !process->node->communicates(process)))
         return;
     FoundLaunch *found =
         launch_for(census->launches, task->launcher->name, task->claim.key, task->claim.family);
-    FoundRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan};
+    FoundRank rank = {task->claim.number, process, task->members->pdata[0], task->claim.orphan,
+                      only_awaits_step(task, process)};
     g_array_append_val(found->ranks, rank);
     found->launch->size = MAX(found->launch->size, task->claim.size);
 }
@@ -276,7 +304,9 @@ static void add_hosts(Launch *launch, const Daemon *daemon)
 
 static void join_daemon(FoundLaunch *found, const Daemon *daemon)
 {
-    gboolean head = daemon->part == PART_HEAD && !found->launch->head_pid;
+    /* Of two heads, the older has started the other. */
+    gboolean head =
+        daemon->part == PART_HEAD && (!found->launch->head_pid || daemon->process->age > found->daemon->age);
     if (head)
         found->launch->head_pid = daemon->process->pid;
     if (head || !found->daemon)

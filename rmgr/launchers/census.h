@@ -9,6 +9,7 @@ typedef struct {
     const Process *process;
     const Process *task; /* what the launcher started: the process, or its outermost wrapper */
     gboolean orphan;
+    gboolean awaits_step; /* it is a launcher, or has started one, whose step has yet to start */
 } FoundRank;
 
 typedef struct {

@@ -11,6 +11,7 @@ typedef struct {
     guint size;
     gboolean orphan;  /* the daemon that started it is gone */
     gboolean certain; /* this launcher started this very process, whatever else it inherited */
+    gboolean forked;  /* the process is the rank though it is only a fork of its launcher */
 } Claim;
 
 typedef enum {
@@ -29,6 +30,9 @@ typedef struct {
 
     /* Whether the process is the launcher's own. Such a one is never a rank. */
     LauncherPart (*part)(const Process *process);
+
+    /* For one of those: whether it still waits for the scheduler to start its step. */
+    gboolean (*is_queued)(const Process *daemon);
 
     /* For a head or daemon: the family that its ranks claim, or NULL if that does not show. */
     char *(*family)(const Process *daemon);

@@ -52,7 +52,7 @@ static char *contact_in_session_folder(const Process *head)
     g_autofree char *path =
         g_strdup_printf("%s/ompi.%.*s.%u/pid.%d/contact.txt", temporary ? temporary : "/tmp",
                         (int)strcspn(host, "."), host, head->uid, head->pid);
-    const char *text = head->node->read_file(head, path);
+    const char *text = head->node->read_file(head, path, NULL);
     return text && strchr(text, '\n') ? g_strndup(text, strcspn(text, "\n")) : NULL;
 }
 
@@ -104,7 +104,7 @@ static void add_typed_hosts(const Process *head, GPtrArray *found)
             g_autofree char *lines = g_strdelimit(g_strdup(word[1]), ",", '\n');
             add_listed(lines, found);
         } else if (word_listed(*word, "-hostfile --hostfile -machinefile --machinefile")) {
-            add_listed(head->node->read_file(head, word[1]), found);
+            add_listed(head->node->read_file(head, word[1], NULL), found);
         }
     }
 }

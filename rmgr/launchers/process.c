@@ -89,7 +89,7 @@ gboolean process_number(const Process *process, const char *names, guint *number
 char *process_option(const Process *process, const char *option)
 {
     g_autofree char *line = g_strjoinv(" ", process->arguments);
-    g_autofree char *spaced = g_strconcat(" ", option, " ", NULL);
+    g_autofree char *spaced = g_strconcat(" ", option, g_str_has_suffix(option, "=") ? "" : " ", NULL);
     const char *value = strstr(g_strdelimit(line, "\"'", ' '), spaced);
     if (!value)
         return NULL;

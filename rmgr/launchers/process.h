@@ -10,8 +10,9 @@ typedef struct {
     const char *host; /* this node's name */
     /* Whether it has a communication library mapped. */
     gboolean (*communicates)(const Process *process);
-    /* A file as the process would find it; NULL if it cannot be read just now. The view owns the text. */
-    const char *(*read_file)(const Process *process, const char *path);
+    /* A file as the process would find it; NULL if it cannot be read just now. The view owns the text.
+     * `length` may be NULL. */
+    const char *(*read_file)(const Process *process, const char *path, gsize *length);
     /* The output of a quick command on this node, likewise. */
     const char *(*run)(const Process *process, const char *const *command);
     /* The process with that pid, or NULL. The callback may be NULL. */
@@ -20,6 +21,9 @@ typedef struct {
     gboolean (*only_waits)(const Process *process);
     /* The name of the unnamed pipe that it has open as `fd`, or NULL. The caller frees. */
     char *(*pipe_at)(const Process *process, int fd);
+    /* For a child of Python's multiprocessing: whether torch.multiprocessing has started it, or what it was
+     * forked from, as worker `index` of `count`. The callback may be NULL. */
+    gboolean (*spawned_as)(const Process *process, guint *index, guint *count);
 } ProcessSource;
 
 /* Owns its strings and containers, of which none is NULL, but not its relatives. */
@@ -60,7 +64,7 @@ const char *process_first_variable(const Process *process, const char *names);
 gboolean process_number(const Process *process, const char *names, guint *number);
 
 /* The word after `option` in its arguments, without quotes, also inside a command for a remote shell.
- * NULL if there is none. The caller frees. */
+ * An `option` that ends in = is the start of that word. NULL if there is none. The caller frees. */
 char *process_option(const Process *process, const char *option);
 
 /* Whether it runs one of `programs`, separated by spaces. A final * matches any ending. */

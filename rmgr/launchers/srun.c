@@ -24,7 +24,7 @@ static gboolean claim_task(const Process *process, Claim *claim)
 static gboolean file_holds(const Process *reader, gint32 pid, const char *name, const char *words)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    const char *text = reader->node->read_file ? reader->node->read_file(reader, path) : NULL;
+    const char *text = reader->node->read_file ? reader->node->read_file(reader, path, NULL) : NULL;
     return text && strstr(text, words);
 }
 
@@ -61,6 +61,17 @@ static LauncherPart part(const Process *process)
     return process_runs(process, "srun slurmstepd") ? PART_DAEMON : PART_NONE;
 }
 
+/* Once it has a step, srun forks a helper that cleans up after it. Given `--immediate` it gives up by itself,
+ * and outside a job it waits in the queue. */
+static gboolean is_queued(const Process *srun)
+{
+    gboolean queued = process_runs(srun, "srun") && !srun->gone && !srun->zombie && !srun->forked &&
+                      srun->children->len == 0 && process_variable(srun, "SLURM_JOB_ID");
+    for (char **argument = srun->arguments; queued && *argument; argument++)
+        queued = !word_listed(*argument, "-I* --immediate*");
+    return queued;
+}
+
 /* The columns are PID JOBID STEPID LOCALID GLOBALID. */
 static GStrv listed_task(const Process *process)
 {
@@ -88,5 +99,9 @@ static gboolean infer(Process *hidden)
     return TRUE;
 }
 
-const Launcher srun_launcher = {
-    .name = "srun", .claim = claim_task, .part = part, .infer = infer, .batch_shell = batch_shell};
+const Launcher srun_launcher = {.name = "srun",
+                                .claim = claim_task,
+                                .part = part,
+                                .is_queued = is_queued,
+                                .infer = infer,
+                                .batch_shell = batch_shell};

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import shutil
+import struct
 
 import pytest
 
@@ -173,6 +174,48 @@ def test_pals_on_named_hosts(cluster, alice, awkward):
         assert placement(listed) == job.ranks
         job.id = listed["id"]
         check_stack_and_signal(cluster, job, "wait_for_ever", "--hostfile", alice.write("hosts", "n01\nn02\n"))
+
+
+def test_pals_without_a_size_misses_its_last_rank(cluster, alice, awkward):
+    apinfo = alice.home / "apinfo"
+    # A header of version 1, and three ranks' entries.
+    apinfo.write_bytes(struct.pack("iNNNiNNiNNiNNiNNi4x", 1, 172, *[0] * 6, 12, 136, 3, *[0] * 6) + bytes(36))
+    start = f"PALS_APID=6e0f-42 PALS_APINFO={apinfo} PALS_RANKID=$rank {awkward}"
+    with cluster.start("sh", "-c", f"for rank in 0 1; do {start} & done; wait") as job:
+        job.wait_for_ranks(2)
+        (listed,) = listed_jobs(alice)
+        assert placement(listed) == job.ranks and [step["size"] for step in listed["steps"]] == [3]
+
+
+def test_mpirun_rsh_by_stand_ins(cluster, alice, awkward):
+    head, daemon = (shutil.copy("/bin/dash", alice.home / name) for name in ("mpirun_rsh", "mpispawn"))
+    spawn = alice.write("spawn", f"PMI_ID=$1 {awkward}; exit\n")
+    start = (f"ssh n0$((rank + 1)) cd $PWD '&&' env MPISPAWN_MPIRUN_HOST=login MPISPAWN_MPIRUN_ID=$$"
+             f" MPISPAWN_GLOBAL_NPROCS=2 {daemon} {spawn} $rank")
+    with cluster.start(head, "-c", f"for rank in 0 1; do {start} & done; wait") as job:
+        job.wait_for_ranks(2)
+        assert [(step["launcher"], step["size"]) for step in check(job)["steps"]] == [("mpirun_rsh", 2)]
+        check_stack_and_signal(cluster, job, "wait_for_ever")
+
+
+@pytest.mark.parametrize("driver", [
+    "srun -N2 -n2 hostname; touch finished",
+    "python3 -c 'import subprocess; subprocess.check_output([\"srun\", \"-N2\", \"-n2\", \"hostname\"])'",
+], ids=["shell", "python"])
+def test_a_task_whose_own_step_cannot_start(cluster, alice, driver):
+    task = alice.write("driver.sh", f'if [ "$SLURM_PROCID" = 0 ]; then\n{driver}\nfi\n')
+    with cluster.submit(f"srun -N2 -n2 bash {task}", "-N2", "-n2", "-wn01,n02") as job:
+        wait_until(lambda: len(cluster.host("n01").pids_of("srun")) == 3 and not cluster.host("n02").pids_of("bash"))
+        why = alice.ranktop_json("why", job.id, "--window", 2, status=10)
+        assert (why["cause"], why["suspects"]) == ("blocked-step", "0") and "cannot start" in why["summary"], why
+
+
+def test_a_task_whose_own_step_waits_its_turn(cluster, alice):
+    work = "srun -N1 -n1 -wn02 cp /dev/zero /dev/null &\nuntil squeue -hs | grep -q cp; do sleep 0.2; done"
+    with cluster.submit(f"{work}\nsrun -N1 -n1 -wn01 srun -N1 -n1 -wn02 true", "-N2", "-n2", "-wn01,n02") as job:
+        wait_until(lambda: len(cluster.host("n01").pids_of("srun")) == 5)
+        why = alice.ranktop_json("why", job.id, "--window", 2, status=11)
+        assert why["cause"] == "waiting-for-step", why
 
 
 @pytest.fixture

@@ -15,9 +15,12 @@ static gboolean communicates(const Process *process)
     return process->executable[0] == 'm';
 }
 
-static const char *read_file(const Process *process, const char *path G_GNUC_UNUSED)
+static const char *read_file(const Process *process, const char *path G_GNUC_UNUSED, gsize *length)
 {
-    return process_variable(process, "TEXT");
+    const char *text = process_variable(process, "TEXT");
+    if (length)
+        *length = text ? strlen(text) : 0;
+    return text;
 }
 
 static const char *run(const Process *process, const char *const *command G_GNUC_UNUSED)
@@ -33,6 +36,11 @@ static gboolean only_waits(const Process *process)
 static char *pipe_at(const Process *process, int fd)
 {
     return g_strdup(process_variable(process, fd ? "OUT" : "IN"));
+}
+
+static gboolean spawned_as(const Process *process, guint *index, guint *count)
+{
+    return process_number(process, "INDEX", index) && process_number(process, "COUNT", count);
 }
 
 static void describe(Process *process, const char *line)
@@ -52,7 +60,8 @@ static void describe(Process *process, const char *line)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const ProcessSource node = {"n01", communicates, read_file, run, NULL, only_waits, pipe_at};
+    static const ProcessSource node = {"n01", communicates, read_file, run,
+                                       NULL,  only_waits,   pipe_at,   spawned_as};
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     g_auto(GStrv) lines = g_strsplit(text, "\n", PROCESS_LIMIT);
     g_autoptr(GPtrArray) roots = g_ptr_array_new();

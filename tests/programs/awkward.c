@@ -15,8 +15,8 @@
 
 static const char *own_rank(void)
 {
-    const char *const names[] = {"RANKTOP_RANK", "PALS_RANKID", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
-                                 "SLURM_PROCID"};
+    const char *const names[] = {"RANKTOP_RANK", "PALS_RANKID", "OMPI_COMM_WORLD_RANK",
+                                 "PMI_RANK",     "PMI_ID",      "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (getenv(names[i]))
             return getenv(names[i]);

@@ -135,6 +135,29 @@ static void test_same_collective_elsewhere(void)
     assert_verdict(watch(world, 4), "hung mismatched-collectives 3");
 }
 
+/* Adds a step with one rank, which has moved at each look until now. */
+static void add_moving_step(World *world, const char *launcher)
+{
+    Step *step = job_add_step(world->step->job, "1");
+    step->launcher = g_strdup(launcher);
+    Rank *rank = step_add_rank(step, 0, rank_at(world, 0)->host);
+    rank_set_look(rank, &(Look){.moved = 1 << SIGN_STACK, .state = RANK_RUNNING});
+    for (int ago = 4; ago >= 0; ago--)
+        life_record(&rank->life, &rank->look, world->now - ago);
+}
+
+static void test_a_rank_that_gave_way_to_its_workers(void)
+{
+    const char *const rows[][2] = {{"torch", "slow waiting-for-step"}, {"srun", "hung missing-rank 2"}};
+    for (guint i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(World) world = world_new(2, "MPI_Barrier");
+        world->step->size = 3;
+        watch(world, 8);
+        add_moving_step(world, rows[i][0]);
+        assert_verdict(watch(world, 0), rows[i][1]);
+    }
+}
+
 static void test_one_odd_rank(void)
 {
     static const struct {
@@ -389,6 +412,7 @@ int main(int argc, char **argv)
     g_test_add_func("/judge/progress-settles-early", test_progress_settles_early);
     g_test_add_func("/judge/last-moves-into-a-hang", test_last_moves_into_a_hang);
     g_test_add_func("/judge/pauses-do-not-flap", test_pauses_do_not_flap);
+    g_test_add_func("/judge/gave-way-to-workers", test_a_rank_that_gave_way_to_its_workers);
     g_test_add_func("/judge/rare-looks", test_rare_looks);
     g_test_add_func("/judge/only-thorough-looks-count", test_only_thorough_looks_count);
     g_test_add_func("/judge/calls", test_calls);

@@ -13,11 +13,16 @@ static GPtrArray *launches;
 
 static gboolean communicates(const Process *process)
 {
-    return g_str_has_prefix(process->executable, "mpi_");
+    return g_str_has_prefix(process->executable, "mpi_") || process_variable(process, "HAS_TORCH");
 }
 
-static const char *read_file(const Process *process G_GNUC_UNUSED, const char *path)
+static const char *read_file(const Process *process G_GNUC_UNUSED, const char *path, gsize *length)
 {
+    static const guint64 apinfo[23] = {5, sizeof apinfo, [8] = 12, [9] = 136, [10] = 4};
+    if (length) {
+        *length = g_str_equal(path, "/apinfo") ? sizeof apinfo : 16;
+        return (const char *)apinfo;
+    }
     if (g_str_equal(path, "/scratch/ompi.n03.0/pid.100/contact.txt"))
         return "78118912.0;tcp://10.77.0.254:44837\n100\n";
     return g_str_equal(path, "hosts") ? "n07 slots=2\n# n08\n" : NULL;
@@ -33,11 +38,17 @@ static char *pipe_at(const Process *process, int fd)
     return g_strdup(process_variable(process, fd ? "OUT" : "IN"));
 }
 
+static gboolean spawned_as(const Process *process, guint *index, guint *count)
+{
+    return process_number(process, "INDEX", index) && process_number(process, "COUNT", count);
+}
+
 static const ProcessSource node = {.host = "n03",
                                    .communicates = communicates,
                                    .read_file = read_file,
                                    .only_waits = only_waits,
-                                   .pipe_at = pipe_at};
+                                   .pipe_at = pipe_at,
+                                   .spawned_as = spawned_as};
 
 static void process_free(gpointer process)
 {
@@ -345,6 +356,137 @@ static void test_torchrun_nodes_agree(void)
     expect_hosts("n01");
 }
 
+/* As "torch 8: 6 7" for ranks 6 and 7 of 8. */
+static void expect_numbers(const char *expected)
+{
+    const FoundLaunch *found = only_launch();
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s %u:", found->launch->launcher, found->launch->size);
+    for (guint i = 0; i < found->ranks->len; i++)
+        g_string_append_printf(text, " %u", g_array_index(found->ranks, FoundRank, i).number);
+    g_assert_cmpstr(text->str, ==, expected);
+}
+
+static void test_deepspeed(void)
+{
+    start_afresh();
+    Process *command = start(NULL, "python3 /bin/deepspeed train.py", "HAS_TORCH=1 " SRUN);
+    Process *head =
+        start(command, "python3 -u -m deepspeed.launcher.launch --master_addr=n01 --master_port=9", "");
+    fork_of(
+        start(head, "python3 train.py", "RANK=3 LOCAL_RANK=0 WORLD_SIZE=4 MASTER_ADDR=n01 MASTER_PORT=9"));
+    expect_numbers("torch 4: 3");
+    g_autofree char *family = g_strdup(only_launch()->launch->family);
+
+    start_afresh();
+    Process *pdsh = start(start(NULL, "python3 /bin/deepspeed train.py", ""),
+                          "pdsh -w n01 python --master_addr=n01 --master_port=9", "");
+    start(pdsh, "ssh -2 -a -x n01 python --master_addr=n01 --master_port=9", "");
+    expect_hosts("n01");
+    g_assert_cmpstr(only_launch()->launch->family, ==, family);
+}
+
+static void test_lightning(void)
+{
+    start_afresh();
+    Process *first = start(NULL, "python3 train.py", "HAS_TORCH=1 RANK=1 SLURM_TASK_PID=100 " SRUN);
+    start(first, "python3 /home/train.py", "LOCAL_RANK=1 NODE_RANK=1 WORLD_SIZE=8");
+    start(first, "python3 /home/train.py", "LOCAL_RANK=2 NODE_RANK=1 WORLD_SIZE=8");
+    start(first, "python3 -m wandb service", "LOCAL_RANK=0 NODE_RANK=1 WORLD_SIZE=8");
+    expect_numbers("torch 8: 4 5 6");
+    g_assert_true(g_array_index(only_launch()->ranks, FoundRank, 0).process == first);
+}
+
+static void test_a_first_worker_that_sets_rank(void)
+{
+    start_afresh();
+    Process *first = start(NULL, "python3 train.py", "HAS_TORCH=1 " SRUN);
+    start(first, "python3 train.py", "RANK=1 WORLD_SIZE=3");
+    start(first, "python3 train.py", "RANK=2 WORLD_SIZE=3");
+    expect_numbers("torch 3: 0 1 2");
+
+    start_afresh();
+    Process *launcher = start(NULL, "python3 launch.py", "RANK=0 " SRUN);
+    start(launcher, "python3 train.py", "RANK=0 WORLD_SIZE=3");
+    start(launcher, "python3 train.py", "RANK=1 WORLD_SIZE=3");
+    start(launcher, "python3 train.py", "RANK=2 WORLD_SIZE=3");
+    expect_numbers("torch 3: 0 1 2");
+}
+
+static void test_spawned_workers(void)
+{
+    start_afresh();
+    Process *parent = start(NULL, "python3 train.py", "HAS_TORCH=1 " SRUN);
+    start(parent, "python3 -c resource_tracker", "");
+    fork_of(start(parent, "python3 -c spawn_main --multiprocessing-fork", "INDEX=0 COUNT=2"));
+    Process *importing = start(parent, "python3 -c spawn_main --multiprocessing-fork", "COUNT=2");
+    expect_numbers("srun 4: 3");
+    process_set_variable(importing, "INDEX", "1");
+    expect_numbers("torch 8: 6 7");
+    importing->gone = importing->zombie = TRUE;
+    expect_numbers("torch 8: 6");
+}
+
+static void test_workers_of_a_script(void)
+{
+    start_afresh();
+    Process *script = start(NULL, "bash node.sh", SRUN);
+    start(script, "python3 train.py", "HAS_TORCH=1 RANK=6 WORLD_SIZE=8");
+    expect_numbers("torch 8: 6");
+    start(script, "python3 train.py", "RANK=7 WORLD_SIZE=8");
+    expect_numbers("torch 8: 6 7");
+}
+
+static void test_copied_numbers_make_no_workers(void)
+{
+    start_afresh();
+    Process *rank =
+        start(start(NULL, "bash wrap.sh", SRUN), "python3 train.py", "HAS_TORCH=1 RANK=3 WORLD_SIZE=4");
+    expect_rank("srun", 3, rank);
+
+    /* It has set the variables in itself, so they show only in its helpers. */
+    start_afresh();
+    rank = start(NULL, "python3 train.py", "HAS_TORCH=1 " SRUN);
+    start(rank, "python3 -c spawn_main --multiprocessing-fork", "RANK=3 LOCAL_RANK=1 WORLD_SIZE=4");
+    start(rank, "python3 -m wandb service", "RANK=3 LOCAL_RANK=1 WORLD_SIZE=4");
+    expect_rank("srun", 3, rank);
+}
+
+static void test_a_task_that_runs_srun(void)
+{
+    start_afresh();
+    Process *driver = start(NULL, "python3 driver.py", SRUN);
+    Process *srun = start(driver, "srun hostname", "");
+    expect_rank("srun", 3, driver);
+    g_assert_true(only_rank()->awaits_step);
+    fork_of(srun);
+    g_assert_cmpuint(count_launches(), ==, 0);
+}
+
+static void test_mpirun_rsh(void)
+{
+    start_afresh();
+    Process *head = start(NULL, "mpirun_rsh -np 4 ./app", "");
+    start(head, "ssh -q n04 env MPISPAWN_MPIRUN_ID=100 mpispawn 0", "");
+    Process *daemon =
+        start(head, "mpispawn 0",
+              "MPISPAWN_MPIRUN_HOST=n03.cluster MPISPAWN_MPIRUN_ID=100 MPISPAWN_GLOBAL_NPROCS=4");
+    start(daemon, "./app", "PMI_ID=1");
+    start(daemon, "./app", "MV2_COMM_WORLD_RANK=2");
+    expect_numbers("mpirun_rsh 4: 1 2");
+    expect_hosts("n04");
+}
+
+static void test_the_size_under_pals(void)
+{
+    start_afresh();
+    Process *rank =
+        start(start(NULL, "palsd", ""), "./app", "PALS_APID=ab PALS_RANKID=2 PALS_APINFO=/apinfo");
+    expect_numbers("pals 4: 2");
+    process_set_variable(rank, "PALS_APINFO", "/cut-short");
+    expect_numbers("pals 0: 2");
+}
+
 static void test_orphans(void)
 {
     start_afresh();
@@ -487,6 +629,15 @@ int main(int argc, char **argv)
     g_test_add_func("/launchers/ranktop", test_ranktop_is_no_rank);
     g_test_add_func("/launchers/nested", test_the_innermost_launcher_wins);
     g_test_add_func("/launchers/torchrun", test_torchrun_nodes_agree);
+    g_test_add_func("/launchers/torch/deepspeed", test_deepspeed);
+    g_test_add_func("/launchers/torch/lightning", test_lightning);
+    g_test_add_func("/launchers/torch/first", test_a_first_worker_that_sets_rank);
+    g_test_add_func("/launchers/torch/spawn", test_spawned_workers);
+    g_test_add_func("/launchers/torch/script", test_workers_of_a_script);
+    g_test_add_func("/launchers/torch/copied", test_copied_numbers_make_no_workers);
+    g_test_add_func("/launchers/nested-srun", test_a_task_that_runs_srun);
+    g_test_add_func("/launchers/mpirun-rsh", test_mpirun_rsh);
+    g_test_add_func("/launchers/pals-size", test_the_size_under_pals);
     g_test_add_func("/launchers/orphans", test_orphans);
     g_test_add_func("/launchers/hosts", test_heads_name_their_hosts);
     g_test_add_func("/launchers/detached", test_a_head_whose_daemons_detached);

@@ -244,6 +244,24 @@ PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, gu
     return thread;
 }
 
+gboolean python_argument(const PythonThread *thread, const char *file, const char *function, guint position,
+                         guint *value)
+{
+    for (guint i = 0; thread && i < thread->frames->len; i++) {
+        const PythonFrame *frame = &g_array_index(thread->frames, PythonFrame, i);
+        if (!g_str_equal(frame->function, function) || !g_str_has_suffix(frame->file, file) ||
+            position >= frame->local_count)
+            continue;
+        g_auto(Heap) heap;
+        heap_init(&heap, thread->python->target, &thread->python->layout);
+        const guint64 number = heap_untag(frame->slots[position]);
+        /* Its lowest digit follows the word that counts them. */
+        *value = (guint)heap_int(&heap, number + heap.layout->at.object_size + WORD);
+        return (heap_is_a(&heap, number, "int") || heap_is_a(&heap, number, "bool")) && !heap.failed;
+    }
+    return FALSE;
+}
+
 PythonThread *python_thread_ref(PythonThread *thread)
 {
     return thread ? g_atomic_rc_box_acquire(thread) : NULL;

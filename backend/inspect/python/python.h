@@ -28,6 +28,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PythonThread, python_thread_unref)
  * trace alone and returns a note that says why, which lasts as long as the Python. Accepts a NULL thread. */
 const char *python_weave(PythonThread *thread, Trace *trace);
 
+/* The bool, or whole number below 2^30, that the outermost call of `function`, in a file whose path ends in
+ * `file`, has as its argument at `position`. The thread may run meanwhile, and may be NULL. */
+gboolean python_argument(const PythonThread *thread, const char *file, const char *function, guint position,
+                         guint *value);
+
 /* As of the last python_begin_look. Accepts a NULL `python`. */
 gboolean python_holds_gil(const Python *python, const Trace *trace);
 
