@@ -89,6 +89,11 @@ double life_share(const Life *life, TimeKind kind)
     return found ? (double)__builtin_popcount(found) / life->timed_looks : 0;
 }
 
+double life_waiting(const Life *life)
+{
+    return life_share(life, TIME_COMMUNICATION) + life_share(life, TIME_IDLE);
+}
+
 void life_record(Life *life, const Look *look, double now)
 {
     const float time = (float)now;

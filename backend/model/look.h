@@ -120,6 +120,13 @@ void life_record(Life *life, const Look *look, double now);
 /* The share of the last `timed_looks` that found the main thread so; 0 if there were none. */
 double life_share(const Life *life, TimeKind kind);
 
+/* That share for communication and idleness together: all that is neither work nor I/O. */
+double life_waiting(const Life *life);
+
+enum {
+    WAITING_LOOKS_NEEDED = 4, /* before such a share is worth showing */
+};
+
 /* For a thread with that stack, which waits for that. */
 TimeKind time_kind_at(const Stack *stack, WaitKind wait);
 

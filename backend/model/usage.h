@@ -51,7 +51,7 @@ typedef struct {
     double memory_kb_per_second; /* 0 unless it grows steadily */
     double growth_seconds;       /* for how long that was seen */
     double looks;                /* at each rank, on which `waiting` rests; 0 if that is unknown */
-    double waiting;              /* the share of the ranks' time in communication */
+    double waiting;              /* the share of the ranks' time; see life_waiting */
 } JobUsage;
 
 /* Something that slows a job, wastes its allocation or will end it. Owns its members. */

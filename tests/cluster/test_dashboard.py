@@ -19,7 +19,7 @@ def test_keys_lead_to_the_stuck_rank_stop_and_continue_it_and_end_the_job(cluste
         stuck = job.ranks[5]
         terminal.wait_for(row(rf"{job.id} +hang .*running .*8 running"))
         terminal.keys("Enter")
-        terminal.wait_for("HUNG for", "aa aa aB aa", row(rf"5 +n03 +{stuck.pid} .*await_halo +hang\.c:{line}"))
+        terminal.wait_for("HUNG for", "aa aa aB aa", row(rf"5 +n03 .*await_halo +hang\.c:{line}"))
         terminal.keys("n", "s")
         terminal.wait_for(re.compile(rf"=> +{line} +while \(sem_wait"))
         terminal.keys("Escape")

@@ -54,7 +54,21 @@ def test_80_columns_tell_who_is_stuck_where_and_the_keys(ranks):
     for hint in ("Enter rank", "s stack", "w why", "m map", "x signal", "K kill hung", "? help", "q quit"):
         assert hint in "".join(screen.splitlines()[-2:])
     ranks.resize(200, 50)
-    ranks.wait_for(re.compile(r"PID +PROGRAM +STATE +CPU% +HISTORY +RSS"), "Stack of rank 0", "p pause")
+    ranks.wait_for(re.compile(r"PID +PROGRAM +STATE +CPU% +WAIT% +HISTORY +RSS"), "Stack of rank 0", "p pause")
+
+
+def test_meters_and_the_load_of_nodes(ranks):
+    ranks.wait_for(re.compile(r"Cores\[.*\d of \d+ busy\] Memory\[.*\d[MG].*\]"), "no known limit]", "% of the time]")
+    ranks.keys("3")
+    ranks.wait_for(re.compile(r"LOAD +FREE +DISK/s +NET/s"), on_cursor(r"\S+ +up .*\d\.\d/\d+ +[\d.]+[MGT] "))
+
+
+def test_wait_tells_the_rank_that_works_from_those_that_wait(local):
+    with local.terminal("ranktop", "demo", "spin", "--no-mpi", *QUICK, columns=80, rows=24) as terminal:
+        def waiting(screen):
+            return sorted(map(int, re.findall(r"^[> !]+\d .* running +\d+ +(\d+) ", screen, re.M)))
+
+        terminal.wait_until(lambda screen: len(shares := waiting(screen)) == 8 and shares[0] < 30 < 70 < shares[1])
 
 
 def test_the_job_list_flags_the_hang_and_counts_ranks(ranks):
@@ -151,7 +165,7 @@ def test_why_map_log_events_and_help(ranks):
     ranks.keys("4", "?")
     ranks.wait_for("kill the hung ranks")
     ranks.keys("G")
-    ranks.wait_for("resident memory")
+    ranks.wait_for("file and line, or its module")
     ranks.keys("?")
     ranks.wait_for(on_cursor("0 "))
 

@@ -153,7 +153,7 @@ static void measure_waiting(const Job *job, JobUsage *usage)
                 continue;
             ranks++;
             usage->looks += rank->life.timed_looks;
-            usage->waiting += life_share(&rank->life, TIME_COMMUNICATION);
+            usage->waiting += life_waiting(&rank->life);
         }
     }
     usage->looks /= MAX(ranks, 1);

@@ -1,5 +1,10 @@
 #include "tui/views/columns.h"
 
+#include "rmgr/base/text.h"
+
+static const double OVERLOADED = 1.5;   /* of its CPUs */
+static const double LITTLE_FREE = 0.05; /* of its memory */
+
 TEXT_COLUMN(name, Node, info.name)
 TEXT_COLUMN(properties, Node, info.properties)
 TEXT_COLUMN(native_state, Node, info.native_state)
@@ -42,6 +47,54 @@ static void format_used(gconstpointer row, G_GNUC_UNUSED const ColumnContext *co
 {
     if (key_slots(row) || key_used(row))
         g_string_append_printf(out, "%u", (guint)key_used(row));
+}
+
+/* NULL unless it is known, and its agent still answers. */
+static const NodeLoad *load_of(gconstpointer row)
+{
+    const Host *host = ((const Node *)row)->host;
+    return host->contact == CONTACT_LIVE && host->load.measured_at > 0 ? &host->load : NULL;
+}
+
+static guint64 key_load(gconstpointer row)
+{
+    return load_of(row) ? (guint64)(100 * load_of(row)->load) : 0;
+}
+
+static void format_load(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    const NodeLoad *load = load_of(row);
+    if (load)
+        g_string_append_printf(out, "%.1f/%.0f", load->load, load->cpus);
+}
+
+static Tone tone_load(gconstpointer row)
+{
+    const NodeLoad *load = load_of(row);
+    return load && load->load > OVERLOADED * load->cpus ? TONE_WARNING : TONE_PLAIN;
+}
+
+/* Defines key_NAME and format_NAME for an amount, in kilobytes, of a NodeLoad called `load`. */
+#define AMOUNT_COLUMN(name, amount)                                                                          \
+    static guint64 key_##name(gconstpointer row)                                                             \
+    {                                                                                                        \
+        const NodeLoad *load = load_of(row);                                                                 \
+        return load ? (guint64)(amount) : 0;                                                                 \
+    }                                                                                                        \
+    static void format_##name(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)   \
+    {                                                                                                        \
+        g_autofree char *text = load_of(row) ? text_kilobytes(key_##name(row)) : NULL;                       \
+        column_append(out, text);                                                                            \
+    }
+
+AMOUNT_COLUMN(free, load->free_kb)
+AMOUNT_COLUMN(disk, load->disk_read_kb_per_second + load->disk_write_kb_per_second)
+AMOUNT_COLUMN(network, load->network_in_kb_per_second + load->network_out_kb_per_second)
+
+static Tone tone_free(gconstpointer row)
+{
+    const NodeLoad *load = load_of(row);
+    return load && load->free_kb < LITTLE_FREE * load->memory_kb ? TONE_BAD : TONE_PLAIN;
 }
 
 static const char *way_of(gconstpointer row)
@@ -131,12 +184,22 @@ const Column node_columns[] = {
     {"state", "STATE", "up, down, reboot, or unreachable if ranktop cannot get in",
      .searched = TRUE, .format = format_state, .key = key_state, .tone = tone_state},
     {"scheduler", "SCHEDULER", "the scheduler's own word for its state",
-     .width = 10, .priority = 3, .searched = TRUE, .format = format_native_state,
+     .width = 10, .priority = 4, .searched = TRUE, .format = format_native_state,
      .by_text = TRUE},
     {"slots", "SLOTS", "how many ranks it has room for",
-     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_slots, .key = key_slots},
+     .priority = 3, .right = TRUE, .descending = TRUE, .format = format_slots, .key = key_slots},
     {"used", "USED", "slots in use",
-     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_used, .key = key_used},
+     .priority = 3, .right = TRUE, .descending = TRUE, .format = format_used, .key = key_used},
+    {"load", "LOAD", "its load average over a minute, and its CPUs",
+     .priority = 2, .right = TRUE, .live = TRUE, .descending = TRUE, .format = format_load, .key = key_load,
+     .tone = tone_load},
+    {"free", "FREE", "memory that programs can still get",
+     .priority = 2, .right = TRUE, .live = TRUE, .format = format_free, .key = key_free, .tone = tone_free},
+    {"disk", "DISK/s", "read from and written to its own disks",
+     .priority = 2, .right = TRUE, .live = TRUE, .descending = TRUE, .format = format_disk, .key = key_disk},
+    {"network", "NET/s", "sent and received through its kernel, so without RDMA",
+     .priority = 2, .right = TRUE, .live = TRUE, .descending = TRUE, .format = format_network,
+     .key = key_network},
     {"way", "WAY", "how ranktop gets in: local, libssh2, ssh or the scheduler's launcher",
      .priority = 1, .needs = DEPTH_RANKS, .searched = TRUE, .format = format_way, .by_text = TRUE,
      .label = "REACHED BY"},
@@ -150,7 +213,7 @@ const Column node_columns[] = {
      .width = 15, .priority = 2, .needs = DEPTH_RANKS, .descending = TRUE, .format = format_gpu_use,
      .key = key_gpu_use},
     {"properties", "PROPERTIES", "its features",
-     .width = 10, .priority = 4, .searched = TRUE, .format = format_properties, .by_text = TRUE},
+     .width = 10, .priority = 5, .searched = TRUE, .format = format_properties, .by_text = TRUE},
     {"reason", "REASON", "why it is down or unreachable, or what is wrong with its GPUs",
      .width = 24, .searched = TRUE, .format = format_reason, .by_text = TRUE},
     {NULL},

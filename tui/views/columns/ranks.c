@@ -2,6 +2,8 @@
 
 #include "rmgr/base/text.h"
 
+#include <math.h>
+
 TEXT_COLUMN(node, Rank, host->name)
 TEXT_COLUMN(program, Rank, program)
 TEXT_COLUMN(cpus, Rank, cpus)
@@ -86,6 +88,21 @@ static void format_cpu(gconstpointer row, G_GNUC_UNUSED const ColumnContext *con
 {
     if (!has_ended(row))
         g_string_append_printf(out, "%u", ((const Rank *)row)->cpu_percent);
+}
+
+/* One more than the percentage; 0 while that is not known. */
+static guint64 key_wait(gconstpointer row)
+{
+    const Life *life = &((const Rank *)row)->life;
+    return life->timed_looks < WAITING_LOOKS_NEEDED || has_ended(row)
+               ? 0
+               : (guint64)lround(100 * life_waiting(life)) + 1;
+}
+
+static void format_wait(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
+{
+    if (key_wait(row))
+        g_string_append_printf(out, "%u", (guint)key_wait(row) - 1);
 }
 
 static guint64 key_history(gconstpointer row)
@@ -265,7 +282,7 @@ const Column rank_columns[] = {
     {"node", "NODE", "where it runs",
      .width = 8, .searched = TRUE, .format = format_node, .key = key_node, .by_text = TRUE},
     {"pid", "PID", "its process on that node",
-     .priority = 2, .right = TRUE, .format = format_pid, .key = key_pid},
+     .priority = 3, .right = TRUE, .format = format_pid, .key = key_pid},
     {"program", "PROGRAM", "the program that it runs",
      .width = 10, .priority = 6, .searched = TRUE, .format = format_program, .key = key_program,
      .by_text = TRUE},
@@ -274,8 +291,11 @@ const Column rank_columns[] = {
     {"age", "AGE", "how old the row is, once its node has stopped answering",
      .right = TRUE, .descending = TRUE, .format = format_age, .key = key_age, .tone = tone_age},
     {"cpu", "CPU%", "processor use; 100 is one core",
-     .priority = 3, .right = TRUE, .descending = TRUE, .format = format_cpu, .key = key_cpu,
+     .priority = 2, .right = TRUE, .descending = TRUE, .format = format_cpu, .key = key_cpu,
      .tone = tone_measure},
+    {"wait", "WAIT%", "the share of the last 32 looks that found it waiting, whether it spun or slept",
+     .priority = 2, .needs = DEPTH_LIFE, .right = TRUE, .live = TRUE, .descending = TRUE, .format = format_wait,
+     .key = key_wait, .tone = tone_measure},
     {"history", "HISTORY", "processor use at the last eight looks",
      .priority = 5, .live = TRUE, .descending = TRUE, .format = format_history, .key = key_history,
      .tone = tone_history},

@@ -1,4 +1,4 @@
-/* A job's ranks, under its verdict and the strip of their classes. */
+/* A job's ranks, under its meters, its verdict and the strip of their classes. */
 #include "backend/judge/tree.h"
 #include "rmgr/base/text.h"
 #include "tui/views/engine/names.h"
@@ -8,6 +8,7 @@
 #include "tui/views/parts/banner.h"
 #include "tui/views/parts/frames.h"
 #include "tui/views/parts/legend.h"
+#include "tui/views/parts/meters.h"
 
 enum {
     STRIPS_SHOWN = 3,
@@ -85,6 +86,7 @@ static void paint(View *view, Area area)
     g_autoptr(GPtrArray) steps = scope_steps(&view->scope);
     const Step *worst = scope_step(&view->scope);
     if (worst) {
+        meters_paint(view->model, worst->job, &area);
         banner_paint_verdict(view, worst, &area);
         for (guint i = 0; i < MIN(steps->len, STRIPS_SHOWN); i++)
             banner_paint_strip(view, steps->pdata[i], steps->len > 1, &area);
