@@ -77,14 +77,6 @@ static Standing posture(const Look *look, CallKind call)
     return look->wait == WAIT_NONE || look->wait == WAIT_SLEEP ? STANDING_LOOPING : STANDING_BLOCKED;
 }
 
-static guint16 signs_since(const Life *life, double time)
-{
-    guint16 signs = 0;
-    for (guint sign = 0; sign < SIGN_COUNT; sign++)
-        signs |= (life->moved_at[sign] > 0 && life->moved_at[sign] >= time) << sign;
-    return signs;
-}
-
 /* A rank that moved only as the watch began may have been on its way into a hang. */
 static gboolean moved_only_at_first(const Life *life, double window)
 {
@@ -113,7 +105,7 @@ static void place_live(Taker *taker, const Rank *rank, gboolean holder_counts, G
         key->standing = STANDING_DUMPING;
     } else if (!life->looks || tally->now - life->last_look > STALE_SECONDS + 3 * MIN(life->gap, 60)) {
         key->standing = rank->host->contact == CONTACT_LIVE ? STANDING_PENDING : STANDING_UNSEEN;
-    } else if (holder_counts && signs_since(life, life->last_look - window) & 1 << SIGN_HOLDER) {
+    } else if (holder_counts && life_signs_since(life, life->last_look - window) & 1 << SIGN_HOLDER) {
         key->standing = STANDING_WORKING;
         key->signs = 1 << SIGN_HOLDER;
     } else if (still) {
@@ -124,7 +116,7 @@ static void place_live(Taker *taker, const Rank *rank, gboolean holder_counts, G
     } else if (hopeless) {
         key->standing = STANDING_BLIND;
     } else if (life->moves) {
-        key->signs = signs_since(life, life->still_since - window) & SIGNS_OF_PROGRESS;
+        key->signs = life_signs_since(life, life->still_since - window) & SIGNS_OF_PROGRESS;
         key->standing = standing_of_mover(rank, window, key->signs);
     } else {
         key->standing = STANDING_PENDING;

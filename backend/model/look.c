@@ -1,5 +1,9 @@
 #include "backend/model/look.h"
 
+enum {
+    TICKS_PER_SECOND = 16,
+};
+
 static char *share(char *interned)
 {
     return interned ? g_ref_string_acquire(interned) : NULL;
@@ -94,6 +98,31 @@ double life_waiting(const Life *life)
     return life_share(life, TIME_COMMUNICATION) + life_share(life, TIME_IDLE);
 }
 
+static gint64 ticks(double time)
+{
+    return (gint64)(time * TICKS_PER_SECOND);
+}
+
+/* Freshness starts at its highest and loses one each tick. Times would take twice the room, in every rank. */
+static void record_signs(Life *life, guint moved, float time)
+{
+    const guint16 passed = (guint16)CLAMP(ticks(time) - ticks(life->last_look), 0, G_MAXUINT16);
+    for (guint sign = 0; sign < SIGN_COUNT; sign++)
+        life->freshness[sign] -= MIN(life->freshness[sign], passed);
+    for (guint sign = 0; moved >> sign && sign < SIGN_COUNT; sign++)
+        if (moved & 1U << sign)
+            life->freshness[sign] = G_MAXUINT16;
+}
+
+guint16 life_signs_since(const Life *life, double time)
+{
+    const gint64 least = MAX(G_MAXUINT16 - (ticks(life->last_look) - ticks(time)), 1);
+    guint16 signs = 0;
+    for (guint sign = 0; sign < SIGN_COUNT; sign++)
+        signs |= (life->freshness[sign] >= least) << sign;
+    return signs;
+}
+
 void life_record(Life *life, const Look *look, double now)
 {
     const float time = (float)now;
@@ -101,13 +130,11 @@ void life_record(Life *life, const Look *look, double now)
     const guint moved = look->moved & ~(life->asking ? 1U << SIGN_TRAFFIC | 1U << SIGN_DATA : 0);
     if (life->looks++ == 0)
         life->first_look = life->last_look = life->still_since = life->still_until = time;
+    record_signs(life, moved, time);
     life->gap = time - life->last_look;
     life->last_look = time;
     if (look->stack)
         record_time_kind(life, look);
-    for (guint sign = 0; moved >> sign && sign < SIGN_COUNT; sign++)
-        if (moved & (1U << sign))
-            life->moved_at[sign] = time;
 
     if (moved & SIGNS_OF_PROGRESS) {
         life->pause = MAX(life->pause, life->still_until - life->still_since);

@@ -82,11 +82,11 @@ G_STATIC_ASSERT(RANK_STATE_COUNT <= 16 && WAIT_COUNT <= 16);
 typedef struct {
     float first_look;
     float last_look;
-    float moved_at[SIGN_COUNT];
-    float still_since; /* its last sign of progress, else its first look */
-    float still_until; /* the last thorough look since then */
-    float pause;       /* seconds: the longest stillness from which it has moved on */
-    float gap;         /* seconds between the last two looks */
+    guint16 freshness[SIGN_COUNT]; /* of each sign's last movement; see life_signs_since */
+    float still_since;             /* its last sign of progress, else its first look */
+    float still_until;             /* the last thorough look since then */
+    float pause;                   /* seconds: the longest stillness from which it has moved on */
+    float gap;                     /* seconds between the last two looks */
     guint32 looks;
     guint32
         time_kinds[2]; /* the low and high bit of the TimeKind of each of the last looks, the latest lowest */
@@ -116,6 +116,9 @@ gboolean look_waits_in_call(const Look *look);
 gboolean look_waits_in_mpi(const Look *look);
 
 void life_record(Life *life, const Look *look, double now);
+
+/* A bit per Sign that has moved since then, to within 1/16 s, and in the hour before the last look. */
+guint16 life_signs_since(const Life *life, double time);
 
 /* The share of the last `timed_looks` that found the main thread so; 0 if there were none. */
 double life_share(const Life *life, TimeKind kind);

@@ -21,7 +21,7 @@ struct NodeRanks {
     /* What the agent before told of, until the next one says what is still there. */
     GPtrArray *former_ranks;
     GPtrArray *former_launches;
-    GHashTable *shrunk; /* a set of the scripts' steps of which this report has ended a rank */
+    GSList *shrunk; /* the scripts' steps of which this report has ended a rank */
 };
 
 static void slot_clear(Slot *slot)
@@ -49,7 +49,6 @@ NodeRanks *node_ranks_new(const MonitorContext *context, const ReportUsers *user
     node_ranks->launches = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)node_launch_free);
     node_ranks->former_ranks = g_ptr_array_new();
     node_ranks->former_launches = g_ptr_array_new_with_free_func((GDestroyNotify)node_launch_free);
-    node_ranks->shrunk = g_hash_table_new(NULL, NULL);
     return node_ranks;
 }
 
@@ -59,7 +58,7 @@ void node_ranks_free(NodeRanks *node_ranks)
     g_hash_table_unref(node_ranks->launches);
     g_ptr_array_unref(node_ranks->former_ranks);
     g_ptr_array_unref(node_ranks->former_launches);
-    g_hash_table_unref(node_ranks->shrunk);
+    g_slist_free(node_ranks->shrunk);
     g_free(node_ranks);
 }
 
@@ -98,14 +97,8 @@ static void end_rank(NodeRanks *node_ranks, Rank *rank)
     g_clear_pointer(&rank->threads, g_array_unref);
     rank->cpu_percent = 0;
     rank->rss_kb = 0;
-    if (rank->step && step_is_script(rank->step))
-        g_hash_table_add(node_ranks->shrunk, rank->step);
-}
-
-static gboolean trim_step(gpointer step, G_GNUC_UNUSED gpointer value, G_GNUC_UNUSED gpointer data)
-{
-    step_trim(step);
-    return TRUE;
+    if (rank->step && step_is_script(rank->step) && !g_slist_find(node_ranks->shrunk, rank->step))
+        node_ranks->shrunk = g_slist_prepend(node_ranks->shrunk, rank->step);
 }
 
 static gboolean is_process(const Rank *rank, guint number, const ProcessId *process)
@@ -322,7 +315,7 @@ gboolean node_ranks_apply(NodeRanks *node_ranks, Message *report)
     apply_launches(node_ranks, report);
     if (!apply_ranks(node_ranks, report->ranks))
         return FALSE;
-    g_hash_table_foreach_remove(node_ranks->shrunk, trim_step, NULL);
+    g_slist_free_full(g_steal_pointer(&node_ranks->shrunk), (GDestroyNotify)step_trim);
     apply_samples(node_ranks, report);
     record_look(node_ranks, report->id);
     pass_on_observations(node_ranks, report->observations);
