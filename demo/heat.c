@@ -14,6 +14,7 @@ enum {
     RANKS = 8,
     CELLS = 1 << 16,
     FAULTY_STEP = 4,
+    HOT_SPOT_ROUNDS = 100,
     PAUSE_MICROSECONDS = 50000,
 };
 
@@ -88,7 +89,7 @@ static void exchange(int step)
         raise(SIGSTOP);
 }
 
-static double relax(void)
+static double sweep(void)
 {
     double change = 0;
     for (int cell = 1; cell < CELLS - 1; cell++) {
@@ -96,8 +97,30 @@ static double relax(void)
         change += (next - rod[cell]) * (next - rod[cell]);
         rod[cell] = next;
     }
-    usleep(PAUSE_MICROSECONDS); /* a demo should be easy on a shared machine */
     return change;
+}
+
+static void radiate(void)
+{
+    for (int cell = 0; cell < CELLS; cell++)
+        rod[cell] -= 1e-15 * rod[cell] * rod[cell] * rod[cell] * rod[cell];
+}
+
+static void refine_hot_spot(void)
+{
+    for (int round = 0; round < HOT_SPOT_ROUNDS; round++) { /* the bug: one rank does it all */
+        radiate();
+        sweep();
+    }
+}
+
+static double relax(void)
+{
+    const int uneven = strcmp(scenario, "straggler") == 0;
+    if (uneven && rank == 3)
+        refine_hot_spot();
+    usleep(PAUSE_MICROSECONDS / (uneven ? 4 : 1)); /* a demo should be easy on a shared machine */
+    return sweep();
 }
 
 static double residual(double change)

@@ -1,4 +1,4 @@
-"""picture.py FILE: draws the dashboard, as a terminal shows it on the demo's job, into an SVG file."""
+"""picture.py FOLDER [NAME...]: draws the dashboard, as a terminal shows it on the demo's jobs, into SVG files."""
 
 import re
 import sys
@@ -9,7 +9,7 @@ from typing import Iterator
 
 from harness import LocalHost
 
-COLUMNS, ROWS = 110, 17
+COLUMNS = 110
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 8.4, 18, 12
 INK, PAPER = "#d8dee9", "#161b22"
 BASIC_COLOURS = ["#161b22", "#e5534b", "#57ab5a", "#d4a72c", "#539bf5", "#b083f0", "#39c5cf", "#d8dee9",
@@ -78,7 +78,7 @@ def draw_screen(capture: str) -> Iterator[str]:
 
 
 def to_svg(capture: str) -> str:
-    width, height = round(COLUMNS * CELL_WIDTH) + 2 * MARGIN, ROWS * CELL_HEIGHT + 2 * MARGIN
+    width, height = round(COLUMNS * CELL_WIDTH) + 2 * MARGIN, len(capture.splitlines()) * CELL_HEIGHT + 2 * MARGIN
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" '
         'font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">',
@@ -86,11 +86,22 @@ def to_svg(capture: str) -> str:
         f'<g transform="translate({MARGIN} {MARGIN})">', *draw_screen(capture), "</g></svg>\n"])
 
 
-def capture_demo() -> str:
-    with LocalHost() as host, host.terminal("ranktop", "demo", columns=COLUMNS, rows=ROWS) as terminal:
+def capture_hang() -> str:
+    with LocalHost() as host, host.terminal("ranktop", "demo", columns=COLUMNS, rows=17) as terminal:
         terminal.wait_for(re.compile(r"HUNG for [1-9]\ds"), "await_halo")
         return terminal.tmux("capture-pane", "-p", "-e", "-N")
 
 
+def capture_profile() -> str:
+    with LocalHost() as host, host.terminal("ranktop", "demo", "straggler", columns=COLUMNS, rows=20) as terminal:
+        terminal.wait_for("heat.c")
+        terminal.keys("P")
+        terminal.wait_for("while it is in", re.compile(r" [1-9]\d s, \d+ samples"))
+        return terminal.tmux("capture-pane", "-p", "-e", "-N")
+
+
+PICTURES = {"dashboard": capture_hang, "profile": capture_profile}
+
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(to_svg(capture_demo()))
+    for name in sys.argv[2:] or PICTURES:
+        Path(sys.argv[1], f"{name}.svg").write_text(to_svg(PICTURES[name]()))

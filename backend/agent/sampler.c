@@ -3,6 +3,7 @@
 #include "backend/agent/detail.h"
 #include "backend/agent/gpu_reader.h"
 #include "backend/agent/load/load_meter.h"
+#include "backend/agent/profile/profiler.h"
 #include "backend/agent/roster.h"
 #include "backend/agent/variable_reader.h"
 
@@ -34,6 +35,7 @@ struct Sampler {
     Roster *roster;
     LoadMeter *load_meter;
     GpuReader *gpus;
+    Profiler *profiler;
     Request *order; /* holds the plan */
     gint64 report_at;
 };
@@ -151,6 +153,8 @@ static void obey(Sampler *sampler, Request *taken)
     g_autoptr(Request) request = taken;
     if (request->kind == REQUEST_LOAD && sampler->order && outbox_stalled_for(sampler->outbox) == 0)
         answer_load(sampler);
+    if (request->kind == REQUEST_PROFILE)
+        profiler_obey(sampler->profiler, request, sampler->roster);
     for (guint i = 0; i < request->adoptions->len; i++)
         roster_adopt(sampler->roster, &g_array_index(request->adoptions, Adoption, i));
     if (request->kind == REQUEST_VARIABLES)
@@ -188,6 +192,7 @@ static gpointer work(gpointer data)
     sampler->roster = roster_new(sampler->capturer);
     sampler->load_meter = load_meter_new();
     sampler->gpus = gpu_reader_new(sampler->outbox);
+    sampler->profiler = profiler_new(sampler->outbox);
     for (gpointer request; (request = await_request(sampler)) != sampler;) {
         guint busy = g_timeout_add(BUSY_MILLISECONDS, say_busy, sampler);
         if (request)
@@ -196,6 +201,7 @@ static gpointer work(gpointer data)
             report(sampler);
         g_source_remove(busy);
     }
+    profiler_free(sampler->profiler);
     load_meter_free(sampler->load_meter);
     roster_free(sampler->roster);
     gpu_reader_free(sampler->gpus);

@@ -7,7 +7,7 @@ typedef struct Sampler Sampler;
 
 Sampler *sampler_new(Outbox *outbox);
 
-/* Takes a plan, adoptions or a request for detail, variables or load. */
+/* Takes a plan, adoptions or a request for detail, variables, load or a profile. */
 void sampler_submit(Sampler *sampler, Request *request);
 
 /* Waits a moment for work in hand, then frees it. FALSE if that work goes on: the process must then exit. */

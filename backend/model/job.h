@@ -18,6 +18,7 @@ enum {
 typedef struct Universe Universe;
 typedef struct Job Job;
 typedef struct Step Step;
+typedef struct Profile Profile;
 
 typedef enum {
     CONTACT_NONE, /* no agent is wanted there */
@@ -113,6 +114,7 @@ struct Job {
     GPtrArray *steps;     /* Step, oldest first */
     JobUsage usage;      /* this and the findings are kept while it is in the focus of an interest in usage */
     GPtrArray *findings; /* Finding, the most pressing first */
+    Profile *profile;    /* NULL unless an interest asks for one, or a snapshot holds one; see profile.h */
     GArray *memory_history; /* MemoryReading of usage.memory_kb, oldest first; or NULL */
     EndReport *end_report;  /* NULL until asked for, once it has ended */
     gboolean explaining;    /* its output is being read for that */

@@ -1,5 +1,6 @@
 #include "backend/model/model.h"
 
+#include "backend/model/profile.h"
 #include "rmgr/base/hostlist.h"
 
 static void host_free(gpointer data)
@@ -13,6 +14,12 @@ static void host_free(gpointer data)
     gpus_free(host->gpus);
     interned_set(&host->addresses, NULL);
     g_free(host);
+}
+
+static void free_job(gpointer job)
+{
+    profile_free(((Job *)job)->profile);
+    job_free(job);
 }
 
 static void node_free(gpointer node)
@@ -109,7 +116,7 @@ Universe *model_add_universe(Model *model, const char *rmgr, const char *name)
     universe->rmgr = g_strdup(rmgr);
     universe->host = g_strdup(model->host);
     universe->user = g_strdup(model->user);
-    universe->jobs = g_ptr_array_new_with_free_func((GDestroyNotify)job_free);
+    universe->jobs = g_ptr_array_new_with_free_func(free_job);
     universe->nodes = g_ptr_array_new_with_free_func(node_free);
     universe->jobs_by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     universe->nodes_by_host = g_hash_table_new(NULL, NULL);

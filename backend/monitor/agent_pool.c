@@ -175,6 +175,7 @@ static gboolean take_message(AgentPool *pool, Agent *agent, Message *message)
     case MESSAGE_SIGNALLED:
     case MESSAGE_FILE:
     case MESSAGE_NCCL:
+    case MESSAGE_PROFILE:
         awaiter = g_hash_table_lookup(pool->awaiters, GUINT_TO_POINTER(message->id));
         if (awaiter)
             awaiter->handler(agent->host, message, awaiter->data);
@@ -453,6 +454,11 @@ void agent_pool_adopt(AgentPool *pool, Host *host, const Adoption *adoption)
 gboolean agent_pool_send(AgentPool *pool, Host *host, Request *request)
 {
     return send_request(pool, g_hash_table_lookup(pool->by_name, host->name), request);
+}
+
+guint agent_pool_next_id(AgentPool *pool)
+{
+    return ++pool->request_ids;
 }
 
 void agent_pool_await(AgentPool *pool, guint id, AnswerHandler handler, gpointer data)

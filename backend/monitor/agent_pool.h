@@ -40,7 +40,10 @@ gboolean agent_pool_send(AgentPool *pool, Host *host, Request *request);
 /* Sends a request for everyone to every agent. */
 void agent_pool_broadcast(AgentPool *pool, const Request *request);
 
-/* Until removed, `handler` gets the answer to the signal or read request of that id. */
+/* An id for a request that is broadcast. */
+guint agent_pool_next_id(AgentPool *pool);
+
+/* Until removed, `handler` gets the answers to the signal, read or profile request of that id. */
 typedef void (*AnswerHandler)(const Host *host, const Message *message, gpointer data);
 void agent_pool_await(AgentPool *pool, guint id, AnswerHandler handler, gpointer data);
 void agent_pool_stop_awaiting(AgentPool *pool, guint id);

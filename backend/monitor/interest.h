@@ -6,6 +6,14 @@
 #include "backend/protocol/request.h"
 
 typedef struct {
+    double seconds;     /* 0 for no profile */
+    const char *step;   /* its id, interned; NULL for all */
+    guint round;        /* another number starts it anew */
+    gboolean live;      /* its sums are shown as they grow */
+    gboolean cut_short; /* end it now, and keep it */
+} ProfileInterest;
+
+typedef struct {
     Job *job;                 /* the job in focus, or NULL */
     Depth depth;              /* for that job */
     gboolean threads;         /* also its threads' stacks */
@@ -21,6 +29,7 @@ typedef struct {
     gboolean job_only;        /* the faults of other jobs' schedulers are not problems */
     gboolean schedulers_only; /* start no agent, not even on this machine */
     double slow_for;          /* as in JudgeLimits */
+    ProfileInterest profile;  /* of the job in focus */
     /* If set, it gets every observation of the job in focus, after the rank has the look that came of it. */
     void (*observed)(const Rank *rank, const Observation *observation, gpointer data);
     gpointer data;

@@ -6,6 +6,7 @@
 #include "backend/monitor/nccl_poller.h"
 #include "backend/monitor/planner.h"
 #include "backend/monitor/pollers.h"
+#include "backend/monitor/profiling.h"
 #include "backend/monitor/questions.h"
 #include "backend/monitor/rank_changes.h"
 #include "backend/monitor/usage_watch.h"
@@ -35,6 +36,7 @@ struct Monitor {
     NcclPoller *nccl;
     Planner *planner;
     UsageWatch *usage;
+    Profiling *profiling;
 
     guint output_questions; /* under way */
     gboolean replan_due;
@@ -68,6 +70,7 @@ static gboolean flush(gpointer data)
         monitor->replan_due = FALSE;
         planner_end_window(monitor->planner);
         verdicts_judge(monitor->verdicts);
+        profiling_tick(monitor->profiling);
         usage_watch_tick(monitor->usage);
     }
     monitor->flush_source = 0;
@@ -108,6 +111,7 @@ static gboolean tick(gpointer data)
     if (rank_changes_waiting(monitor->rank_changes))
         context_touch(&monitor->context);
     verdicts_judge(monitor->verdicts);
+    profiling_tick(monitor->profiling);
     usage_watch_tick(monitor->usage);
     g_autoptr(GList) judged = verdicts_steps(monitor->verdicts);
     nccl_poller_tick(monitor->nccl, judged);
@@ -152,6 +156,7 @@ static void add_parts(Monitor *monitor)
     monitor->nccl = nccl_poller_new(context, monitor->agents);
     monitor->planner = planner_new(context, monitor->launches, monitor->verdicts, monitor->agents);
     monitor->usage = usage_watch_new(context, monitor->agents);
+    monitor->profiling = profiling_new(context, monitor->agents);
 }
 
 Monitor *monitor_new(const Settings *settings, const Interest *interest, GError **error)
@@ -208,6 +213,7 @@ void monitor_free(Monitor *monitor)
     for (const GList *work = works; work; work = work->next)
         monitor_finish_work(monitor, work->data);
     g_hash_table_unref(monitor->works);
+    g_clear_pointer(&monitor->profiling, profiling_free);
     g_clear_pointer(&monitor->usage, usage_watch_free);
     g_clear_pointer(&monitor->planner, planner_free);
     g_clear_pointer(&monitor->nccl, nccl_poller_free);

@@ -77,12 +77,10 @@ GStrv decode_texts(Decoder *decoder, const cJSON *array)
     return g_strv_builder_end(texts);
 }
 
-static void decode_stack(Decoder *decoder, const cJSON *field)
+GArray *decode_frames(Decoder *decoder, const cJSON *array)
 {
-    const guint number = decode_count(decoder, json_next(&field), decoder->stack_limit);
-    const gboolean cut = (gboolean)decode_count(decoder, json_next(&field), TRUE);
-    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(Frame));
-    for (const cJSON *row = decode_row(decoder, json_next(&field)); row; row = row->next) {
+    GArray *frames = g_array_new(FALSE, FALSE, sizeof(Frame));
+    for (const cJSON *row = decode_row(decoder, array); row; row = row->next) {
         const cJSON *at = decode_row(decoder, row);
         Frame frame = {.function = decode_text(decoder, json_next(&at))};
         frame.file = decode_optional_text(decoder, json_next(&at));
@@ -91,6 +89,14 @@ static void decode_stack(Decoder *decoder, const cJSON *field)
         frame.flags = decode_count(decoder, json_next(&at), G_MAXUINT8);
         g_array_append_val(frames, frame);
     }
+    return frames;
+}
+
+static void decode_stack(Decoder *decoder, const cJSON *field)
+{
+    const guint number = decode_count(decoder, json_next(&field), decoder->stack_limit);
+    const gboolean cut = (gboolean)decode_count(decoder, json_next(&field), TRUE);
+    g_autoptr(GArray) frames = decode_frames(decoder, json_next(&field));
     /* Python frames are woven in after the native ones have reached their limit. */
     if (!expect(decoder, number > 0 && frames->len <= 2 * STACK_DEPTH_LIMIT) || decoder->faulty)
         return;

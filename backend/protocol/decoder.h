@@ -39,6 +39,9 @@ const char *decode_text(Decoder *decoder, const cJSON *item);
 const char *decode_optional_text(Decoder *decoder, const cJSON *item);
 GStrv decode_texts(Decoder *decoder, const cJSON *array);
 
+/* An array of Frame, whose strings are borrowed from `array`. */
+GArray *decode_frames(Decoder *decoder, const cJSON *array);
+
 /* Defines the stacks of the member "stacks", if there is one. */
 void decode_stacks(Decoder *decoder, const cJSON *object);
 

@@ -45,21 +45,25 @@ static guint stack_number(Encoder *encoder, Stack *stack)
     return GPOINTER_TO_UINT(g_hash_table_lookup(encoder->numbers, stack));
 }
 
+void encode_frame(JsonWriter *json, const Frame *frame)
+{
+    json_array_begin(json, NULL);
+    json_string(json, NULL, frame->function);
+    json_string(json, NULL, frame->file);
+    json_string(json, NULL, frame->module);
+    json_integer(json, NULL, frame->line);
+    json_integer(json, NULL, frame->flags);
+    json_array_end(json);
+}
+
 static void encode_stack(JsonWriter *json, guint number, const Stack *stack)
 {
     json_array_begin(json, NULL);
     json_integer(json, NULL, number);
     json_integer(json, NULL, stack->cut);
     json_array_begin(json, NULL);
-    for (const Frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
-        json_array_begin(json, NULL);
-        json_string(json, NULL, frame->function);
-        json_string(json, NULL, frame->file);
-        json_string(json, NULL, frame->module);
-        json_integer(json, NULL, frame->line);
-        json_integer(json, NULL, frame->flags);
-        json_array_end(json);
-    }
+    for (const Frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+        encode_frame(json, frame);
     json_array_end(json);
     if (stack->exception)
         json_string(json, NULL, stack->exception);

@@ -18,6 +18,8 @@ gboolean encoder_trim(Encoder *encoder, guint most);
 /* Writes the member "stacks": those named since the last call. A reader needs it before the rows. */
 void encode_new_stacks(Encoder *encoder, JsonWriter *json);
 
+void encode_frame(JsonWriter *json, const Frame *frame);
+
 /* Appends a look's fields to the array that is open. */
 void encode_look(Encoder *encoder, JsonWriter *json, const Look *look);
 

@@ -2,6 +2,7 @@
 
 #include "backend/protocol/gpu_decoder.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/profile_decoder.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
 #include "backend/protocol/usage_decoder.h"
@@ -247,18 +248,35 @@ static void read_nccl(Decoder *decoder, const cJSON *all, Message *message)
     message->report = message->text ? NULL : decode_text(decoder, json_member(all, "report"));
 }
 
+static void read_profile(Decoder *decoder, const cJSON *all, Message *message)
+{
+    message->id = decode_count(decoder, json_member(all, "id"), G_MAXUINT);
+    message->more = cJSON_IsTrue(json_member(all, "more"));
+    message->profiles = node_profiles_new();
+    for (const cJSON *item = decode_row(decoder, json_member(all, "parts")); item && !decoder->faulty;
+         item = item->next)
+        g_ptr_array_add(message->profiles, decode_node_profile(decoder, item));
+}
+
 Message *message_parse(Decoder *decoder, const char *line, gsize length)
 {
     static const struct {
         const char *type;
         void (*read)(Decoder *decoder, const cJSON *all, Message *message);
     } kinds[] = {
-        [MESSAGE_REPORT] = {"report", read_report},     [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
-        [MESSAGE_DETAIL] = {"detail", read_detail},     [MESSAGE_BUSY] = {"busy", read_text},
-        [MESSAGE_PROBLEM] = {"problem", read_text},     [MESSAGE_CORES] = {"cores", read_text},
-        [MESSAGE_PERF] = {"perf", read_text},           [MESSAGE_FILE] = {"file", read_file},
-        [MESSAGE_LOAD] = {"load", read_load},           [MESSAGE_VARIABLES] = {"variables", read_variables},
-        [MESSAGE_GPUS] = {"gpus", read_gpus},           [MESSAGE_NCCL] = {"nccl", read_nccl},
+        [MESSAGE_REPORT] = {"report", read_report},
+        [MESSAGE_SIGNALLED] = {"signalled", read_signalled},
+        [MESSAGE_DETAIL] = {"detail", read_detail},
+        [MESSAGE_BUSY] = {"busy", read_text},
+        [MESSAGE_PROBLEM] = {"problem", read_text},
+        [MESSAGE_CORES] = {"cores", read_text},
+        [MESSAGE_PERF] = {"perf", read_text},
+        [MESSAGE_FILE] = {"file", read_file},
+        [MESSAGE_LOAD] = {"load", read_load},
+        [MESSAGE_PROFILE] = {"profile", read_profile},
+        [MESSAGE_VARIABLES] = {"variables", read_variables},
+        [MESSAGE_GPUS] = {"gpus", read_gpus},
+        [MESSAGE_NCCL] = {"nccl", read_nccl},
         [MESSAGE_ADDRESSES] = {"addresses", read_text},
     };
     g_autoptr(Message) message = g_new0(Message, 1);
@@ -283,6 +301,7 @@ void message_free(Message *message)
     for (gsize i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_clear_pointer(&arrays[i], g_array_unref);
     g_clear_pointer(&message->launch_loads, g_array_unref);
+    g_clear_pointer(&message->profiles, g_ptr_array_unref);
     if (message->part.bytes)
         g_string_free(message->part.bytes, TRUE);
     rank_detail_free(message->detail);

@@ -15,6 +15,7 @@ typedef enum {
     MESSAGE_PERF,
     MESSAGE_FILE,
     MESSAGE_LOAD,
+    MESSAGE_PROFILE,
     MESSAGE_VARIABLES,
     MESSAGE_GPUS,
     MESSAGE_NCCL,
@@ -67,7 +68,7 @@ typedef struct {
     MessageKind kind;
     guint id; /* report: the plan's serial; signalled, file, nccl: the request's id; detail, variables: the
                  pid */
-    gboolean more; /* report: another follows with source lines */
+    gboolean more; /* report: another follows with source lines; profile: more sums follow */
     GArray *launches;
     GArray *ranks;
     GArray *usage;
@@ -80,6 +81,7 @@ typedef struct {
     RankDetail *detail; /* may be stolen, as may `threads` */
     GArray *threads;
     RankVariables *variables; /* may be stolen */
+    GPtrArray *profiles;      /* NodeProfile */
     NodeLoad load;
     GArray *launch_loads; /* may be stolen */
     Gpus *gpus;           /* may be NULL, and may be stolen */

@@ -20,5 +20,6 @@ enum {
     PROTOCOL_THREAD_LIMIT = 4096,    /* threads reported for one rank */
     PROTOCOL_SLOT_LIMIT = 1 << 16,   /* ranks on one node */
     PROTOCOL_LAUNCH_LIMIT = 4096,    /* launches on one node */
+    PROTOCOL_PROFILE_DEPTH = 256,    /* frames of a stack in a profile */
     PROTOCOL_STACK_LIMIT = 1 << 16,  /* stack numbers in use on one stream */
 };

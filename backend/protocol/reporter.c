@@ -3,6 +3,7 @@
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/gpu_encoder.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/profile_encoder.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
 #include "backend/protocol/usage_json.h"
@@ -512,6 +513,21 @@ void reporter_load(Reporter *reporter, const NodeLoad *node, const GArray *launc
 {
     JsonWriter json = begin_message(reporter, "load");
     encode_loads(&json, node, launches);
+    end_message(&json);
+}
+
+void reporter_profile(Reporter *reporter, guint request_id, const GPtrArray *parts, gboolean last)
+{
+    JsonWriter json = begin_message(reporter, "profile");
+    json_integer(&json, "id", request_id);
+    json_boolean(&json, "more", !last);
+    json_array_begin(&json, "parts");
+    for (guint i = 0; i < parts->len; i++) {
+        json_object_begin(&json, NULL);
+        encode_node_profile(&json, parts->pdata[i]);
+        json_object_end(&json);
+    }
+    json_array_end(&json);
     end_message(&json);
 }
 

@@ -63,6 +63,9 @@ void reporter_file(Reporter *reporter, guint request_id, const FilePart *part, c
 /* `launches` holds LaunchLoad. */
 void reporter_load(Reporter *reporter, const NodeLoad *node, const GArray *launches);
 
+/* `parts` holds NodeProfile: all the sums since that request. */
+void reporter_profile(Reporter *reporter, guint request_id, const GPtrArray *parts, gboolean last);
+
 /* Says that the agent lives, while a report takes long. `stall` says what it is stuck on, or is NULL. */
 void reporter_busy(Reporter *reporter, const char *stall);
 

@@ -95,6 +95,17 @@ static void move_detail(Words *words, Request *request)
     move_processes(words, request);
 }
 
+static void move_profile(Words *words, Request *request)
+{
+    ProfileOrder *order = &request->profile;
+    order->for_ms = (guint)move_number(words, order->for_ms, 0, G_MAXINT);
+    order->every_ms = (guint)move_number(words, order->every_ms, 0, G_MAXINT);
+    for (char **key = order->keys; key && *key; key++)
+        move_text(words, key);
+    if (!words->json)
+        order->keys = g_strdupv((GStrv)words->next);
+}
+
 static void move_read(Words *words, Request *request)
 {
     move_text(words, &request->path);
@@ -119,12 +130,19 @@ static const struct {
     const char *name;
     void (*move)(Words *words, Request *request);
 } verbs[] = {
-    [REQUEST_PLAN] = {"plan", move_plan},        [REQUEST_ADOPT] = {"adopt", move_adoptions},
-    [REQUEST_SIGNAL] = {"signal", move_signal},  [REQUEST_DETAIL] = {"detail", move_detail},
-    [REQUEST_CORES] = {"cores", move_processes}, [REQUEST_PERF] = {"perf", move_processes},
-    [REQUEST_READ] = {"read", move_read},        [REQUEST_QUIT] = {"quit", move_processes},
-    [REQUEST_LOAD] = {"load", move_processes},   [REQUEST_VARIABLES] = {"variables", move_variables},
-    [REQUEST_NCCL] = {"nccl", move_nccl},        [REQUEST_ADDRESSES] = {"addresses", move_processes},
+    [REQUEST_PLAN] = {"plan", move_plan},
+    [REQUEST_ADOPT] = {"adopt", move_adoptions},
+    [REQUEST_SIGNAL] = {"signal", move_signal},
+    [REQUEST_DETAIL] = {"detail", move_detail},
+    [REQUEST_CORES] = {"cores", move_processes},
+    [REQUEST_PERF] = {"perf", move_processes},
+    [REQUEST_READ] = {"read", move_read},
+    [REQUEST_QUIT] = {"quit", move_processes},
+    [REQUEST_LOAD] = {"load", move_processes},
+    [REQUEST_PROFILE] = {"profile", move_profile},
+    [REQUEST_VARIABLES] = {"variables", move_variables},
+    [REQUEST_NCCL] = {"nccl", move_nccl},
+    [REQUEST_ADDRESSES] = {"addresses", move_processes},
 };
 
 static void move_request(Words *words, Request *request)
@@ -165,6 +183,7 @@ void request_free(Request *request)
     g_free(request->path);
     g_array_unref(request->processes);
     g_array_unref(request->adoptions);
+    g_strfreev(request->profile.keys);
     g_strfreev(request->plan.variables);
     g_array_unref(request->plan.watches);
     g_free(request);

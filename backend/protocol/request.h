@@ -45,6 +45,13 @@ typedef struct {
     GArray *watches;   /* Watch; a launch that is not among them is at DEPTH_RANKS */
 } Plan;
 
+/* It ends the profile that is under way. */
+typedef struct {
+    guint for_ms;   /* 0 starts no new one */
+    guint every_ms; /* between two answers with the sums so far */
+    GStrv keys;     /* of the launches; NULL with none */
+} ProfileOrder;
+
 typedef struct {
     gint32 pid;
     guint64 start_time;
@@ -62,6 +69,7 @@ typedef enum {
     REQUEST_LOAD,      /* answered by reporter_load */
     REQUEST_NCCL,      /* answered by reporter_nccl */
     REQUEST_ADDRESSES, /* answered by reporter_addresses */
+    REQUEST_PROFILE,   /* answered by reporter_profile */
     REQUEST_QUIT,      /* for an agent that shares its input with others */
 } RequestKind;
 
@@ -80,6 +88,7 @@ typedef struct {
     char *path;        /* read, with the next two as for file_part_read */
     goffset offset;
     gsize most;
+    ProfileOrder profile;
     Plan plan; /* plan */
 } Request;
 

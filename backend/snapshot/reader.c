@@ -1,6 +1,7 @@
 #include "backend/judge/wait_graph.h"
 #include "backend/protocol/gpu_decoder.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/profile_decoder.h"
 #include "backend/protocol/usage_decoder.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/nccl_record.h"
@@ -130,6 +131,20 @@ static void read_verdict(Reader *reader, const cJSON *record)
         wait_graph_note_absences(graph, verdict);
 }
 
+static void read_profile(Reader *reader, const cJSON *record)
+{
+    Job *job = reader->step->job;
+    Host *host = model_host(reader->model, decode_text(reader->decoder, json_member(record, "node")));
+    job->profile = job->profile ? job->profile : profile_new();
+    job->profile->done = TRUE;
+    GPtrArray *known = g_hash_table_lookup(job->profile->nodes, host);
+    g_autoptr(GPtrArray) parts = known ? g_ptr_array_ref(known) : node_profiles_new();
+    NodeProfile *part = decode_node_profile(reader->decoder, record);
+    part->step = reader->step;
+    g_ptr_array_add(parts, part);
+    profile_put(job->profile, host, parts);
+}
+
 static void read_usage(Reader *reader, const cJSON *record)
 {
     static const double largest = 1e15;
@@ -183,6 +198,7 @@ static void read_record(Reader *reader, const cJSON *record)
         {"step", read_step, reader->job},
         {"ranks", read_ranks, reader->step},
         {"mpi", read_mpi_state, reader->step},
+        {"profile", read_profile, reader->step},
         {"verdict", read_verdict, reader->step},
         {"usage", read_usage, reader->job},
         {"event", read_event, reader->model},

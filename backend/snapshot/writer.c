@@ -1,6 +1,7 @@
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/gpu_encoder.h"
 #include "backend/protocol/mpi_json.h"
+#include "backend/protocol/profile_encoder.h"
 #include "backend/protocol/usage_json.h"
 #include "backend/snapshot/fields.h"
 #include "backend/snapshot/nccl_record.h"
@@ -126,6 +127,17 @@ static void write_mpi_states(JsonWriter *json, const Step *step)
     }
 }
 
+static void write_profile(JsonWriter *json, const Step *step)
+{
+    g_autoptr(GPtrArray) parts = step->job->profile ? profile_parts(step->job->profile, step) : NULL;
+    for (guint i = 0; parts && i < parts->len; i++) {
+        begin_record(json, "profile", NULL, NULL);
+        json_string(json, "node", ((const NodeProfile *)parts->pdata[i])->host->name);
+        encode_node_profile(json, parts->pdata[i]);
+        end_record(json);
+    }
+}
+
 static void write_step(Writer *writer, const Step *step)
 {
     JsonWriter *json = &writer->json;
@@ -136,6 +148,7 @@ static void write_step(Writer *writer, const Step *step)
     write_ranks(writer, step->ranks);
     write_ranks(writer, step->duplicates);
     write_mpi_states(json, step);
+    write_profile(json, step);
     if (!step->verdict)
         return;
     begin_record(json, "verdict", verdict_fields, step->verdict);

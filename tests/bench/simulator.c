@@ -5,7 +5,9 @@
  *   SIM_SIZE    ranks in all
  *   SIM_ODD     the rank that hangs the job; without it the job is healthy, and its ranks move all the time
  *   SIM_CHAIN   from this rank on, each waits for a message from the one before; 0 makes a ring
- *   SIM_SILENT  so many of the last nodes greet and then say nothing */
+ *   SIM_SILENT  so many of the last nodes greet and then say nothing
+ *   SIM_PROFILE_ENDED  a file that gets the time of a profile's last sample, in seconds since the epoch */
+#include "backend/model/profile.h"
 #include "backend/protocol/reporter.h"
 #include "backend/transport/bootstrap.h"
 #include "rmgr/base/hostlist.h"
@@ -16,8 +18,10 @@
 #include <unistd.h>
 
 enum {
-    PIECE = 1024, /* srun cuts lines at this size */
-    PLACES = 8,   /* where a healthy rank can be found */
+    PIECE = 1024,         /* srun cuts lines at this size */
+    PLACES = 8,           /* where a healthy rank can be found */
+    SAMPLED_STACKS = 400, /* in a node's profile */
+    STACKS_PER_RANK = 60,
     NAP_MS = 5,
     BATCH = 64,
 };
@@ -30,7 +34,8 @@ typedef struct {
     gboolean silent;
     guint serial;
     guint looks;
-    guint loads; /* the requests for load that it has answered */
+    guint loads;   /* the requests for load that it has answered */
+    guint profile; /* the id of the last request for one that it has answered */
     gint64 due;
 } SimulatedNode;
 
@@ -46,6 +51,9 @@ typedef struct {
     MpiState *reducing;
     GString *out;
     Request *plan;
+    Request *profile;
+    gint64 profile_ends;
+    Stack *sampled[SAMPLED_STACKS];
     guint loads; /* requests so far */
 } Simulation;
 
@@ -156,6 +164,45 @@ static void tell_load(const Simulation *simulation, SimulatedNode *node)
     node->loads = simulation->loads;
 }
 
+/* The odd rank computes all the time, and the others wait three quarters of it. */
+static void tell_profile(const Simulation *simulation, SimulatedNode *node)
+{
+    const guint32 all = simulation->profile->profile.for_ms;
+    g_autoptr(GPtrArray) parts = node_profiles_new();
+    NodeProfile *part = node_profile_new(simulation->launch->key);
+    g_ptr_array_add(parts, part);
+    for (guint i = 0; i < SAMPLED_STACKS; i++)
+        g_ptr_array_add(part->stacks, stack_ref(simulation->sampled[i]));
+    for (guint local = 0; local < simulation->per_node; local++) {
+        const guint number = node->index * simulation->per_node + local;
+        const guint32 waiting = number == simulation->odd ? 0 : all / 4 * 3;
+        const RankProfile rank = {number,
+                                  all / 10,
+                                  1,
+                                  all,
+                                  .waiting = waiting,
+                                  .work = all - waiting,
+                                  .time_count = STACKS_PER_RANK};
+        g_array_append_val(part->ranks, rank);
+        g_array_append_vals(part->times, &(StackTime){TIME_COMMUNICATION, waiting}, 1);
+        for (guint i = 1; i < STACKS_PER_RANK; i++) {
+            const StackTime time = {(1 + (number + i * 7) % (SAMPLED_STACKS - 1)) * TIME_KIND_COUNT,
+                                    rank.work / (STACKS_PER_RANK - 1) + (number + i) % 3};
+            g_array_append_val(part->times, time);
+        }
+    }
+    node->profile = simulation->profile->id;
+    reporter_profile(node->reporter, node->profile, parts, TRUE);
+}
+
+static void note_profile_end(guint after_ms)
+{
+    g_autofree char *time =
+        g_strdup_printf("%.3f", (double)g_get_real_time() / G_USEC_PER_SEC + after_ms / 1e3);
+    if (g_getenv("SIM_PROFILE_ENDED"))
+        g_file_set_contents(g_getenv("SIM_PROFILE_ENDED"), time, -1, NULL);
+}
+
 /* FALSE at the end of input. */
 static gboolean read_requests(Simulation *simulation, int wait_ms)
 {
@@ -165,6 +212,12 @@ static gboolean read_requests(Simulation *simulation, int wait_ms)
             return FALSE;
         g_autoptr(Request) request = request_parse(line, NULL);
         simulation->loads += request && request->kind == REQUEST_LOAD;
+        if (request && request->kind == REQUEST_PROFILE && request->profile.for_ms) {
+            simulation->profile_ends = g_get_monotonic_time() + 1000 * (gint64)request->profile.for_ms;
+            note_profile_end(request->profile.for_ms);
+            request_free(simulation->profile);
+            simulation->profile = g_steal_pointer(&request);
+        }
         if (request && request->kind == REQUEST_PLAN) {
             request_free(simulation->plan);
             simulation->plan = g_steal_pointer(&request);
@@ -181,6 +234,9 @@ static void serve(Simulation *simulation, SimulatedNode *nodes, guint count)
             SimulatedNode *node = &nodes[task];
             if (!node->silent && node->loads != simulation->loads)
                 tell_load(simulation, node);
+            if (!node->silent && simulation->profile && node->profile != simulation->profile->id &&
+                now >= simulation->profile_ends)
+                tell_profile(simulation, node);
             print_labelled(task, simulation->out);
             if (node->silent || (node->serial == simulation->plan->plan.serial && now < node->due))
                 continue;
@@ -228,6 +284,12 @@ static void set_up(Simulation *simulation)
     simulation->waiting[1] =
         sketch_stack(START "main:120 step:99 residual:61 MPI_Allreduce ompi_coll_allreduce ompi_request_wait "
                            "opal_progress epoll_wait");
+    for (guint i = 0; i < SAMPLED_STACKS; i++) {
+        g_autofree char *frames =
+            g_strdup_printf("main:0 run:0 integrate:0 step:0 phase%u:0 solve:0 block%u:0 apply:0 kernel%u:%u",
+                            i / 100, i / 20, i / 4, 30 + i);
+        simulation->sampled[i] = sketch_stack(i ? frames : "main:0 step:0 residual:61 MPI_Allreduce");
+    }
     for (guint i = 0; i < PLACES; i++) {
         g_autofree char *frames = g_strdup_printf(START "main:120 step:95 sweep:%u", 30 + i);
         simulation->working[i] = i ? sketch_stack(frames) : simulation->waiting[0];

@@ -2,12 +2,14 @@
 
 import pytest
 
-from harness import compile_program, wait_until
+from harness import wait_until
+from harness.profiles import shares_program
+
+pytestmark = pytest.mark.slow
 
 
 def launch(cluster, mode, *options, **shape):
-    program = compile_program("profile/shares.c", "openmpi", flags=("-g", "-O2"))
-    return cluster.launch("srun-pmix", program, [mode], options=options, **shape)
+    return cluster.launch("srun-pmix", shares_program(), [mode], options=options, **shape)
 
 
 def findings(alice, job, *options):
@@ -23,13 +25,11 @@ def test_why_and_the_dashboard_name_the_straggler_and_a_snapshot_keeps_it(cluste
         assert [(finding["kind"], finding["ranks"]) for finding in verdict["findings"]] == [("imbalance", "0")]
 
 
-@pytest.mark.slow
 def test_a_balanced_job_has_no_finding(cluster, alice):
     with launch(cluster, "balanced", nodes=2, per_node=1) as job:
         assert findings(alice, job) == {}
 
 
-@pytest.mark.slow
 def test_a_leak_and_idle_cpus_are_weighed_against_the_allocation(cluster, alice):
     with launch(cluster, "leaking", "--cpus-per-task=16", "--mem=300M", nodes=1, per_node=1) as job:
         found = wait_until(lambda: len(seen := findings(alice, job, "--window", "8")) == 2 and seen, "two findings")
@@ -37,7 +37,6 @@ def test_a_leak_and_idle_cpus_are_weighed_against_the_allocation(cluster, alice)
         assert "on n01, and at this rate will reach 300M in about" in found["memory-limit"]["message"]
 
 
-@pytest.mark.slow
 def test_ranks_that_are_bound_to_one_cpu_share_it(cluster, alice):
     if int(alice.run("nproc").stdout) < 2:
         pytest.skip("one CPU is no binding")

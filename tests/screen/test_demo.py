@@ -35,7 +35,7 @@ def path_with(host, prefix, **programs):
 
 
 def test_scenarios_are_listed_on_request_and_on_a_wrong_name(local):
-    names = [*HANGS, "tag", "healthy"]
+    names = [*HANGS, "tag", "straggler", "healthy"]
     assert [line.split()[0] for line in local.ranktop("demo", "--list").stdout.splitlines()] == names
     assert [each["name"] for each in local.ranktop_json("demo", "--list")["scenarios"]] == names
     assert local.ranktop("demo", "nonsense", status=2).stderr.endswith(", ".join(names) + "\n")

@@ -18,7 +18,7 @@ static const GOptionEntry options[] = {
 static void list_as_text(void)
 {
     for (const Scenario *scenario = demo_scenarios; scenario->name; scenario++)
-        printf("%-9s %s\n", scenario->name, scenario->story);
+        printf("%-10s %s\n", scenario->name, scenario->story);
 }
 
 static void list_as_json(void)
@@ -50,7 +50,7 @@ static const Scenario *find_scenario(const char *typed, GError **error)
     return NULL;
 }
 
-static int show(const DemoJob *job, const Invocation *invocation, GError **error)
+static int show(const DemoJob *job, const Scenario *scenario, const Invocation *invocation, GError **error)
 {
     const gboolean live = !invocation->json && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     /* Only this job, whatever the settings choose otherwise: the site's scheduler is not asked. */
@@ -58,7 +58,9 @@ static int show(const DemoJob *job, const Invocation *invocation, GError **error
     settings.rmgr = (char *)demo_job_rmgr(job);
     settings.user = settings.hosts = settings.hostfile = NULL;
     char *arguments[] = {(char *)demo_job_id(job), NULL};
-    return command_find(live ? "top" : "why")
+    return command_find(live                ? "top"
+                        : scenario->is_slow ? "profile"
+                                            : "why")
         ->run(&(Invocation){&settings, invocation->json, arguments, 1, .last_look = TRUE}, error);
 }
 
@@ -85,16 +87,17 @@ static int run(const Invocation *invocation, GError **error)
     }
     if (demo_job_mpi_problem(job))
         output_note("doing without MPI, since %s", demo_job_mpi_problem(job));
-    return show(job, invocation, error);
+    return show(job, scenario, invocation, error);
 }
 
 const Command demo_command = {
     .name = "demo",
     .usage = "[SCENARIO] [--list] [--no-mpi]",
-    .summary = "Start a small job that hangs, and open the dashboard on it",
+    .summary = "Start a small job that hangs or lags, and open the dashboard on it",
     .description =
         "Starts a real job of 8 ranks on this machine and opens the dashboard on it. Off a terminal it "
-        "prints the verdict and exits as 'ranktop why' does. The job ends with ranktop.\n\n"
+        "prints the verdict and exits as 'ranktop why' does; for the straggler, the profile. The job ends "
+        "with ranktop.\n\n"
         "Where mpicc and mpiexec are on PATH, the job is compiled and started with them. Otherwise "
         "its ranks meet in shared memory, through a small stand-in for MPI.",
     .options = options,

@@ -1,6 +1,7 @@
 #include "tui/cli/output.h"
 
 #include "backend/judge/classes.h"
+#include "rmgr/base/error.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/text.h"
 #include "tui/cli/command.h"
@@ -202,4 +203,19 @@ void output_dot_text(GString *out, const char *raw, glong most)
             g_string_append(out, "amp;");
     }
     g_string_append(out, is_long ? "..." : "");
+}
+
+int output_choose_format(const char *const *names, const char *typed, gboolean json, GError **error)
+{
+    g_autofree char *wanted = g_strstrip(g_strdup(typed ? typed : json ? "json" : names[0]));
+    if (json && g_ascii_strcasecmp(wanted, "json") != 0) {
+        fail(error, RANKTOP_ERROR_USAGE, "give either --json or --format %s", wanted);
+        return -1;
+    }
+    for (int i = 0; names[i]; i++)
+        if (g_ascii_strcasecmp(names[i], wanted) == 0)
+            return i;
+    g_autofree char *all = g_strjoinv(", ", (GStrv)names);
+    fail(error, RANKTOP_ERROR_USAGE, "no format '%s': there are %s", wanted, all);
+    return -1;
 }

@@ -40,3 +40,7 @@ gboolean output_is_partial(const Model *model);
 
 /* Appends raw text to a quoted Graphviz label, cut after `most` characters. */
 void output_dot_text(GString *out, const char *raw, glong most);
+
+/* The index in `names`, which ends with NULL, of the format that --format or --json chooses; the first by
+ * default. `typed` may be NULL. -1 with an error if there is none. */
+int output_choose_format(const char *const *names, const char *typed, gboolean json, GError **error);

@@ -13,11 +13,13 @@ enum {
 
 static struct {
     char *file;
+    char *profile;
     gboolean environment;
 } flags;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &flags.file, "The file to write", "FILE"},
+    {"profile", 0, 0, G_OPTION_ARG_FILENAME, &flags.profile, "Also profile the job for this long", "TIME"},
     {"environment", 0, 0, G_OPTION_ARG_NONE, &flags.environment,
      "Keep environment values, which may hold tokens", NULL},
     {0},
@@ -82,6 +84,9 @@ static int run(const Invocation *invocation, GError **error)
 {
     if (!flags.file || g_str_equal(flags.file, "-"))
         return fail(error, RANKTOP_ERROR_USAGE, "name the file to write: 'ranktop save JOB -o FILE'");
+    double seconds = 0;
+    if (flags.profile && !session_parse_profile_time(flags.profile, &seconds, error))
+        return EXIT_USAGE;
     g_autoptr(Session) session = session_open(invocation, &(Interest){.nodes = TRUE}, NULL, error);
     const Interest interest = {.depth = DEPTH_LIFE,
                                .threads = TRUE,
@@ -93,6 +98,8 @@ static int run(const Invocation *invocation, GError **error)
         return EXIT_FAILED;
     session_await_verdicts(session);
     session_settle(session);
+    if (flags.profile)
+        session_profile(session, interest, seconds);
     session_await_findings(session, TRUE);
     g_autoptr(GPtrArray) steps = session_steps(session, error);
     g_autoptr(GString) contents = steps ? gather(session, steps) : NULL;
@@ -114,11 +121,11 @@ static int run(const Invocation *invocation, GError **error)
 
 const Command save_command = {
     .name = "save",
-    .usage = "JOB -o FILE [--environment]",
+    .usage = "JOB -o FILE [--profile TIME] [--environment]",
     .summary = "Keep a job's state in a snapshot",
     .description =
         "Writes the job's tables, stacks, verdict, events and the end of its output to a file that only you "
-        "can read. 'ranktop open' browses it; ps, stack and why take it with --from.",
+        "can read. 'ranktop open' browses it; ps, stack, why and profile take it with --from.",
     .options = options,
     .most_arguments = 1,
     .run = run,

@@ -35,6 +35,13 @@ void session_settle(const Session *session);
 /* For a job selected at DEPTH_LIFE: returns once its verdicts are settled, or none can be had. */
 void session_await_verdicts(const Session *session);
 
+/* Reads the length of a profile. */
+gboolean session_parse_profile_time(const char *typed, double *seconds, GError **error);
+
+/* For the job in focus: returns once it has its profile, or cannot get one. It shows a bar on a terminal, and
+ * Ctrl-C ends it early. `interest` is what else to keep fresh. */
+void session_profile(const Session *session, Interest interest, double seconds);
+
 /* FALSE, with the cure, if the settings forbid it. */
 gboolean session_may_read_queues(const Settings *settings, GError **error);
 

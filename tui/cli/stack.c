@@ -44,19 +44,11 @@ static const GOptionEntry options[] = {
 
 static const Format *choose_format(gboolean json, GError **error)
 {
-    const char *wanted = flags.format ? g_strstrip(flags.format) : json ? "json" : "tree";
-    if (json && g_ascii_strcasecmp(wanted, "json") != 0) {
-        fail(error, RANKTOP_ERROR_USAGE, "give either --json or --format %s", wanted);
-        return NULL;
-    }
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (g_ascii_strcasecmp(formats[i].name, wanted) == 0)
-            return &formats[i];
-        g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
-    }
-    fail(error, RANKTOP_ERROR_USAGE, "no format '%s': there are %s", wanted, names->str);
-    return NULL;
+    const char *names[G_N_ELEMENTS(formats) + 1] = {0};
+    for (gsize i = 0; i < G_N_ELEMENTS(formats); i++)
+        names[i] = formats[i].name;
+    const int index = output_choose_format(names, flags.format, json, error);
+    return index < 0 ? NULL : &formats[index];
 }
 
 /* Why some stacks are less than whole, each reason once. */

@@ -5,7 +5,7 @@
 #include "rmgr/base/text.h"
 
 /* The format has no quoting: a semicolon ends a frame, and a number after a space ends the line. */
-static void append_name(GString *out, const char *name)
+void folded_append_name(GString *out, const char *name)
 {
     g_autofree char *text = g_strdelimit(text_printable(name), ";", ':');
     char *space = strrchr(text, ' ');
@@ -19,7 +19,7 @@ static void append_frame(GString *out, const Frame *frame)
     g_autofree char *place = frame_place(frame);
     g_autofree char *name =
         *place ? g_strdup_printf("%s (%s)", frame->function, place) : g_strdup(frame->function);
-    append_name(out, name);
+    folded_append_name(out, name);
 }
 
 static void append_classes(const GPtrArray *classes, gboolean unfolded, const char *root, GString *out)
@@ -28,9 +28,9 @@ static void append_classes(const GPtrArray *classes, gboolean unfolded, const ch
         const Class *class = classes->pdata[i];
         const Stack *stack = class->stack;
         if (root)
-            append_name(out, root);
+            folded_append_name(out, root);
         if (stack->cut || stack->depth == 0)
-            append_name(out, "(cut)");
+            folded_append_name(out, "(cut)");
         for (const Frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
             if (unfolded || !frame_is_folded(stack, frame))
                 append_frame(out, frame);

@@ -20,3 +20,6 @@ void stack_print_dot(const StackScope *scope, GString *out);
 /* The fatal signals of a step's cores, and the member "cores". Both do nothing for any other session. */
 void stack_format_cores(const StackScope *scope, const Step *step, GString *out);
 void stack_write_cores(const StackScope *scope, JsonWriter *json);
+
+/* Appends raw text as one frame of a folded stack, with the semicolon after it. */
+void folded_append_name(GString *out, const char *name);

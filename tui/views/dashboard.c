@@ -70,7 +70,9 @@ static void declare_interest(Run *run)
         grouping_forget_others(dashboard, run->last_job = interest.job);
     if (interest.job != old->job || interest.depth != old->depth || interest.threads != old->threads ||
         interest.others != old->others || interest.nodes != old->nodes || interest.steps != old->steps ||
-        interest.ended != old->ended || interest.urgent != old->urgent) {
+        interest.ended != old->ended || interest.urgent != old->urgent ||
+        interest.profile.live != old->profile.live || interest.profile.round != old->profile.round ||
+        interest.queues != old->queues) {
         run->interest = interest;
         monitor_set_interest(dashboard->monitor, &interest);
     }

@@ -1,11 +1,10 @@
 #include "backend/agent/capture/capture_perf.h"
 
+#include "backend/agent/capture/perf_ring.h"
+
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -25,26 +24,14 @@ typedef struct {
     guint64 time_before; /* what it had counted when it was last disarmed */
 } Event;
 
-/* What follows the header of a sample. The stack's bytes come next, and then how many of them are real. */
-typedef struct {
-    guint64 abi;
-    guint64 registers[REGISTER_COUNT];
-    guint64 stack_room;
-} Record;
-
 struct PerfEvents {
     GHashTable *by_tid; /* -> Event */
 };
 
-static gsize mapped_size(void)
-{
-    return (gsize)getpagesize() + (gsize)MAX(RING_BYTES, getpagesize());
-}
-
 static void event_free(gpointer data)
 {
     Event *event = data;
-    munmap(event->control, mapped_size());
+    perf_ring_unmap(event->control);
     close(event->fd);
     g_free(event);
 }
@@ -62,23 +49,12 @@ void perf_events_free(PerfEvents *events)
     g_free(events);
 }
 
-/* Where the site allows it, a thread is sampled inside its system calls too. */
 static int open_timer(pid_t tid)
 {
-    struct perf_event_attr timer = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = sizeof timer,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = PERIOD,
-        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-        .sample_regs_user = PROCESSOR_PERF_REGISTERS,
-        .sample_stack_user = STACK_BYTES,
-        .wakeup_events = 1,
-        .disabled = 1,
-    };
-    const long fd = syscall(SYS_perf_event_open, &timer, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    timer.exclude_kernel = timer.exclude_hv = 1;
-    return (int)(fd >= 0 ? fd : syscall(SYS_perf_event_open, &timer, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
+    return perf_timer_open(
+        (struct perf_event_attr){
+            .sample_period = PERIOD, .sample_stack_user = STACK_BYTES, .wakeup_events = 1, .disabled = 1},
+        tid);
 }
 
 char *perf_events_refusal(void)
@@ -101,11 +77,6 @@ static gboolean is_disarmed(gpointer tid G_GNUC_UNUSED, gpointer event, gpointer
     return !((const Event *)event)->armed;
 }
 
-static void *map_ring(int fd)
-{
-    return mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-}
-
 /* Without one, `result` says whether to try again: when locked memory runs out, threads take turns. */
 static Event *event_for(PerfEvents *events, pid_t tid, SampleResult *result)
 {
@@ -116,10 +87,10 @@ static Event *event_for(PerfEvents *events, pid_t tid, SampleResult *result)
     *result = SAMPLE_REFUSED;
     if (fd < 0)
         return NULL;
-    void *ring = map_ring(fd);
-    if (ring == MAP_FAILED && g_hash_table_foreach_remove(events->by_tid, is_disarmed, NULL))
-        ring = map_ring(fd);
-    if (ring == MAP_FAILED) {
+    void *ring = perf_ring_map(fd, RING_BYTES);
+    if (!ring && g_hash_table_foreach_remove(events->by_tid, is_disarmed, NULL))
+        ring = perf_ring_map(fd, RING_BYTES);
+    if (!ring) {
         close(fd);
         *result = g_hash_table_size(events->by_tid) ? SAMPLE_AGAIN : SAMPLE_REFUSED;
         return NULL;
@@ -138,55 +109,26 @@ static void arm(Event *event)
     event->armed_at = g_get_monotonic_time();
 }
 
-static guint64 ring_head(const Event *event)
-{
-    return __atomic_load_n(&event->control->data_head, __ATOMIC_ACQUIRE);
-}
-
-static guint64 time_counted(const Event *event)
-{
-    guint64 count = 0;
-    return read(event->fd, &count, sizeof count) == sizeof count ? count : 0;
-}
-
 /* It also drops what is in the ring. */
 static void disarm(Event *event)
 {
     ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-    const guint64 head = ring_head(event);
+    const guint64 head = perf_ring_head(event->control);
     event->primed = head == event->control->data_tail;
     event->armed = FALSE;
-    event->time_before = time_counted(event);
-    __atomic_store_n(&event->control->data_tail, head, __ATOMIC_RELEASE);
-}
-
-static void read_ring(const Event *event, guint64 position, void *buffer, gsize size)
-{
-    const guint8 *ring = (const guint8 *)event->control + getpagesize();
-    const gsize ring_size = mapped_size() - (gsize)getpagesize();
-    const gsize start = position % ring_size;
-    const gsize before_end = MIN(size, ring_size - start);
-    memcpy(buffer, ring + start, before_end);
-    memcpy((guint8 *)buffer + before_end, ring, size - before_end);
+    event->time_before = perf_timer_count(event->fd);
+    perf_ring_release(event->control, head);
 }
 
 static SampleResult read_sample(const Event *event, guint64 position, Sample *sample)
 {
-    Record record;
-    read_ring(event, position, &record, sizeof record);
-    if (record.abi != PERF_SAMPLE_REGS_ABI_64 || record.stack_room > STACK_BYTES)
+    g_autoptr(GBytes) stack = perf_ring_read_stack(event->control, position, &sample->registers);
+    if (!stack)
         return SAMPLE_REFUSED;
-    guint64 size = 0;
-    if (record.stack_room)
-        read_ring(event, position + sizeof record + record.stack_room, &size, sizeof size);
-    size = MIN(size, record.stack_room);
-    g_autofree guint8 *stack = g_malloc(size + 1);
-    read_ring(event, position + sizeof record, stack, size);
-    registers_from_perf(&sample->registers, record.registers);
     sample->syscall = -1;
     sample->way = TAKEN_RUNNING;
     sample_copy_stack(sample);
-    sample_overlay_stack(sample, stack, size);
+    sample_overlay_stack(sample, g_bytes_get_data(stack, NULL), g_bytes_get_size(stack));
     return SAMPLE_TAKEN;
 }
 
@@ -194,8 +136,9 @@ static SampleResult read_sample(const Event *event, guint64 position, Sample *sa
 static SampleResult collect(Event *event, Sample *sample)
 {
     struct perf_event_header header;
-    for (guint64 position = event->control->data_tail; position < ring_head(event); position += header.size) {
-        read_ring(event, position, &header, sizeof header);
+    for (guint64 position = event->control->data_tail; position < perf_ring_head(event->control);
+         position += header.size) {
+        perf_ring_read(event->control, position, &header, sizeof header);
         if (header.type != PERF_RECORD_SAMPLE)
             continue;
         const SampleResult result = read_sample(event, position + sizeof header, sample);
@@ -208,7 +151,7 @@ static SampleResult collect(Event *event, Sample *sample)
 static gboolean stays_in_kernel(const Event *event)
 {
     return g_get_monotonic_time() - event->armed_at > KERNEL_PATIENCE / 1000 &&
-           time_counted(event) - event->time_before > KERNEL_PATIENCE;
+           perf_timer_count(event->fd) - event->time_before > KERNEL_PATIENCE;
 }
 
 /* Returns whether the wait for this thread is over. */

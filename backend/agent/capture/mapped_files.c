@@ -17,7 +17,8 @@ typedef struct {
     Errand *errand; /* which owns it */
 } Opening;
 
-static GList *stalled; /* Opening */
+G_LOCK_DEFINE_STATIC(stalled); /* guards these two */
+static GList *stalled;         /* Opening */
 static guint recoveries;
 
 static void opening_free(gpointer data)
@@ -73,10 +74,12 @@ static void forget_recovered(void)
 /* A file that is only named has no known device, so all such files count as on one file system. */
 gboolean mapped_file_is_stalled(const Mapping *mapping)
 {
+    gboolean found = FALSE;
+    G_LOCK(stalled);
     for (const GList *link = stalled; link; link = link->next)
-        if (((const Opening *)link->data)->mapping.device == mapping->device)
-            return TRUE;
-    return FALSE;
+        found |= ((const Opening *)link->data)->mapping.device == mapping->device;
+    G_UNLOCK(stalled);
+    return found;
 }
 
 int mapped_file_open(pid_t reader, const Mapping *mapping)
@@ -88,7 +91,9 @@ int mapped_file_open(pid_t reader, const Mapping *mapping)
     opening->mapping.path = g_strdup(mapping->path);
     opening->errand = errand_start(LANE_OWN_THREAD, ERRAND_NO_WAITER, open_any, opening, opening_free);
     if (!errand_await(opening->errand, PATIENCE)) {
+        G_LOCK(stalled);
         stalled = g_list_append(stalled, opening);
+        G_UNLOCK(stalled);
         return TARGET_STALLED;
     }
     const int fd = opening->fd;
@@ -99,12 +104,18 @@ int mapped_file_open(pid_t reader, const Mapping *mapping)
 
 const char *mapped_files_stalled(void)
 {
+    G_LOCK(stalled);
     forget_recovered();
-    return stalled ? ((const Opening *)stalled->data)->mapping.path : NULL;
+    const char *path = stalled ? g_intern_string(((const Opening *)stalled->data)->mapping.path) : NULL;
+    G_UNLOCK(stalled);
+    return path;
 }
 
 guint mapped_files_recoveries(void)
 {
+    G_LOCK(stalled);
     forget_recovered();
-    return recoveries;
+    const guint count = recoveries;
+    G_UNLOCK(stalled);
+    return count;
 }

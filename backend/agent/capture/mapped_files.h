@@ -1,5 +1,5 @@
 /* Opens the programs and libraries that ranks have mapped, without waiting for a file system that has
- * stalled. For one thread. */
+ * stalled. Safe from any thread. */
 #pragma once
 
 #include "backend/inspect/unwind/target.h"

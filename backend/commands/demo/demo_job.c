@@ -25,6 +25,7 @@ const Scenario demo_scenarios[] = {
     {"mismatch", "one rank calls a different collective"},
     {"stopped", "one rank is stopped by a signal"},
     {"tag", "one rank sends a message with the wrong tag", .needs_mpi = TRUE},
+    {"straggler", "one rank has most of the work", .is_slow = TRUE},
     {"healthy", "nothing is wrong"},
     {0},
 };

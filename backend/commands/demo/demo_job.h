@@ -7,6 +7,7 @@ typedef struct {
     const char *name;
     const char *story;
     gboolean needs_mpi; /* the stand-in cannot act it out */
+    gboolean is_slow;   /* it calls for a profile, and not a verdict */
 } Scenario;
 
 /* Ends with a NULL name. The first is the default. */

@@ -33,6 +33,10 @@ const char *python_weave(PythonThread *thread, Trace *trace);
 gboolean python_argument(const PythonThread *thread, const char *file, const char *function, guint position,
                          guint *value);
 
+/* For frames that were read a moment after the trace. Where the two no longer fit, the frames replace it.
+ * FALSE if the thread runs Python and they could not be read. Accepts a NULL thread. */
+gboolean python_weave_loosely(const PythonThread *thread, Trace *trace);
+
 /* As of the last python_begin_look. Accepts a NULL `python`. */
 gboolean python_holds_gil(const Python *python, const Trace *trace);
 

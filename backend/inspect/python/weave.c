@@ -137,6 +137,29 @@ static void merge(const PythonThread *thread, Trace *trace, const guint *places)
     }
 }
 
+static gboolean weave(const PythonThread *thread, Trace *trace, const GArray *evaluators)
+{
+    g_autofree guint *places = g_new0(guint, thread->frames->len);
+    const gboolean fits =
+        thread->frames->len && trace->stack->depth && place(thread, trace, evaluators, places);
+    if (fits)
+        merge(thread, trace, places);
+    return fits;
+}
+
+gboolean python_weave_loosely(const PythonThread *thread, Trace *trace)
+{
+    g_autoptr(GArray) evaluators = thread && !thread->python->refusal ? find_evaluators(trace) : NULL;
+    if (!evaluators || weave(thread, trace, evaluators))
+        return TRUE;
+    if (!thread->certain || thread->frames->len == 0)
+        return evaluators->len == 0;
+    g_autofree guint *places = g_new0(guint, thread->frames->len);
+    trace_set_frames(trace, &(Frame){.function = "_start"}, trace->sites, 1, FALSE);
+    merge(thread, trace, places);
+    return TRUE;
+}
+
 const char *python_weave(PythonThread *thread, Trace *trace)
 {
     if (!thread)
@@ -146,11 +169,8 @@ const char *python_weave(PythonThread *thread, Trace *trace)
     if (thread->python->refusal)
         return thread->python->refusal;
     g_autoptr(GArray) evaluators = find_evaluators(trace);
-    g_autofree guint *places = g_new0(guint, thread->frames->len);
-    if (thread->frames->len && trace->stack->depth && place(thread, trace, evaluators, places)) {
-        merge(thread, trace, places);
+    if (weave(thread, trace, evaluators))
         return NULL;
-    }
     const gboolean lost =
         evaluators->len > 0 || (thread->certain && (thread->torn || thread->frames->len > 0));
     g_array_set_size(thread->frames, 0);

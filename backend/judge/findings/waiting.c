@@ -1,6 +1,7 @@
 /* Time that is lost to other ranks, or to files. */
-#include "backend/judge/findings/balance.h"
+#include "backend/judge/findings/profile_balance.h"
 #include "backend/judge/findings/rules.h"
+#include "backend/model/profile.h"
 #include "rmgr/base/text.h"
 
 #include <math.h>
@@ -28,7 +29,8 @@ static const Host *shared_host(const Step *step, const RankSet *ranks)
     return alone || rankset_count(ranks) == 1 ? NULL : first->host;
 }
 
-static void tell_imbalance(const FindingSearch *search, const Step *step, const Imbalance *imbalance)
+static void tell_imbalance(const FindingSearch *search, const Step *step, const Imbalance *imbalance,
+                           const char *code)
 {
     const gboolean one = rankset_count(imbalance->stragglers) == 1;
     const Host *host = shared_host(step, imbalance->stragglers);
@@ -44,6 +46,8 @@ static void tell_imbalance(const FindingSearch *search, const Step *step, const 
         g_string_append_printf(text, " %u", imbalance->others);
     g_string_append_printf(text, ", which wait%s %.0f%% of the time", imbalance->others > 1 ? "" : "s",
                            100 * imbalance->waiting);
+    if (code)
+        g_string_append_printf(text, ", while %s in %s", one ? "it is" : "they are", code);
     Finding *finding =
         findings_add(search->findings, search->kind,
                      "%s; with the work spread evenly, the job could run up to %.1f times as fast", text->str,
@@ -52,9 +56,14 @@ static void tell_imbalance(const FindingSearch *search, const Step *step, const 
     rankset_add_all(finding->ranks, imbalance->stragglers);
 }
 
-static GArray *times_of(const Step *step)
+/* A profile has far more samples than the looks, once it has run for long enough. */
+static GArray *times_of(const Step *step, gboolean *profiled)
 {
-    return rank_times_of_looks(step, SHORTEST_WATCH);
+    const Profile *profile = step->job->profile;
+    g_autoptr(GArray) times =
+        profile ? rank_times_of_profile(profile, step, profile->done ? 0 : SHORTEST_WATCH) : NULL;
+    *profiled = times && times->len >= step_live_ranks(step);
+    return *profiled ? g_steal_pointer(&times) : rank_times_of_looks(step, SHORTEST_WATCH);
 }
 
 /* A rank that is not seen may be the one that all wait for. */
@@ -62,10 +71,14 @@ void find_imbalance(const FindingSearch *search)
 {
     for (guint i = 0; i < search->steps->len; i++) {
         const Step *step = search->steps->pdata[i];
-        g_autoptr(GArray) times = times_of(step);
+        gboolean profiled = FALSE;
+        g_autoptr(GArray) times = times_of(step, &profiled);
         g_autoptr(Imbalance) imbalance = times->len >= step_live_ranks(step) ? imbalance_find(times) : NULL;
+        g_autofree char *code = imbalance && profiled
+                                    ? profile_excess_code(step->job->profile, step, imbalance->stragglers)
+                                    : NULL;
         if (imbalance)
-            tell_imbalance(search, step, imbalance);
+            tell_imbalance(search, step, imbalance, code);
     }
 }
 
@@ -75,7 +88,8 @@ void find_io_bound(const FindingSearch *search)
     double io = 0;
     double samples = 0;
     for (guint i = 0; i < search->steps->len; i++) {
-        g_autoptr(GArray) times = times_of(search->steps->pdata[i]);
+        gboolean profiled = FALSE;
+        g_autoptr(GArray) times = times_of(search->steps->pdata[i], &profiled);
         for (guint j = 0; j < times->len; j++) {
             io += g_array_index(times, RankTimes, j).io;
             samples += g_array_index(times, RankTimes, j).samples;

@@ -22,12 +22,12 @@ static void run(gpointer data)
     }
 }
 
-static Profile *fresh_profile(Logins *logins)
+static SshProfile *fresh_profile(Logins *logins)
 {
     gint64 now = g_get_monotonic_time();
     if (!logins->profile || now > logins->profile_read_at + PROFILE_MICROSECONDS) {
-        g_clear_pointer(&logins->profile, profile_unref);
-        logins->profile = profile_new();
+        g_clear_pointer(&logins->profile, ssh_profile_unref);
+        logins->profile = ssh_profile_new();
         logins->profile_read_at = now;
     }
     return logins->profile;
@@ -82,7 +82,7 @@ static gpointer logins_new(G_GNUC_UNUSED Loop *loop)
 static void logins_free(gpointer shared)
 {
     Logins *logins = shared;
-    g_clear_pointer(&logins->profile, profile_unref);
+    g_clear_pointer(&logins->profile, ssh_profile_unref);
     g_clear_pointer(&logins->favourite, identity_unref);
     g_free(logins->favourite_for);
     g_free(logins->refusal);

@@ -17,7 +17,7 @@ typedef void (*Stage)(Connection *connection);
 
 /* What all connections share. */
 typedef struct {
-    Profile *profile;
+    SshProfile *profile;
     gint64 profile_read_at;
 
     /* One connection finds the key that works while the others, once they have shaken hands, wait for it. */

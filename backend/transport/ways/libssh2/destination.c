@@ -12,10 +12,10 @@ static const struct {
     {"ssh-rsa", "rsa-sha2-512"},
 };
 
-Destination *destination_new(Profile *profile, const char *name)
+Destination *destination_new(SshProfile *profile, const char *name)
 {
     Destination *destination = g_atomic_rc_box_new0(Destination);
-    destination->profile = profile_ref(profile);
+    destination->profile = ssh_profile_ref(profile);
     destination->name = g_strdup(name);
     host_keys_init(&destination->keys);
     host_keys_init(&destination->keys_without_port);
@@ -25,7 +25,7 @@ Destination *destination_new(Profile *profile, const char *name)
 static void clear(gpointer data)
 {
     Destination *destination = data;
-    profile_unref(destination->profile);
+    ssh_profile_unref(destination->profile);
     g_free(destination->name);
     g_clear_pointer(&destination->host, ssh_host_free);
     host_keys_clear(&destination->keys);
@@ -46,17 +46,17 @@ void destination_unref(Destination *destination)
 
 void destination_look_up(Destination *destination)
 {
-    const SshHost *host = destination->host = profile_resolve(destination->profile, destination->name);
+    const SshHost *host = destination->host = ssh_profile_resolve(destination->profile, destination->name);
     if (host->needs_client)
         return;
     g_autofree char *port = g_strdup_printf("%u", host->port);
     struct addrinfo hints = {
         .ai_family = host->family, .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     destination->lookup_error = getaddrinfo(host->hostname, port, &hints, &destination->addresses);
-    profile_find_keys(destination->profile, host, host->key_name, &destination->keys);
+    ssh_profile_find_keys(destination->profile, host, host->key_name, &destination->keys);
     if (host->key_name[0] == '[')
-        profile_find_keys(destination->profile, host, host->hostname, &destination->keys_without_port);
-    destination->identities = profile_file_identities(destination->profile, host);
+        ssh_profile_find_keys(destination->profile, host, host->hostname, &destination->keys_without_port);
+    destination->identities = ssh_profile_file_identities(destination->profile, host);
 }
 
 static gboolean knows_type(const HostKeys *keys, const char *type)

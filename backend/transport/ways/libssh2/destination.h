@@ -2,13 +2,13 @@
 #pragma once
 
 #include "backend/transport/link.h"
-#include "backend/transport/openssh/profile.h"
+#include "backend/transport/openssh/ssh_profile.h"
 
 #include <netdb.h>
 
 /* Shared between errands; unchanged after destination_look_up. */
 typedef struct {
-    Profile *profile;
+    SshProfile *profile;
     char *name;
     SshHost *host;
     HostKeys keys;
@@ -24,7 +24,7 @@ typedef enum {
     TRUST_NEW, /* the settings accept an unknown host: record its key */
 } Trust;
 
-Destination *destination_new(Profile *profile, const char *name);
+Destination *destination_new(SshProfile *profile, const char *name);
 Destination *destination_ref(Destination *destination);
 void destination_unref(Destination *destination);
 

@@ -23,7 +23,7 @@ static void stage_connect(Connection *connection);
 static void record_key(gpointer data)
 {
     const NewKey *new_key = data;
-    profile_record_key(new_key->destination->host, new_key->key);
+    ssh_profile_record_key(new_key->destination->host, new_key->key);
 }
 
 static void new_key_free(gpointer data)
@@ -39,7 +39,7 @@ static void stage_record_key(Connection *connection)
     if (!errand_result(connection->errand))
         return;
     g_clear_pointer(&connection->errand, errand_free);
-    g_clear_pointer(&connection->logins->profile, profile_unref);
+    g_clear_pointer(&connection->logins->profile, ssh_profile_unref);
     connection->stage = stage_log_in;
 }
 

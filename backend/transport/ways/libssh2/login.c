@@ -38,7 +38,7 @@ static void signing_free(gpointer data)
 static void query_agent(gpointer data)
 {
     AgentQuery *query = data;
-    query->identities = profile_agent_identities(query->destination->profile, query->destination->host);
+    query->identities = ssh_profile_agent_identities(query->destination->profile, query->destination->host);
 }
 
 static void agent_query_free(gpointer data)

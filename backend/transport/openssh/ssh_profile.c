@@ -1,4 +1,4 @@
-#include "backend/transport/openssh/profile.h"
+#include "backend/transport/openssh/ssh_profile.h"
 
 #include "backend/transport/openssh/key_agent.h"
 
@@ -18,7 +18,7 @@ enum {
     PASSWD_ENTRY_SIZE = 16 << 10,
 };
 
-struct Profile {
+struct SshProfile {
     GMutex lock;
     GStringChunk *strings;
     SshAccount account;
@@ -61,9 +61,9 @@ GBytes *identity_sign(const Identity *identity, Slice message)
                                  : key_agent_sign(identity->agent_socket, identity->public_key, message);
 }
 
-Profile *profile_new(void)
+SshProfile *ssh_profile_new(void)
 {
-    Profile *profile = g_atomic_rc_box_new0(Profile);
+    SshProfile *profile = g_atomic_rc_box_new0(SshProfile);
     g_mutex_init(&profile->lock);
     profile->strings = g_string_chunk_new(1);
     profile->known_hosts =
@@ -73,9 +73,9 @@ Profile *profile_new(void)
     return profile;
 }
 
-static void profile_clear(gpointer data)
+static void ssh_profile_clear(gpointer data)
 {
-    Profile *profile = data;
+    SshProfile *profile = data;
     g_clear_pointer(&profile->config, ssh_config_free);
     g_hash_table_unref(profile->known_hosts);
     g_hash_table_unref(profile->identities);
@@ -83,14 +83,14 @@ static void profile_clear(gpointer data)
     g_mutex_clear(&profile->lock);
 }
 
-Profile *profile_ref(Profile *profile)
+SshProfile *ssh_profile_ref(SshProfile *profile)
 {
     return g_atomic_rc_box_acquire(profile);
 }
 
-void profile_unref(Profile *profile)
+void ssh_profile_unref(SshProfile *profile)
 {
-    g_atomic_rc_box_release_full(profile, profile_clear);
+    g_atomic_rc_box_release_full(profile, ssh_profile_clear);
 }
 
 /* A file that cannot be read is as good as empty. */
@@ -123,7 +123,7 @@ static GStrv read_config_files(const char *pattern)
 }
 
 /* As for ssh, home is the account's, whatever $HOME says. */
-static void load_config(Profile *profile)
+static void load_config(SshProfile *profile)
 {
     char buffer[PASSWD_ENTRY_SIZE];
     struct passwd storage;
@@ -141,7 +141,7 @@ static void load_config(Profile *profile)
     ssh_config_add(profile->config, SITE_CONFIG);
 }
 
-SshHost *profile_resolve(Profile *profile, const char *host)
+SshHost *ssh_profile_resolve(SshProfile *profile, const char *host)
 {
     g_mutex_lock(&profile->lock);
     if (!profile->config)
@@ -150,7 +150,7 @@ SshHost *profile_resolve(Profile *profile, const char *host)
     return ssh_config_resolve(profile->config, host);
 }
 
-static gpointer cached(Profile *profile, GHashTable *cache, const char *path,
+static gpointer cached(SshProfile *profile, GHashTable *cache, const char *path,
                        gpointer (*load)(const char *path))
 {
     g_mutex_lock(&profile->lock);
@@ -167,7 +167,7 @@ static gpointer load_known_hosts(const char *path)
     return known_hosts_parse(text);
 }
 
-void profile_find_keys(Profile *profile, const SshHost *host, const char *name, HostKeys *keys)
+void ssh_profile_find_keys(SshProfile *profile, const SshHost *host, const char *name, HostKeys *keys)
 {
     const GStrv lists[] = {host->user_known_hosts, host->global_known_hosts};
     for (gsize i = 0; i < G_N_ELEMENTS(lists); i++)
@@ -197,7 +197,7 @@ static gpointer load_identity(const char *path)
     return identity;
 }
 
-GPtrArray *profile_file_identities(Profile *profile, const SshHost *host)
+GPtrArray *ssh_profile_file_identities(SshProfile *profile, const SshHost *host)
 {
     GPtrArray *identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_unref);
     for (char **path = host->identity_files; *path; path++) {
@@ -219,12 +219,12 @@ static const Identity *find_identity(const GPtrArray *identities, GBytes *public
 }
 
 /* Those that the settings name come first, as a server allows only a few tries. */
-GPtrArray *profile_agent_identities(Profile *profile, const SshHost *host)
+GPtrArray *ssh_profile_agent_identities(SshProfile *profile, const SshHost *host)
 {
     g_autoptr(GPtrArray) keys = key_agent_list(host->agent_socket);
     if (!keys)
         return NULL;
-    g_autoptr(GPtrArray) files = profile_file_identities(profile, host);
+    g_autoptr(GPtrArray) files = ssh_profile_file_identities(profile, host);
     GPtrArray *identities = g_ptr_array_new_with_free_func((GDestroyNotify)identity_unref);
     for (guint i = 0; i < keys->len; i++) {
         const Identity *named = find_identity(files, keys->pdata[i]);
@@ -238,7 +238,7 @@ GPtrArray *profile_agent_identities(Profile *profile, const SshHost *host)
     return identities;
 }
 
-void profile_record_key(const SshHost *host, GBytes *key)
+void ssh_profile_record_key(const SshHost *host, GBytes *key)
 {
     const char *path = host->user_known_hosts[0];
     int fd = path ? open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
