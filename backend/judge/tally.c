@@ -122,7 +122,8 @@ static void place_live(Taker *taker, const Rank *rank, gboolean holder_counts, G
         key->standing = STANDING_PENDING;
     }
     key->marks = rank->look.marks & (still ? GROUP_MARKS : MARK_ORPHAN) & (key->held ? ~MARK_OUTSIDE : ~0);
-    if (key->standing == STANDING_WORKING && !(key->signs & 1 << SIGN_IO))
+    if (key->standing == STANDING_WORKING &&
+        !(key->signs & 1 << SIGN_IO && call_of(taker, rank) == CALL_FILE))
         key->marks |= rank->look.marks & MARK_IN_CALL;
 }
 

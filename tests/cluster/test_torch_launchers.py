@@ -11,7 +11,7 @@ from harness.jobs import Rank
 pytestmark = pytest.mark.slow
 
 # It asks for CUDA and for packages that its launcher does not need, so it is installed by itself.
-DEEPSPEED = "conda-forge/linux-64/deepspeed-0.14.0-cuda120py312hc073071_201.conda"
+DEEPSPEED = "deepspeed=0.14.0=cuda120py312*"
 SOURCE = "python/torch_workers.py"
 WORLD = base64.urlsafe_b64encode(json.dumps({"n01": [0, 1], "n02": [0, 1]}).encode()).decode()
 CASES = {
@@ -30,7 +30,7 @@ CASES = {
 def environment(alice):
     prefix = conda_environment("python=3.12", "pytorch=2.3.1=cpu_generic*", "numpy<2", "lightning", "accelerate",
                                "pydantic", "py-cpuinfo", "setuptools<80")
-    deepspeed = conda_environment(f"https://conda.anaconda.org/{DEEPSPEED}") / "lib/python3.12/site-packages"
+    deepspeed = conda_environment(DEEPSPEED, alone=True) / "lib/python3.12/site-packages"
     # DeepSpeed imports hjson, and uses it only to read a training's settings.
     hjson = alice.write("hjson.py", "from json import *\n")
     return {"PATH": f"{prefix}/bin:/usr/bin:/bin", "PYTHONPATH": f"{deepspeed}:{hjson.parent}", "DS_ACCELERATOR": "cuda",

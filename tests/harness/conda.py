@@ -1,5 +1,6 @@
 """Other versions of programs, from conda-forge."""
 
+import json
 import shutil
 
 import pytest
@@ -7,8 +8,18 @@ import pytest
 from .places import LEFT_FOR_TEST_ALL, QUICK, cache, check_call, digest, locked
 
 
-def conda_environment(*packages):
-    """The prefix of a cached environment with these packages. Skips the test where it cannot be made."""
+def _micromamba(*words):
+    return check_call("micromamba", *words, "--root-prefix", cache("conda", "root"), "--override-channels",
+                      "--channel", "conda-forge")
+
+
+def _address_of(package):
+    return json.loads(_micromamba("search", "--json", package))["result"]["pkgs"][0]["url"]
+
+
+def conda_environment(*packages, alone=False):
+    """The prefix of a cached environment with these packages; if `alone`, without those that they depend on.
+    Skips the test where it cannot be made."""
     if QUICK:
         pytest.skip(f"{' '.join(packages)}: {LEFT_FOR_TEST_ALL}")
     prefix = cache("conda") / digest(sorted(packages))
@@ -17,7 +28,6 @@ def conda_environment(*packages):
             if not shutil.which("micromamba"):
                 pytest.skip(f"micromamba is absent, so {' '.join(packages)} is left out")
             shutil.rmtree(prefix, ignore_errors=True)
-            check_call("micromamba", "create", "--yes", "--quiet", "--root-prefix", cache("conda", "root"),
-                       "--prefix", prefix, "--override-channels", "--channel", "conda-forge", *packages)
+            _micromamba("create", "--yes", "--quiet", "--prefix", prefix, *(map(_address_of, packages) if alone else packages))
             (prefix / "complete").touch()
     return prefix

@@ -349,7 +349,7 @@ static void test_a_rank_in_a_call_is_no_straggler(void)
 {
     g_autoptr(World) world = world_new(4, "MPI_Barrier");
     look_at(world, 3)->marks |= MARK_IN_CALL;
-    look_at(world, 3)->moved = 1 << SIGN_STACK;
+    look_at(world, 3)->moved = 1 << SIGN_STACK | 1 << SIGN_IO;
     assert_verdict(watch(world, 4), "progressing moving");
     stick(world, 1, WAIT_NONE);
     look_at(world, 1)->moved = 1 << SIGN_STACK;
