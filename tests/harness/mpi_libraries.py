@@ -53,14 +53,16 @@ def _tool(library, language, name):
 
 def _build(library, source, flags):
     """Optimised and stripped, with no debug information."""
-    builder = library
     if library == "intel":  # it comes without headers, and has MPICH's binary interface
-        builder, flags = "mpich43", [*flags, f"-Wl,--disable-new-dtags,-rpath,{_prefix(library, 'c')}/lib"]
+        folder = _prefix(library, "c") / "lib"
+        compiler, flags = "gcc", [*flags, f"-I{_prefix('mpich43', 'c')}/include", folder / "libmpi.so", f"-Wl,-rpath,{folder}"]
+    else:
+        compiler = _tool(library, "c", WRAPPERS[source.suffix])
     program = cache("programs", digest(source.read_bytes(), library, flags)) / source.stem
     with locked(program.parent.name):
         if not program.exists():
             shutil.copyfile(source, program.parent / source.name)
-            check_call(_tool(builder, "c", WRAPPERS[source.suffix]), source.name, "-O2", "-s", *flags, "-o", "unfinished",
+            check_call(compiler, source.name, "-O2", "-s", *flags, "-o", "unfinished",
                        cwd=program.parent, env={**os.environ, **COMPILERS})
             (program.parent / "unfinished").rename(program)
     return program
@@ -76,7 +78,7 @@ def command_for(library, transport, stem, language, size, spin=False):
     else:
         program = [_build(library, PROGRAMS / (stem + suffix), flags)]
     env = {**LOOPBACK, **TRANSPORTS[library][transport]}
-    if not spin:
+    if not spin and not (language == "python" and library in PACKAGES):  # which hides UCX from the library that naps
         naps = compile_program(SOURCE / "demo/cheap_wait.c", flags=("-O2", "-shared", "-fPIC"))
         program = ["env", f"LD_PRELOAD={naps}", *program]
     options = []

@@ -44,8 +44,10 @@ class Truth:
 class Script:
     """Rank R ends in calls[R]. Nothing that is sent is ever received, and each collective has one rank in it."""
 
-    def __init__(self, calls, seed, nap=2000, connect=False):
-        """With `connect`, each rank first hears from every other: over OFI, a first send waits for its peer."""
+    def __init__(self, calls, seed, nap=2000, connect=False, buffered=False):
+        """With `connect`, each rank first hears from every other: over OFI, a first send waits for its peer.
+        With `buffered`, even a large send may finish unreceived, unless it is synchronous."""
+        self.buffered = buffered
         self.random = random.Random(seed)
         self.size, self.nap = len(calls), nap
         self.lines = []
@@ -53,7 +55,7 @@ class Script:
         self.groups = [[list(range(self.size))] * self.size]  # by communicator and rank: the world's ranks in it
         self.peers = list(self.groups)
         self.free = [0]  # communicators that no collective has taken
-        self.tags = self.random.sample([*range(0, 20, 2), *range(20, 32000, 374), *range(32800, 500_000, 9346)], 120)
+        self.tags = self.random.sample([*range(0, 20, 2), *range(20, 32000, 374), *range(32800, 500_000, 2346)], 250)
         for _ in range(sum(call in COLLECTIVES + NONBLOCKING for call in calls) - 1 + self.random.choice([0, 1, 1])):
             self._split(1)
         if self.size >= 4 and self.random.random() < 0.5:
@@ -128,14 +130,14 @@ class Script:
         self.truths[rank].messages.append(message)
         if operation == "sendrecv":
             message = message._replace(kind="send", peer=peers[(index + 1) % len(peers)], tag=tag + 1)
-            sure = large and message.peer != rank
+            sure = large and not self.buffered and message.peer != rank
             (self.truths[rank].messages if sure else self.truths[rank].may_be_pending).append(message)
         if message.kind == "send":
             self.truths[message.peer].messages.append(message._replace(kind="unexpected", awaited=False, peer=rank))
         return operation, comm, index, max(tag, -1), self.nap if operation == "iprobe" else count, size
 
     def _begin(self, rank, count, awaited, sends=True):
-        kinds = ["irecv", "irecv", "recv_init", *["isend", "issend", "ssend_init"] * sends]
+        kinds = ["irecv", "irecv", "recv_init", *["issend" if self.buffered else "isend", "issend", "ssend_init"] * sends]
         for _ in range(count):
             if self.random.random() < 0.2:
                 self._add(rank, "null")

@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import Host, compile_program, wait_until
-from harness.mpi_libraries import command_for
-from harness.waits import read_states, running
+from harness.waits import Script, read_states, running, running_script
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has replicas")
 RAN_TO_THE_END = "its MPI library has not started yet"
@@ -87,8 +86,7 @@ def test_roots_code_is_never_run(local):
 
 
 def test_a_refusal_leaves_the_call_and_says_why(local):
-    command, env = command_for("mpich", "shm", "waits/threads", "c++", 2)
-    with running(local, command, 2, env) as (_, pids):
+    with running_script(local, Script(["recv", "outside"], seed=1), "mpich", "shm", "c") as (_, pids):
         def named():
             (state,) = read_states(local, pids[:1], watch=0, wrapper=["prlimit", "--fsize=1000000"])
             return state["call"] == "MPI_Recv" and state

@@ -18,7 +18,9 @@ enum {
 typedef struct {
     Places *places;
     guint courses;
-    guint comms_seen; /* the most that a rank had when it taught */
+    guint comms_seen;      /* the most that a rank had when it taught */
+    gint32 searched_peers; /* the last communicator's size, and share, with which all roots were tried */
+    gint64 searched_bytes;
 } KnownCall;
 
 typedef struct {
@@ -107,7 +109,8 @@ static gint64 vote(Reading *reading, Argument argument, guint depth)
     for (reading->argument = argument; reading->argument <= last; reading->argument++)
         places_vote(reading->places, reading->library, &reading->call->frames, depth, reading->argument,
                     check_value, reading, &ballot);
-    return ballot_winner(&ballot);
+    /* Any small number could be a rank or a tag, but little could pass for a communicator. */
+    return ballot.disputed && argument != ARGUMENT_COMM ? ARGUMENT_NONE : ballot_winner(&ballot);
 }
 
 static void work_out_bytes(MpiLibrary *library, gint64 *side)
@@ -244,14 +247,20 @@ static gint64 try_roots(Reading *reading, gint64 bytes, gboolean *alike)
     return root != ARGUMENT_NONE ? root : matches == 1 && count <= ROOT_LIMIT ? only : ARGUMENT_NONE;
 }
 
-/* The outer frames may have dropped the root, and which inner ones there are depends on the size. */
-static void search_root(Reading *reading, Arguments *found)
+/* A place may have held the root by chance, as a parent in a tree does; or the outer frames may have dropped
+ * it. Which inner frames there are depends on the size. */
+static void search_root(Reading *reading, KnownCall *known, Arguments *found)
 {
-    const gint64 sizes[] = {MIN(found->of[ARGUMENT_SEND_BYTES], SHARE_LIMIT), 8, 800, 8000, 40000, 400000};
+    const gint64 sizes[] = {
+        MIN(found->of[ARGUMENT_SEND_BYTES], SHARE_LIMIT), 8, 800, 8000, 40000, 140000, 400000, 800000};
+    if (found->of[ARGUMENT_ROOT] != ARGUMENT_NONE && known->searched_peers == reading->comm->peer_count &&
+        known->searched_bytes == sizes[0])
+        return;
     gboolean alike = FALSE;
-    for (guint i = sizes[0] > 0 ? 0 : 1;
-         !alike && found->of[ARGUMENT_ROOT] == ARGUMENT_NONE && i < G_N_ELEMENTS(sizes); i++)
+    for (guint i = sizes[0] > 0 ? 0 : 1; !alike && i < G_N_ELEMENTS(sizes); i++)
         found->of[ARGUMENT_ROOT] = try_roots(reading, sizes[i], &alike);
+    known->searched_peers = reading->comm->peer_count;
+    known->searched_bytes = sizes[0];
 }
 
 Arguments arguments_read(MpiLibrary *library, const BlockedCall *call)
@@ -264,13 +273,17 @@ Arguments arguments_read(MpiLibrary *library, const BlockedCall *call)
     Arguments found = vote_on_all(&reading);
     if (lacks_something(&reading, &found) &&
         (known->courses < COURSE_LIMIT || library->comms->len > known->comms_seen)) {
+        /* Afresh, since a look that went wrong may have weeded out good places. */
+        places_free(known->places);
+        known->places = reading.places = places_new();
+        known->searched_peers = 0;
         teach(&reading);
-        known->courses++;
+        known->courses += !replica_failure(library->replica);
         known->comms_seen = MAX(known->comms_seen, library->comms->len);
         found = vote_on_all(&reading);
     }
     confirm(&reading, &found);
     if (reading.comm && !reading.comm->inter && signature_has(reading.signature, ARGUMENT_ROOT))
-        search_root(&reading, &found);
+        search_root(&reading, known, &found);
     return found;
 }

@@ -20,26 +20,45 @@ static guint64 ask_group(MpiLibrary *library, const char *function, guint64 hand
     return CALL_MPI(library, function, handle, result) ? library_read_handle(library, result) : 0;
 }
 
-/* The world's numbers for a group's ranks; NULL if one is outside the world. The caller frees. */
-static gint32 *translate(MpiLibrary *library, guint64 group, gint32 size, guint64 world_group)
+/* Changes some of a group's ranks into the world's. FALSE if one is outside the world. */
+static gboolean ask_translation(MpiLibrary *library, guint64 group, guint64 world_group, gint32 count,
+                                gint32 *ranks)
 {
-    const gint32 world_size = library_comm(library, 0)->peer_count;
-    if (!group || size < 1 || size > world_size)
-        return NULL;
-    g_autofree gint32 *ranks = g_new(gint32, size);
-    for (gint32 i = 0; i < size; i++)
-        ranks[i] = i;
     Target *memory = replica_memory(library->replica);
     const guint64 from = replica_large_scratch(library->replica, 0);
     const guint64 to = replica_large_scratch(library->replica, 1);
-    if (!replica_write(library->replica, from, ranks, size * sizeof *ranks) ||
-        !CALL_MPI(library, "Group_translate_ranks", group, size, from, world_group, to) ||
-        !memory->read(memory, to, ranks, size * sizeof *ranks))
+    if (!replica_write(library->replica, from, ranks, count * sizeof *ranks) ||
+        !CALL_MPI(library, "Group_translate_ranks", group, count, from, world_group, to) ||
+        !memory->read(memory, to, ranks, count * sizeof *ranks))
+        return FALSE;
+    for (gint32 i = 0; i < count; i++)
+        if (ranks[i] < 0 || ranks[i] >= library_comm(library, 0)->peer_count)
+            return FALSE;
+    return TRUE;
+}
+
+/* The family's own way is believed if the library agrees with it at the ends and in the middle. */
+static gboolean read_translation(MpiLibrary *library, guint64 group, guint64 world_group, gint32 size,
+                                 gint32 *ranks)
+{
+    gint32 asked[] = {0, size / 2, size - 1};
+    return library->family->translate &&
+           library->family->translate(library, group, world_group, size, ranks) &&
+           ask_translation(library, group, world_group, G_N_ELEMENTS(asked), asked) && asked[0] == ranks[0] &&
+           asked[1] == ranks[size / 2] && asked[2] == ranks[size - 1];
+}
+
+/* The world's numbers for a group's ranks, or NULL. The caller frees. */
+static gint32 *translate(MpiLibrary *library, guint64 group, gint32 size, guint64 world_group)
+{
+    if (!group || size < 1 || size > library_comm(library, 0)->peer_count)
         return NULL;
+    g_autofree gint32 *ranks = g_new(gint32, size);
+    if (read_translation(library, group, world_group, size, ranks))
+        return g_steal_pointer(&ranks);
     for (gint32 i = 0; i < size; i++)
-        if (ranks[i] < 0 || ranks[i] >= world_size)
-            return NULL;
-    return g_steal_pointer(&ranks);
+        ranks[i] = i;
+    return ask_translation(library, group, world_group, size, ranks) ? g_steal_pointer(&ranks) : NULL;
 }
 
 static int compare_ranks(const void *a, const void *b)
@@ -116,7 +135,9 @@ gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whol
     if (!library->family->survey(library) || comms->len == 0)
         return FALSE;
     *whole = comms->len <= COMMUNICATOR_LIMIT;
-    g_array_set_size(comms, MIN(comms->len, COMMUNICATOR_LIMIT));
+    /* A program that leaks them uses its first and its last. */
+    if (!*whole)
+        g_array_remove_range(comms, COMMUNICATOR_LIMIT / 2, comms->len - COMMUNICATOR_LIMIT);
     const guint64 world_group = ask_group(library, "Comm_group", library_comm(library, 0)->handle);
     if (!world_group || !read_one(library, &g_array_index(comms, Comm, 0), world_group, state))
         return FALSE;

@@ -191,6 +191,16 @@ static void find_shapes(Form *form, const MpiLibrary *library)
     }
 }
 
+/* Then the rank's own number, which lies in many places, would pass for the peer. */
+static gboolean is_all_with_itself(const Form *form)
+{
+    for (guint i = 0; sample_at(form, i); i++)
+        if (sample_at(form, i)->wild & WILD_SOURCE ||
+            sample_at(form, i)->peer != sample_at(form, i)->comm->rank)
+            return FALSE;
+    return TRUE;
+}
+
 void form_work_out(Form *form, const MpiLibrary *library)
 {
     const guint handle_width = 8 * library->family->handle_size;
@@ -198,7 +208,7 @@ void form_work_out(Form *form, const MpiLibrary *library)
         form->seen[sample_at(form, i)->wild] = TRUE;
     if (form->tag.width)
         form->tag.width = MIN(matching_width(form, VALUE_OF_TAG, form->tag, NARROWEST), WIDEST);
-    form->peer = find_varying(form, VALUE_OF_PEER, NARROWEST, WIDEST);
+    form->peer = is_all_with_itself(form) ? (Field){0} : find_varying(form, VALUE_OF_PEER, NARROWEST, WIDEST);
     form->context = find_varying(form, VALUE_OF_CONTEXT, NARROWEST, NARROWEST);
     form->bytes = find_varying(form, VALUE_OF_BYTES, WIDEST, 64);
     form->count = find_varying(form, VALUE_OF_COUNT, WIDEST, WIDEST);

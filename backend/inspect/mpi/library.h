@@ -82,8 +82,9 @@ typedef struct {
     GHashTable *calls;  /* likewise, the places of arguments */
     guint64 start;      /* of the library's first mapping */
     guint64 constants[CONSTANT_COUNT];
-    GArray *comms;    /* Comm, the world first */
-    guint context_at; /* where a communicator's object has its context; 0 if that is unknown */
+    GArray *comms;      /* Comm, the world first */
+    guint context_at;   /* where a communicator's object has its context; 0 if that is unknown */
+    guint context_size; /* in bytes, where there are two */
     guint request_size;
     guint request_head; /* the bytes before a request's address that are part of it */
     UcxPool ucx;
@@ -109,6 +110,10 @@ struct Family {
     gboolean (*list_requests)(MpiLibrary *library, const CallFrames *frames, GArray *requests);
     LibraryRequest (*find_request)(MpiLibrary *library, guint64 handle);
     gboolean (*is_datatype)(MpiLibrary *library, guint64 handle);
+    /* For a library whose own translation takes quadratic time; or NULL. Gives the world's numbers for a
+     * group's ranks. FALSE if it cannot. */
+    gboolean (*translate)(MpiLibrary *library, guint64 group, guint64 world_group, gint32 size,
+                          gint32 *ranks);
 };
 
 /* Calls PMPI_NAME in the replica. FALSE unless it returns MPI_SUCCESS. */

@@ -200,23 +200,31 @@ static gboolean add_objects(const MpiLibrary *library, guint64 pool, GArray *obj
     return count <= BLOCK_LIMIT;
 }
 
-static gint32 context_in(const MpiLibrary *library, guint64 address)
+/* The first of a communicator's two is for what it sends. */
+static gint32 context_in(const MpiLibrary *library, guint64 object, guint which)
 {
-    return replica_int(library->replica, address) & G_MAXUINT16;
+    const gint32 both =
+        replica_int(library->replica, object + library->context_at + (guint64)which * library->context_size);
+    return library->context_size == sizeof(guint16) ? both & G_MAXUINT16 : both;
 }
 
-/* Two contexts of 16 bits come before the size. The world's are 0, and those of the rank alone are not. */
-static guint find_context(const MpiLibrary *library, guint64 world, guint64 self)
+/* Two contexts come before the size, of 16 bits or, in Intel's, 32. The world's are 0, and those of the rank
+ * alone are not. */
+static gboolean find_contexts(MpiLibrary *library, guint64 world, guint64 self)
 {
-    Replica *replica = library->replica;
-    for (guint at = REFERENCES_AT + sizeof(gint32); at < self - world; at += sizeof(gint32)) {
-        const gint32 context = context_in(library, self + at);
-        if (context && context == context_in(library, self + at + sizeof(guint16)) &&
-            replica_int(replica, self + at + sizeof(gint32)) == 1 && replica_int(replica, world + at) == 0 &&
-            replica_int(replica, world + at + sizeof(gint32)) > 0)
-            return at;
-    }
-    return 0;
+    for (guint at = REFERENCES_AT + sizeof(gint32); at < self - world; at += sizeof(gint32))
+        for (guint size = sizeof(guint16); size <= sizeof(guint32); size *= 2) {
+            library->context_at = at;
+            library->context_size = size;
+            const guint size_at = at + 2 * size;
+            if (context_in(library, self, 0) > 0 &&
+                context_in(library, self, 0) == context_in(library, self, 1) &&
+                context_in(library, world, 0) == 0 && context_in(library, world, 1) == 0 &&
+                replica_int(library->replica, self + size_at) == 1 &&
+                replica_int(library->replica, world + size_at) > 0)
+                return TRUE;
+        }
+    return FALSE;
 }
 
 /* The library's own communicators have their parent's context, plus less than the step to the next one. */
@@ -229,18 +237,17 @@ static gboolean survey(MpiLibrary *library)
     library->request_size = pools->request_count ? read_pool(library, pools->requests[0]).object_size : 0;
     const guint64 world = library->start + pools->world;
     const guint64 self = world + read_pool(library, pools->comms).object_size;
-    library->context_at = find_context(library, world, self);
-    if (!library->context_at)
+    if (!find_contexts(library, world, self))
         return FALSE;
-    const gint32 step = context_in(library, self + library->context_at);
+    const gint32 step = context_in(library, self, 0);
     g_autoptr(GArray) objects = g_array_new(FALSE, FALSE, sizeof(guint64));
     add_objects(library, pools->comms, g_array_append_vals(objects, (guint64[]){world, self}, 2));
     for (guint i = 0; i < objects->len; i++) {
         const guint64 object = g_array_index(objects, guint64, i);
         const Comm comm = {.handle = (guint32)replica_int(library->replica, object),
                            .object = object,
-                           .send_context = context_in(library, object + library->context_at),
-                           .context = context_in(library, object + library->context_at + sizeof(guint16))};
+                           .send_context = context_in(library, object, 0),
+                           .context = context_in(library, object, 1)};
         if (object == world || (comm.context && comm.context % step == 0))
             g_array_append_val(library->comms, comm);
     }
@@ -285,9 +292,10 @@ static gboolean is_twin(const MpiLibrary *library, guint64 object, GHashTable *o
     Replica *replica = library->replica;
     for (guint at = sizeof object; at < library->request_size; at += sizeof object) {
         const guint64 other = replica_word(replica, object + at);
-        if (other != object && g_hash_table_contains(objects, &other) &&
-            replica_word(replica, other + at) == object)
-            return replica_int(replica, object + at - sizeof object) == 0;
+        if (g_hash_table_contains(objects, &other) && replica_word(replica, other + at) == object &&
+            replica_int(replica, object + at - sizeof object) == 0 &&
+            replica_int(replica, other + at - sizeof object) == 1)
+            return TRUE;
     }
     return FALSE;
 }

@@ -6,6 +6,9 @@
 enum {
     LIST_NEXT_AT = 16,
     TABLE_SIZE_BEFORE = 24, /* the pointer to a table's entries */
+    GROUP_SIZE_AT = 16,
+    GROUP_MEMBERS_AT = 32,
+    PROCESS_NAME_AT = 40,
     REQUEST_TYPE_AT = 56,
     REQUEST_COMPLETE_AT = 88,
     REQUEST_STATE_AT = 96,
@@ -168,8 +171,8 @@ static LibraryRequest find_request(MpiLibrary *library, guint64 handle)
     return replica_is_data(library->replica, inner) ? read_request(library, inner) : request;
 }
 
-/* Requests of one class lie at even steps behind the head of a chunk. Returns whether there are any. */
-static gboolean add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requests)
+/* Requests of one class lie at even steps behind the head of a chunk. Returns that class, or 0. */
+static guint64 add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requests)
 {
     Replica *replica = library->replica;
     guint64 at = chunk;
@@ -178,7 +181,7 @@ static gboolean add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requ
            !(read_class(library, replica_word(replica, at), &state) && state != REQUEST_OTHER))
         at += sizeof at;
     if (at >= chunk + OBJECT_SIZE)
-        return FALSE;
+        return 0;
     const guint64 class = replica_word(replica, at);
     guint64 step = REQUEST_BASE_SIZE;
     while (step < REQUEST_GAP && replica_word(replica, at + step) != class)
@@ -188,23 +191,27 @@ static gboolean add_chunk(const MpiLibrary *library, guint64 chunk, GArray *requ
         if (request.state == state)
             g_array_append_val(requests, request);
     }
-    return TRUE;
+    return class;
 }
 
-/* A pool has a circular list of its chunks; its other lists end otherwise. */
-static gboolean add_pool(const MpiLibrary *library, guint64 pool, GArray *requests)
+/* A pool has a circular list of its chunks; its other lists end otherwise. Returns the class of its requests,
+ * or 0 unless all were seen. */
+static guint64 add_pool(const MpiLibrary *library, const char *symbol, GArray *requests)
 {
     Replica *replica = library->replica;
+    const guint64 pool = library_symbol(library, symbol);
     for (guint64 head = pool; pool && head < pool + OBJECT_SIZE; head += sizeof head) {
         guint64 chunk = replica_word(replica, head + LIST_NEXT_AT);
         if (chunk == head || !replica_is_data(replica, chunk) ||
             replica_word(replica, chunk + LIST_NEXT_AT + sizeof head) != head)
             continue;
-        for (guint i = 0; i < CHUNK_LIMIT && chunk != head && add_chunk(library, chunk, requests); i++)
+        guint64 class = 0;
+        for (guint i = 0; i < CHUNK_LIMIT && chunk != head && (class = add_chunk(library, chunk, requests));
+             i++)
             chunk = replica_word(replica, chunk + LIST_NEXT_AT);
-        return chunk == head;
+        return chunk == head ? class : 0;
     }
-    return FALSE;
+    return 0;
 }
 
 /* Twice if need be, since the first may take the pool's last free element. */
@@ -220,13 +227,14 @@ static gboolean is_over_ucx(MpiLibrary *library)
     return library->ucx.pool != 0;
 }
 
+/* Only with ob1 does a blocking call take its request from these pools. */
 static gboolean list_requests(MpiLibrary *library, const CallFrames *frames, GArray *requests)
 {
     if (!knows_requests(library))
         return FALSE;
-    const gboolean sends = add_pool(library, library_symbol(library, "mca_pml_base_send_requests"), requests);
-    if (add_pool(library, library_symbol(library, "mca_pml_base_recv_requests"), requests))
-        return sends;
+    const guint64 sends = add_pool(library, "mca_pml_base_send_requests", requests);
+    if (add_pool(library, "mca_pml_base_recv_requests", requests))
+        return class_is(library, sends, "_ob1_");
     return is_over_ucx(library) && ucx_list_requests(library, frames, requests);
 }
 
@@ -234,6 +242,33 @@ static gboolean is_datatype(MpiLibrary *library, guint64 handle)
 {
     return replica_is_data(library->replica, handle) &&
            class_is(library, replica_word(library->replica, handle), "_datatype_t");
+}
+
+/* A group's member is a pointer to its description, or until that is needed its name, packed and odd. */
+static guint64 packed_name(const MpiLibrary *library, guint64 members, guint64 index)
+{
+    const guint64 member = replica_word(library->replica, members + index * sizeof member);
+    if (member & 1 || !member)
+        return member;
+    const guint64 name = replica_word(library->replica, member + PROCESS_NAME_AT);
+    return (name & ~(guint64)G_MAXUINT16) | (name << 1 & G_MAXUINT16) | 1;
+}
+
+/* The upper half of a name is the rank in its own job's world. */
+static gboolean translate(MpiLibrary *library, guint64 group, guint64 world_group, gint32 size, gint32 *ranks)
+{
+    const guint64 members = replica_word(library->replica, group + GROUP_MEMBERS_AT);
+    const guint64 all = replica_word(library->replica, world_group + GROUP_MEMBERS_AT);
+    if (replica_int(library->replica, group + GROUP_SIZE_AT) != size)
+        return FALSE;
+    for (gint32 i = 0; i < size; i++) {
+        const guint64 name = packed_name(library, members, i);
+        ranks[i] = (gint32)(name >> 32);
+        if (!name || name >> 32 >= (guint64)library_comm(library, 0)->peer_count ||
+            packed_name(library, all, name >> 32) != name)
+            return FALSE;
+    }
+    return TRUE;
 }
 
 const Family open_mpi_family = {
@@ -250,4 +285,5 @@ const Family open_mpi_family = {
     .list_requests = list_requests,
     .find_request = find_request,
     .is_datatype = is_datatype,
+    .translate = translate,
 };

@@ -252,8 +252,7 @@ void places_vote(const Places *places, const MpiLibrary *library, const CallFram
 gint64 ballot_winner(const Ballot *ballot)
 {
     for (guint i = 0; i < G_N_ELEMENTS(ballot->values); i++)
-        if (3 * ballot->weights[i] > 2 * ballot->total && !ballot->disputed &&
-            (!ballot->firm || ballot->firm_value == ballot->values[i]))
+        if (3 * ballot->weights[i] > 2 * ballot->total)
             return ballot->values[i];
     return ARGUMENT_NONE;
 }

@@ -31,5 +31,5 @@ typedef struct {
 void places_vote(const Places *places, const MpiLibrary *library, const CallFrames *frames, guint depth,
                  Argument argument, ValueCheck *check, gpointer data, Ballot *ballot);
 
-/* The value that has more than two thirds of the votes, and is not disputed; or ARGUMENT_NONE. */
+/* The value with more than two thirds of the votes, or ARGUMENT_NONE. */
 gint64 ballot_winner(const Ballot *ballot);

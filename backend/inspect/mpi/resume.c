@@ -120,6 +120,16 @@ static Outcome try_once(const MpiLibrary *library, const FrameSite *caller)
                                       : OUTCOME_FAILED;
 }
 
+/* A function's form for large counts has the same name on a stack. The one that starts last before `pc` is
+ * meant. */
+static guint64 entry_by_name(const MpiLibrary *library, const char *name, guint64 pc)
+{
+    g_autofree char *large_name = g_strconcat(name, "_c", NULL);
+    const guint64 plain = library_function(library, "P", name);
+    const guint64 large = library_function(library, "P", large_name);
+    return large && pc - large < pc - plain ? large : plain;
+}
+
 static void name_call(const MpiLibrary *library, const Trace *trace, guint entry, BlockedCall *call)
 {
     const Frame *named = trace->stack->call;
@@ -128,7 +138,7 @@ static void name_call(const MpiLibrary *library, const Trace *trace, guint entry
     call->name = g_intern_string(named->function);
     call->entry = entry ? callee_before(library->original, trace->sites[entry - 1].pc) : 0;
     if (!library_contains(library, call->entry))
-        call->entry = library_function(library, "P", call->name);
+        call->entry = entry_by_name(library, call->name, trace->sites[entry].pc);
 }
 
 gboolean resume_call(MpiLibrary *library, const Trace *trace, glong syscall, BlockedCall *call)

@@ -22,8 +22,9 @@ static void sample_free(gpointer sample)
 
 static void set_contexts(const MpiLibrary *library, const Comm *comm, gint32 send, gint32 receive)
 {
-    const guint16 both[] = {(guint16)send, (guint16)receive};
-    replica_write(library->replica, comm->object + library->context_at, both, sizeof both);
+    const guint64 address = comm->object + library->context_at;
+    replica_write(library->replica, address, &send, library->context_size);
+    replica_write(library->replica, address + library->context_size, &receive, library->context_size);
 }
 
 /* Fills in the specimen, unless the request fails or finishes at once. */
@@ -50,16 +51,21 @@ static gboolean post(MpiLibrary *library, EnvelopeKind kind, RequestSample *samp
     return sample->specimen != NULL;
 }
 
-/* A rank that has only the world would show no context, so every other sample is given a false one. */
+/* A rank that has only the world would show no context, so every other sample is given a false one, if the
+ * library bears that. */
 gboolean sample_post(MpiLibrary *library, EnvelopeKind kind, RequestSample *sample, guint number)
 {
-    sample->context = library->family->own_contexts && number % 2 ? MARKED_CONTEXT
-                      : kind == ENVELOPE_SEND                     ? sample->comm->send_context
-                                                                  : sample->comm->context;
+    const gint32 own = kind == ENVELOPE_SEND ? sample->comm->send_context : sample->comm->context;
+    sample->context = library->family->own_contexts && number % 2 ? MARKED_CONTEXT : own;
     sample->tag = FIRST_TAG + TAG_STEP * (gint32)number;
     sample->type = library->constants[CONSTANT_INT + number % 2];
     sample->count += (gint32)number;
     sample->bytes = sample->count * (number % 2 ? (gint32)sizeof(double) : (gint32)sizeof(gint32));
+    if (post(library, kind, sample))
+        return TRUE;
+    if (sample->context != MARKED_CONTEXT)
+        return FALSE;
+    sample->context = own;
     return post(library, kind, sample);
 }
 
