@@ -27,6 +27,7 @@ Subject *subject_ref(Subject *subject)
 static void stop_watching(Subject *subject)
 {
     mpi_watch_clear(&subject->mpi);
+    torch_watch_clear(&subject->torch);
     g_clear_pointer(&subject->history, process_history_free);
     g_clear_pointer(&subject->sensors, sensors_free);
     g_clear_pointer(&subject->tracee, tracee_free);
@@ -192,6 +193,8 @@ static void absorb(Subject *subject, const Capture *capture)
     const Wants *wants = process_history_wants(subject->history);
     Observation *observation = sensors_observe(subject->sensors, capture, wants);
     interned_set(&subject->look.obstacle, capture->obstacle);
+    if (subject->depth == DEPTH_LIFE)
+        torch_watch_count(&subject->torch, capture, &subject->look);
     judge_observation(subject, observation);
     if (subject->recorded && wants->closer)
         sensors_measure_all(subject->sensors);
@@ -249,6 +252,8 @@ static void capture_watched(Capturer *capturer, MpiReader *reader, const GPtrArr
         const gint32 lead = process_history_lead(subject->history);
         mpi_watch_look(&subject->mpi, &round, subject->queues, subject->tracee,
                        lead ? lead : subject->sample.process.pid, &subject->look);
+        torch_watch_explain(&subject->torch, subject->tracee, subject->sample.process.pid,
+                            subject->queues != QUEUES_OF_NONE, &subject->look);
     }
 }
 

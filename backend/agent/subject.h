@@ -4,6 +4,7 @@
 #include "backend/agent/mpi_watch.h"
 #include "backend/agent/process_table.h"
 #include "backend/agent/sensors/sensors.h"
+#include "backend/agent/torch_watch.h"
 #include "backend/judge/progress.h"
 #include "backend/protocol/reporter.h"
 
@@ -26,6 +27,7 @@ typedef struct {
     ProcessHistory *history;
     Observation *observation;
     MpiWatch mpi;
+    TorchWatch torch;
     Errand *sounding;
     guint64 cpu_before;
     double age_before;

@@ -1,5 +1,6 @@
 #include "backend/judge/blame.h"
 
+#include "backend/judge/blame_groups.h"
 #include "backend/judge/mistake.h"
 #include "backend/judge/one_sided.h"
 #include "backend/judge/wording.h"
@@ -91,10 +92,16 @@ static Verdict *blame_missing(const Tally *tally)
                                                             : "{who} {is|are} gone{others}{guess}");
 }
 
+/* Counts show whom a rank that waits for its GPU is waiting for. */
+static guint count_communicating(const Tally *tally)
+{
+    return tally_count(tally, IN_CALLING | (tally->graph && tally->graph->groups ? IN_GPU : 0));
+}
+
 /* That is known only where every wait in a call could be followed. */
 static gboolean holds_up_nobody(const Tally *tally, guint rank)
 {
-    return tally->counts[STANDING_CALLING] && tally->graph && !tally->graph->has_unknown &&
+    return count_communicating(tally) && tally->graph && !tally->graph->has_unknown &&
            !wait_search_ends_at(tally->search, rank);
 }
 
@@ -129,7 +136,7 @@ static RankSet *follow_holds(const Tally *tally, const RankSet *stuck)
 static RankSet *ranks_stuck_outside(const Tally *tally)
 {
     static const guint tiers[] = {IN_BLOCKED, IN_BLOCKED | IN_LOOPING, IN_OUTSIDE};
-    const guint first = tally->counts[STANDING_CALLING] ? 2 : tally->counts[STANDING_GPU] ? 1 : 0;
+    const guint first = count_communicating(tally) ? 2 : tally->counts[STANDING_GPU] ? 1 : 0;
     for (guint tier = first; tier < G_N_ELEMENTS(tiers); tier++) {
         g_autoptr(RankSet) stuck = standing(tally, tiers[tier]);
         g_autoptr(RankSet) suspects = follow_holds(tally, stuck);
@@ -218,9 +225,11 @@ static Verdict *blame_outside(const Tally *tally)
     Verdict *verdict = blame_lock_cycle(tally, suspects);
     if (verdict)
         return verdict;
-    g_autofree char *pattern =
-        g_strconcat(count == 1 ? "{who} is stuck" : "{who} are stuck outside communication, one of them",
-                    "{where}{for}{others}", may_be_victims(tally, suspects) ? "{guess}" : "", NULL);
+    g_autofree char *pattern = groups_word_suspects(tally, suspects);
+    if (!pattern)
+        pattern =
+            g_strconcat(count == 1 ? "{who} is stuck" : "{who} are stuck outside communication, one of them",
+                        "{where}{for}{others}", may_be_victims(tally, suspects) ? "{guess}" : "", NULL);
     return hung(tally, cause ? cause : "stuck-rank", suspects, pattern);
 }
 
@@ -261,7 +270,9 @@ static Verdict *blame_mistake(const Tally *tally)
                          tally_count_where(tally, (Filter){.marks = MARK_UNANSWERED});
     RANKSET_FOREACH (rank, outside)
         explained = explained || !holds_up_nobody(tally, rank);
-    Mistake mistake = explained ? (Mistake){0} : mistake_in_messages(tally->search);
+    Mistake mistake = explained ? (Mistake){0} : mistake_in_groups(tally->graph);
+    if (!explained && !mistake.cause)
+        mistake = mistake_in_messages(tally->search);
     if (!explained && !mistake.cause)
         mistake = mistake_in_collectives(tally->search);
     g_autoptr(GString) sentence = mistake.sentence;
@@ -378,8 +389,9 @@ static Verdict *blame_mismatch(const Tally *tally)
 Verdict *blame_hang(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        blame_orphans, blame_launch,  blame_mistake,   blame_missing,  blame_vain_wait, blame_outside,
-        blame_network, blame_startup, blame_one_sided, blame_finalize, blame_absentees, blame_mismatch,
+        blame_orphans, blame_launch,    blame_mistake,  blame_missing,   blame_vain_wait,
+        blame_outside, blame_network,   blame_startup,  blame_one_sided, blame_finalize,
+        blame_behind,  blame_absentees, blame_mismatch, blame_level,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);

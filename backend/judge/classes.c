@@ -171,11 +171,11 @@ GPtrArray *classes_missing(const Step *step, const RankSet *only)
     for (guint number = 0; number < step->size; number++) {
         const Rank *rank = step_rank(step, number);
         if (has_current_stack(rank) || (only && !rankset_contains(only, number)) ||
-            (!rank && step->from_cores))
+            (rank ? step->from_dumps : step->from_cores))
             continue;
         if (!missing || !same_reason(rank, previous)) {
             if (!rank && !unseen)
-                unseen = unseen_reason(step->job);
+                unseen = step->from_dumps ? g_strdup("no dump could be read") : unseen_reason(step->job);
             g_autofree char *reason = rank ? missing_reason(rank) : g_strdup(unseen);
             missing = g_hash_table_lookup(by_reason, reason);
             if (!missing) {

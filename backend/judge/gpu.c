@@ -1,5 +1,6 @@
 #include "backend/judge/gpu.h"
 
+#include "backend/judge/blame_groups.h"
 #include "backend/judge/nccl_blame.h"
 #include "backend/judge/wording.h"
 
@@ -124,6 +125,7 @@ static Verdict *weigh_answers(const Tally *tally, const NcclStatus *nccl)
     if (!verdict && rankset_count(pending))
         return await_answer(tally, "asking the GPUs' driver");
     verdict = verdict ? verdict : blame_node(tally, is_silent);
+    verdict = verdict ? verdict : judge_device_groups(tally);
     verdict = verdict || !answer ? verdict : nccl_judge_equal_counts(tally, answer);
     return verdict ? verdict
                    : wording_verdict(tally, VERDICT_UNKNOWN, "gpu-wait", NULL,
@@ -142,7 +144,7 @@ static Verdict *decide(const Tally *tally)
 Verdict *judge_gpu(const Tally *tally)
 {
     const gboolean rank_lost = tally->counts[STANDING_ABSENT] && tally->counts[STANDING_CALLING];
-    if (!tally->counts[STANDING_GPU] || rank_lost)
+    if (!tally->counts[STANDING_GPU] || rank_lost || groups_show_hang(tally))
         return NULL;
     if (tally_count(tally, IN_BLOCKED | IN_LOOPING))
         return await_counts(tally);
@@ -176,7 +178,8 @@ void gpu_add_evidence(const Tally *tally, Verdict *verdict)
 {
     add_faults(tally->step->job, verdict->evidence);
     verdict->wants_nccl |= verdict->kind == VERDICT_HUNG && tally->counts[STANDING_GPU] &&
-                           tally_count(tally, IN_BLOCKED | IN_LOOPING) && !why_nccl_is_not_asked(tally);
+                           tally_count(tally, IN_BLOCKED | IN_LOOPING) && !why_nccl_is_not_asked(tally) &&
+                           !groups_show_hang(tally);
     const NcclStatus *nccl = verdict->wants_nccl ? tally->step->nccl : NULL;
     if (nccl && nccl->state == NCCL_AGREED && nccl->answer)
         nccl_add_counts(nccl->answer, verdict->evidence);

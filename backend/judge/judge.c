@@ -2,6 +2,7 @@
 #include "backend/judge/judge.h"
 
 #include "backend/judge/blame.h"
+#include "backend/judge/blame_groups.h"
 #include "backend/judge/exceptions.h"
 #include "backend/judge/gpu.h"
 #include "backend/judge/wording.h"
@@ -229,9 +230,9 @@ static Verdict *judge_nested_steps(const Tally *tally)
 static Verdict *decide(const Tally *tally)
 {
     static Verdict *(*const rules[])(const Tally *tally) = {
-        judge_nothing_runs, judge_core_dumps, judge_movers,       judge_too_early,     judge_recent_end,
-        blame_halted,       judge_pause,      judge_sleepers,     judge_outside_waits, judge_faint_signs,
-        judge_hidden,       judge_gpu,        judge_nested_steps,
+        judge_nothing_runs, judge_core_dumps, judge_movers,        judge_too_early,     judge_recent_end,
+        blame_halted,       judge_pause,      judge_sleepers,      judge_outside_waits, judge_faint_signs,
+        judge_hidden,       judge_gpu,        judge_device_groups, judge_nested_steps,
     };
     for (guint i = 0; i < G_N_ELEMENTS(rules); i++) {
         Verdict *verdict = rules[i](tally);
@@ -265,7 +266,7 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
     }
     const gboolean rests_on_stillness = verdict->kind != VERDICT_PROGRESSING && tally->still_for > 0;
     verdict->lacks_mpi = tally->lacks_mpi;
-    if (tally->graph)
+    if (tally->graph && (verdict->kind != VERDICT_PROGRESSING || !tally->graph->groups))
         wait_graph_note_absences(tally->graph, verdict);
     verdict->window = MIN(tally->watched, window);
     verdict->held_for = rests_on_stillness ? tally->still_for : verdict->window;
@@ -273,6 +274,8 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
         verdict->held_for = tally->watched;
     if (verdict->settled) {
         wording_add_evidence(tally, verdict);
+        if (tally->graph && verdict->kind != VERDICT_PROGRESSING)
+            groups_add_evidence(tally->graph, verdict);
         exceptions_add_to_verdict(step, verdict);
         gpu_add_evidence(tally, verdict);
     }

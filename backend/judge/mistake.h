@@ -16,3 +16,6 @@ typedef struct {
  * every rank is in a collective. */
 Mistake mistake_in_messages(const WaitSearch *search);
 Mistake mistake_in_collectives(const WaitSearch *search);
+
+/* For a collective whose operation, size or type differs between the members of a group. */
+Mistake mistake_in_groups(const WaitGraph *graph);

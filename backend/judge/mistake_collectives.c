@@ -165,7 +165,9 @@ Mistake mistake_in_collectives(const WaitSearch *search)
         const gboolean leads_on = !stuck && !wait_search_ends_at(search, set->node);
         if (stuck)
             g_ptr_array_add(deadlocked, (gpointer)set);
-        for (guint j = 0; set->call && set->communicator && !leads_on && j < G_N_ELEMENTS(arguments); j++) {
+        for (guint j = 0;
+             set->call && set->communicator && !set->counts && !leads_on && j < G_N_ELEMENTS(arguments);
+             j++) {
             const Mistake mistake = !arguments[j].calls || word_listed(set->call, arguments[j].calls)
                                         ? compare_argument(graph, set, &arguments[j])
                                         : (Mistake){0};

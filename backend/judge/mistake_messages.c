@@ -268,7 +268,8 @@ static gboolean is_further_on(const Rank *waiter, const Rank *other)
 static gboolean may_have_overtaken(const Finder *finder, const Clue *clue)
 {
     const WaitSet *collective = wait_graph_collective(finder->graph, clue->edge->to);
-    if (!collective || !collective->communicator || !rankset_contains(collective->awaited, clue->waiter))
+    if (!collective || !collective->communicator || collective->counts ||
+        !rankset_contains(collective->awaited, clue->waiter))
         return FALSE;
     const Rank *waiter = rank_of(finder, clue->waiter);
     const gboolean rooted = wait_graph_state(finder->graph, clue->edge->to)->root != VALUE_UNKNOWN;

@@ -14,6 +14,10 @@ void words_ranks(GString *text, const RankSet *ranks)
 
 void words_communicator(GString *text, const Communicator *communicator)
 {
+    if (communicator->is_group) {
+        group_append_name(text, communicator);
+        return;
+    }
     if (communicator->name) {
         const char *quote = g_str_has_prefix(communicator->name, "MPI_COMM_") ? "" : "\"";
         g_string_append_printf(text, "%s%s%s", quote, communicator->name, quote);
@@ -64,11 +68,12 @@ const char *words_call_of(const Rank *rank)
 
 void words_call(GString *text, const WaitGraph *graph, guint rank)
 {
-    const char *call = words_call_of(step_rank(graph->step, rank));
     const WaitSet *collective = wait_graph_collective(graph, rank);
+    const gboolean counted = collective && collective->counts;
+    const char *call = counted ? collective->call : words_call_of(step_rank(graph->step, rank));
     g_string_append(text, call ? call : "a call that could not be read");
     if (collective && collective->communicator) {
-        const gint32 root = wait_graph_state(graph, rank)->root;
+        const gint32 root = counted ? VALUE_UNKNOWN : wait_graph_state(graph, rank)->root;
         if (call && (g_str_has_prefix(call, "MPI_Wait") || g_str_has_prefix(call, "MPI_Test")))
             g_string_append(text, " for a nonblocking collective");
         if (root >= 0)
@@ -76,6 +81,15 @@ void words_call(GString *text, const WaitGraph *graph, guint rank)
         words_communicator(g_string_append(text, " on "), collective->communicator);
     }
     words_place(text, step_rank(graph->step, rank));
+}
+
+void words_collective(GString *text, const Collective *collective)
+{
+    g_string_append(text, collective->operation);
+    if (collective->type && collective->shape)
+        g_string_append_printf(text, " of %s%s", collective->type, collective->shape);
+    if (collective->place)
+        g_string_append_printf(text, " (%s)", collective->place);
 }
 
 void words_edge(GString *text, const WaitGraph *graph, guint rank, const Edge *edge)

@@ -21,5 +21,8 @@ const char *words_call_of(const Rank *rank);
 /* "MPI_Bcast with root 0 on MPI_COMM_WORLD (solve.c:88)", for a rank that is in a call. */
 void words_call(GString *text, const WaitGraph *graph, guint rank);
 
+/* "all_reduce of Float[4,3] (train.py:9)", without what is not known. */
+void words_collective(GString *text, const Collective *collective);
+
 /* "rank 2 waits in MPI_Recv for rank 6, tag 41, on "halo" (solve.c:88)", for a receive or a send. */
 void words_edge(GString *text, const WaitGraph *graph, guint rank, const Edge *edge);

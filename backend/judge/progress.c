@@ -23,6 +23,7 @@ typedef struct {
 struct ProcessHistory {
     ThreadTable *table;
     Wants wants;
+    guint64 collectives; /* that it had begun at the last look with counts */
     /* These are dropped when it moves. */
     Stillness *stillness;
     GHashTable *children; /* pid -> ProcessHistory */
@@ -324,8 +325,11 @@ static void look_for_progress(ProcessHistory *history, Look *look)
     for (guint i = 0; i < table->threads->len; i++)
         thread_history_compare(table->threads->pdata[i], now);
     want_registers(history);
+    const guint64 collectives = look->groups ? group_state_total(look->groups) : history->collectives;
+    look->moved |= (history->collectives && collectives != history->collectives) << SIGN_TRAFFIC;
+    history->collectives = collectives;
     if (first->motion == MOTION_MOVED) {
-        look->moved = 1 << SIGN_STACK;
+        look->moved |= 1 << SIGN_STACK;
         end_stillness(history);
         return;
     }

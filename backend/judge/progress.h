@@ -19,5 +19,6 @@ gint32 process_history_lead(const ProcessHistory *history);
 /* Sets the look's stack, wait, wait_detail and holder_pid, adds to its marks, and refines a running state. */
 void process_history_see(ProcessHistory *history, Observation *observation, Look *look);
 
-/* The same, and also compares it with the observations before, which sets `moved`. */
+/* The same, and also compares it with the observations before, which sets `moved`. Give the look its
+ * groups first: counts that grow are progress. */
 void process_history_compare(ProcessHistory *history, Observation *observation, Look *look);

@@ -1,5 +1,6 @@
 #include "backend/judge/wait_graph.h"
 
+#include "backend/model/calls.h"
 #include "rmgr/launchers/process.h"
 
 typedef struct {
@@ -76,6 +77,8 @@ const MpiState *wait_graph_state(const WaitGraph *graph, guint rank)
 {
     const Rank *seen = step_rank(graph->step, rank);
     const MpiState *state = seen && seen->look.state != RANK_UNKNOWN ? seen->look.mpi : NULL;
+    if (state && seen->look.groups && state->communicators->len == 0 && !group_state_of(seen))
+        return NULL;
     for (gint32 i = 0; state && i < (gint32)state->communicators->len; i++)
         if (!rankset_contains(mpi_state_communicator(state, i)->members, rank))
             return NULL;
@@ -185,6 +188,39 @@ static gboolean add_messages(Builder *builder, guint rank, const MpiState *state
     return whole;
 }
 
+/* A collective on a GPU leaves its rank free until it waits for that GPU. Of one with no stack, only the
+ * counts speak. */
+static gboolean may_await_group(const Look *look)
+{
+    if (!look->stack || look->wait == WAIT_GPU)
+        return TRUE;
+    const CallKind kind = look->stack->call ? call_kind(look->stack->call) : CALL_WAIT;
+    return look_waits_in_call(look) && !look->mpi && !look_waits_in_mpi(look) &&
+           (kind == CALL_COLLECTIVE || kind == CALL_WAIT);
+}
+
+/* Returns whether the rank is ahead in some group. */
+static gboolean add_groups(Builder *builder, const Rank *rank)
+{
+    const GroupState *state =
+        builder->graph->groups && may_await_group(&rank->look) ? group_state_of(rank) : NULL;
+    const Frame *call = rank->look.stack ? rank->look.stack->call : NULL;
+    gboolean ahead = FALSE;
+    for (guint i = 0; state && i < state->groups->len; i++) {
+        const ProcessGroup *group = group_state_at(state, i);
+        const GroupCounts *counts = g_hash_table_lookup(builder->graph->groups->known, group);
+        if (!counts || group->count <= group_counts_lowest(counts)->count)
+            continue;
+        const Collective *next = process_group_collective(group, group_counts_lowest(counts)->count + 1);
+        const char *name = next ? next->operation : call ? call->function : "a collective";
+        add_edge(builder, join_set(builder, rank->number, &counts->group->communicator, name),
+                 EDGE_COLLECTIVE, 0);
+        builder->last->counts = counts;
+        ahead = TRUE;
+    }
+    return ahead;
+}
+
 static void add_rank(Builder *builder, const Rank *rank)
 {
     WaitGraph *graph = builder->graph;
@@ -195,7 +231,7 @@ static void add_rank(Builder *builder, const Rank *rank)
     const Rank *holder = look->holder_pid ? holder_of(builder, rank) : NULL;
     if (holder && holder != rank)
         add_edge(builder, holder->number, EDGE_PROCESS, 0);
-    if (look->state != RANK_UNKNOWN && !look_waits_in_call(look))
+    if (add_groups(builder, rank) || (look->state != RANK_UNKNOWN && !look_waits_in_call(look)))
         return;
     const MpiState *state = wait_graph_state(graph, rank->number);
     gboolean whole = TRUE;
@@ -260,6 +296,8 @@ static void add_members(const Builder *builder, WaitSet *set)
         for (guint number = 0; number < step->size; number++)
             if (!is_gone(step_rank(step, number)) && !rankset_contains(set->waiting, number))
                 rankset_add(set->awaited, number);
+    } else if (set->counts) {
+        set->awaited = rankset_share(group_counts_lowest(set->counts)->ranks);
     } else if (set->call) {
         find_absentees(builder->graph, set);
     } else {
@@ -278,6 +316,7 @@ WaitGraph *wait_graph_new(const Step *step)
                     .edges = g_array_sized_new(FALSE, FALSE, sizeof(Edge), step->size + 1),
                     .sets = g_ptr_array_new_with_free_func(set_free),
                     .communicators = g_hash_table_new(communicator_hash, (GEqualFunc)communicator_equal)};
+    graph->groups = group_table_new(step);
     Builder builder = {graph, g_hash_table_new(set_hash, set_equal)};
     for (guint number = 0; number < step->size; number++) {
         graph->starts[number] = graph->edges->len;
@@ -303,9 +342,27 @@ void wait_graph_free(WaitGraph *graph)
         return;
     g_hash_table_unref(graph->communicators);
     g_ptr_array_unref(graph->sets);
+    group_table_free(graph->groups);
     g_array_unref(graph->edges);
     g_free(graph->starts);
     g_free(graph);
+}
+
+RankSet *wait_graph_behind(const WaitGraph *graph)
+{
+    g_autoptr(GPtrArray) sets = g_ptr_array_new();
+    for (guint i = 0; i < graph->sets->len; i++) {
+        const WaitSet *set = graph->sets->pdata[i];
+        if (set->counts)
+            g_ptr_array_add(sets, set->awaited);
+    }
+    g_autoptr(RankSet) awaited = rankset_new();
+    rankset_add_sets(awaited, sets);
+    RankSet *behind = rankset_new();
+    RANKSET_FOREACH (rank, awaited)
+        if (!wait_graph_collective(graph, rank))
+            rankset_add(behind, rank);
+    return behind;
 }
 
 void wait_graph_note_absences(const WaitGraph *graph, Verdict *verdict)

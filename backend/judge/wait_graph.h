@@ -5,7 +5,7 @@
  * the looks, and must be freed before any of them changes. */
 #pragma once
 
-#include "backend/model/job.h"
+#include "backend/judge/group_table.h"
 
 typedef enum {
     EDGE_RECEIVE,    /* to the sender or, for any source, to the set of possible ones */
@@ -34,6 +34,8 @@ typedef struct {
     RankSet *awaited;
     gboolean unsure; /* some of the awaited may have done their part already */
     guint node;
+    const GroupCounts
+        *counts; /* for a group, whose awaited ranks are those with the lowest count; else NULL */
 } WaitSet;
 
 typedef struct {
@@ -44,6 +46,7 @@ typedef struct {
     GPtrArray *sets;      /* WaitSet, by node */
     gboolean has_unknown; /* there is an EDGE_UNKNOWN */
     GHashTable *communicators;
+    GroupTable *groups; /* NULL if no rank has counts */
 } WaitGraph;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declared name cannot have them */
@@ -76,6 +79,9 @@ const Communicator *wait_graph_communicator(const WaitGraph *graph, const MpiSta
 
 /* Whether the rank has ended, was never seen, or waits for nothing but the unknown. */
 gboolean wait_graph_hides(const WaitGraph *graph, guint rank);
+
+/* The ranks that a group waits for, and that wait for no group themselves. The caller frees. */
+RankSet *wait_graph_behind(const WaitGraph *graph);
 
 /* Gives the verdict what it keeps of the graph. */
 void wait_graph_note_absences(const WaitGraph *graph, Verdict *verdict);

@@ -98,8 +98,9 @@ static Listed entry_of_edge(const Lister *lister, const Rank *rank, const Edge *
         entry.wait.targets = rankset_share(set->awaited);
         entry.wait.communicator = set->communicator;
         entry.wait.unsure = set->unsure;
-        entry.wait.root = set->communicator ? state->root : VALUE_UNKNOWN;
-        entry.wait.bytes = set->communicator ? state->bytes : VALUE_UNKNOWN;
+        entry.wait.call = set->counts ? set->call : entry.wait.call;
+        entry.wait.root = set->communicator && !set->counts ? state->root : VALUE_UNKNOWN;
+        entry.wait.bytes = set->communicator && !set->counts ? state->bytes : VALUE_UNKNOWN;
     } else if (edge->kind != EDGE_UNKNOWN) {
         rankset_add(entry.wait.targets = rankset_new(), edge->to);
     }

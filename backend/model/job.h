@@ -89,6 +89,7 @@ struct Step {
     guint counts[RANK_STATE_COUNT]; /* of the ranks seen, by state */
     gboolean launcher_gone;         /* the mpirun that started it was seen to end */
     gboolean from_cores;            /* it has only the ranks that left a core file, and misses no other */
+    gboolean from_dumps;            /* its ranks have groups, from flight recorders, and nothing else */
     NcclStatus *nccl;               /* NULL unless its verdict wants it */
     Verdict *verdict;               /* NULL unless it is being judged */
     guint64 revision;               /* rises with every change to it or its ranks */

@@ -30,6 +30,7 @@ void look_clear(Look *look)
 {
     stack_unref(look->stack);
     mpi_state_unref(look->mpi);
+    group_state_unref(look->groups);
     g_clear_pointer(&look->obstacle, g_ref_string_release);
     g_clear_pointer(&look->wait_detail, g_ref_string_release);
     *look = (Look){0};
@@ -40,6 +41,7 @@ void look_assign(Look *look, const Look *from)
     Look copy = *from;
     stack_ref(copy.stack);
     mpi_state_ref(copy.mpi);
+    group_state_ref(copy.groups);
     share(copy.obstacle);
     share(copy.wait_detail);
     look_clear(look);
@@ -50,7 +52,8 @@ gboolean look_equal(const Look *a, const Look *b)
 {
     return a->stack == b->stack && a->obstacle == b->obstacle && a->wait_detail == b->wait_detail &&
            a->holder_pid == b->holder_pid && a->moved == b->moved && a->marks == b->marks &&
-           a->state == b->state && a->wait == b->wait && mpi_state_equal(a->mpi, b->mpi);
+           a->state == b->state && a->wait == b->wait && mpi_state_equal(a->mpi, b->mpi) &&
+           group_state_equal(a->groups, b->groups);
 }
 
 gboolean look_waits_in_call(const Look *look)

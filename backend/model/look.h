@@ -2,7 +2,7 @@
  * these enums, so add only at the end. */
 #pragma once
 
-#include "backend/model/mpi_state.h"
+#include "backend/model/group_state.h"
 #include "backend/model/stack.h"
 #include "rmgr/base/state.h"
 
@@ -62,13 +62,14 @@ typedef enum {
     MARK_IN_CALL = 1 << 15,   /* it waits in a communication call */
 } LookMarks;
 
-/* Owns its stack, its MPI state and its strings, which are interned GRefStrings or NULL, so they compare by
+/* Owns its stack, its states and its strings, which are interned GRefStrings or NULL, so they compare by
  * pointer. */
 typedef struct {
     Stack *stack;          /* of the main thread; NULL if none was asked for, or see `obstacle` */
     char *obstacle;        /* why the stack is absent or less than whole, with the cure */
     char *wait_detail;     /* the wait followed to its end: "the lock on /x/y, held by pid 77 (flock)" */
     MpiState *mpi;         /* NULL unless it was asked for */
+    GroupState *groups;    /* NULL unless it has some that can be read */
     guint holder_pid : 24; /* the process on the same node that the wait ends at, or 0 */
     guint state : 4;       /* RankState */
     guint wait : 4;        /* WaitKind */

@@ -11,10 +11,11 @@ enum {
 };
 
 typedef struct {
-    char *name;       /* as the library gives it, "MPI_COMM_WORLD"; NULL if it has none */
-    gint64 context;   /* the same in all its ranks; with `members`, it identifies the communicator */
-    RankSet *members; /* of an intercommunicator, both groups */
-    RankSet *remote;  /* of an intercommunicator, the group that its peers are in; else NULL */
+    char *name;        /* as the library gives it, "MPI_COMM_WORLD"; NULL if it has none */
+    gint64 context;    /* the same in all its ranks; with `members`, it identifies the communicator */
+    RankSet *members;  /* of an intercommunicator, both groups */
+    RankSet *remote;   /* of an intercommunicator, the group that its peers are in; else NULL */
+    gboolean is_group; /* PyTorch's or NCCL's, and not MPI's */
 } Communicator;
 
 typedef enum {

@@ -1,7 +1,7 @@
 #include "backend/protocol/message.h"
 
 #include "backend/protocol/gpu_decoder.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/protocol/profile_decoder.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
@@ -114,7 +114,8 @@ static void read_look(Decoder *decoder, const cJSON *item, gpointer row)
     group->slots = rankset_parse(decode_text(decoder, json_next(&field)), NULL);
     decoder->faulty |= !group->slots;
     decode_look(decoder, &field, &group->look);
-    group->look.mpi = decode_mpi_state(decoder, field);
+    group->look.mpi = decode_mpi_state(decoder, cJSON_IsArray(field) ? NULL : json_next(&field));
+    group->look.groups = decode_group_state(decoder, field);
 }
 
 static void look_row_clear(gpointer row)

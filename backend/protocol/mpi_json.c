@@ -8,7 +8,7 @@ static const double LARGEST_NUMBER = 9e18;
 
 /* Blocks of one length at even distances are one run, so that every other rank of a million is four numbers.
  */
-static void encode_members(JsonWriter *json, const RankSet *members)
+void encode_members(JsonWriter *json, const RankSet *members)
 {
     guint count = 0;
     const RankRange *ranges = members ? rankset_ranges(members, &count) : NULL;
@@ -95,7 +95,7 @@ static RankSet *parse_members(const char *text)
 
 /* Every rank of a communicator lists it, so without sharing the memory would grow with the square of the job.
  */
-static RankSet *decode_members(Decoder *decoder, const char *text)
+RankSet *decode_members(Decoder *decoder, const char *text)
 {
     static GHashTable *shared; /* text -> RankSet */
     static guint ranges_kept;

@@ -2,7 +2,7 @@
 
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/gpu_encoder.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/protocol/profile_encoder.h"
 #include "backend/protocol/protocol.h"
 #include "backend/protocol/series.h"
@@ -377,6 +377,7 @@ static void write_looks(Reporter *reporter, JsonWriter *json)
         json_string_take(&rows, NULL, rankset_format(group->slots));
         encode_look(reporter->encoder, &rows, group->look);
         encode_mpi_state(&rows, NULL, group->look->mpi);
+        encode_group_state(&rows, NULL, group->look->groups);
         json_array_end(&rows);
     }
     g_array_set_size(reporter->groups, 0);

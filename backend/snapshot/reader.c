@@ -1,6 +1,6 @@
 #include "backend/judge/wait_graph.h"
 #include "backend/protocol/gpu_decoder.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/protocol/profile_decoder.h"
 #include "backend/protocol/usage_decoder.h"
 #include "backend/snapshot/fields.h"
@@ -15,7 +15,7 @@ typedef struct {
     Job *job;
     Step *step;
     guint64 declared_ranks; /* over all steps */
-    gboolean has_mpi;       /* since the last verdict */
+    gboolean has_waits;     /* since the last verdict */
     gboolean ended;
 } Reader;
 
@@ -103,13 +103,23 @@ static void read_mpi_state(Reader *reader, const cJSON *record)
     const guint first = decode_count(decoder, json_member(record, "first"), RANK_LIMIT);
     const guint count = decode_count(decoder, json_member(record, "count"), RANK_LIMIT);
     g_autoptr(MpiState) state = decode_mpi_state(decoder, json_member(record, "state"));
-    reader->has_mpi = TRUE;
+    reader->has_waits = TRUE;
     for (guint number = first; number < first + count && !decoder->faulty; number++) {
         Rank *rank = step_rank(reader->step, number);
         decoder->faulty = !rank || !state || rank->look.mpi;
         if (!decoder->faulty)
             rank->look.mpi = mpi_state_ref(state);
     }
+}
+
+static void read_group_state(Reader *reader, const cJSON *record)
+{
+    Decoder *decoder = reader->decoder;
+    Rank *rank = step_rank(reader->step, decode_count(decoder, json_member(record, "rank"), RANK_LIMIT));
+    reader->has_waits = TRUE;
+    decoder->faulty |= !rank || rank->look.groups;
+    if (rank && !decoder->faulty)
+        rank->look.groups = decode_group_state(decoder, json_member(record, "state"));
 }
 
 static void read_verdict(Reader *reader, const cJSON *record)
@@ -125,8 +135,8 @@ static void read_verdict(Reader *reader, const cJSON *record)
     decoder->faulty |= !suspects;
     if (suspects)
         rankset_add_all(verdict->suspects, suspects);
-    g_autoptr(WaitGraph) graph = reader->has_mpi && !decoder->faulty ? wait_graph_new(reader->step) : NULL;
-    reader->has_mpi = FALSE;
+    g_autoptr(WaitGraph) graph = reader->has_waits && !decoder->faulty ? wait_graph_new(reader->step) : NULL;
+    reader->has_waits = FALSE;
     if (graph)
         wait_graph_note_absences(graph, verdict);
 }
@@ -198,6 +208,7 @@ static void read_record(Reader *reader, const cJSON *record)
         {"step", read_step, reader->job},
         {"ranks", read_ranks, reader->step},
         {"mpi", read_mpi_state, reader->step},
+        {"groups", read_group_state, reader->step},
         {"profile", read_profile, reader->step},
         {"verdict", read_verdict, reader->step},
         {"usage", read_usage, reader->job},

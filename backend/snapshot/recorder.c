@@ -1,5 +1,5 @@
 #include "backend/protocol/encoder.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/snapshot/recording.h"
 #include "backend/snapshot/snapshot.h"
 
@@ -38,6 +38,7 @@ void recorder_add(Recorder *recorder, const Rank *rank, const Observation *obser
         json_boolean(json, "asking", TRUE);
     json_string(json, "obstacle", rank->look.obstacle);
     encode_mpi_state(json, "mpi", rank->look.mpi);
+    encode_group_state(json, "groups", rank->look.groups);
     encode_observation(recorder->encoder, json, "observation", observation);
     encode_new_stacks(recorder->encoder, json);
     json_object_end(json);

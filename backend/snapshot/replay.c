@@ -1,7 +1,7 @@
 /* Runs a recording's observations through the same functions as the agents and the monitor do. */
 #include "backend/judge/progress.h"
 #include "backend/judge/script.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/snapshot/lines.h"
 #include "backend/snapshot/recording.h"
 #include "backend/snapshot/snapshot.h"
@@ -82,6 +82,7 @@ static void replay_look(Replayer *replayer, const cJSON *line)
                  .marks = cJSON_IsTrue(json_member(line, "orphan")) ? MARK_ORPHAN : 0};
     interned_set(&look.obstacle, decode_optional_text(decoder, json_member(line, "obstacle")));
     look.mpi = decode_mpi_state(decoder, json_member(line, "mpi"));
+    look.groups = decode_group_state(decoder, json_member(line, "groups"));
     process_history_compare(replayed->history, observation, &look);
     rank_set_look(rank, &look);
     rank->life.asking = (guint8)cJSON_IsTrue(json_member(line, "asking"));

@@ -1,6 +1,6 @@
 #include "backend/protocol/encoder.h"
 #include "backend/protocol/gpu_encoder.h"
-#include "backend/protocol/mpi_json.h"
+#include "backend/protocol/group_json.h"
 #include "backend/protocol/profile_encoder.h"
 #include "backend/protocol/usage_json.h"
 #include "backend/snapshot/fields.h"
@@ -127,6 +127,19 @@ static void write_mpi_states(JsonWriter *json, const Step *step)
     }
 }
 
+static void write_group_states(JsonWriter *json, const Step *step)
+{
+    for (guint number = 0; number < step->ranks->len; number++) {
+        const Rank *rank = step_rank(step, number);
+        if (!rank || !rank->look.groups)
+            continue;
+        begin_record(json, "groups", NULL, NULL);
+        json_integer(json, "rank", number);
+        encode_group_state(json, "state", rank->look.groups);
+        end_record(json);
+    }
+}
+
 static void write_profile(JsonWriter *json, const Step *step)
 {
     g_autoptr(GPtrArray) parts = step->job->profile ? profile_parts(step->job->profile, step) : NULL;
@@ -148,6 +161,7 @@ static void write_step(Writer *writer, const Step *step)
     write_ranks(writer, step->ranks);
     write_ranks(writer, step->duplicates);
     write_mpi_states(json, step);
+    write_group_states(json, step);
     write_profile(json, step);
     if (!step->verdict)
         return;

@@ -1,5 +1,6 @@
 #include "tui/cli/session.h"
 
+#include "backend/snapshot/dump_folder.h"
 #include "backend/snapshot/recording.h"
 #include "rmgr/base/error.h"
 
@@ -68,7 +69,9 @@ Session *session_open(const Invocation *invocation, const Interest *interest, co
                       GError **error)
 {
     const Replay replay = {{invocation->settings->window, invocation->settings->hung_for}};
-    Model *saved = snapshot ? recording_load(snapshot, &replay, error) : NULL;
+    Model *saved = !snapshot                                   ? NULL
+                   : g_file_test(snapshot, G_FILE_TEST_IS_DIR) ? dump_folder_load(snapshot, error)
+                                                               : recording_load(snapshot, &replay, error);
     if (snapshot && !saved)
         return NULL;
     Monitor *monitor = saved ? monitor_new_frozen(invocation->settings, saved)

@@ -56,6 +56,35 @@ static void write_wait(JsonWriter *json, const RankWait *wait)
     json_object_end(json);
 }
 
+static void write_group(JsonWriter *json, const GroupCounts *counts)
+{
+    json_object_begin(json, NULL);
+    json_string(json, "name", counts->group->communicator.name);
+    json_string_take(json, "members", rankset_format(counts->group->communicator.members));
+    json_boolean(json, "gpu", counts->group->on_device);
+    json_array_begin(json, "counts");
+    for (guint i = counts->counts->len; i-- > 0;) {
+        const CountedRanks *counted = &g_array_index(counts->counts, CountedRanks, i);
+        json_object_begin(json, NULL);
+        json_string_take(json, "ranks", rankset_format(counted->ranks));
+        json_integer(json, "count", counted->count);
+        json_object_end(json);
+    }
+    json_array_end(json);
+    json_object_end(json);
+}
+
+void groups_write_json(JsonWriter *json, const Step *step)
+{
+    g_autoptr(GroupTable) table = step ? group_table_new(step) : NULL;
+    json_array_begin(json, "groups");
+    for (guint i = 0; table && i < table->groups->len; i++) {
+        write_group(json, table->groups->pdata[i]);
+        output_flush_if_full(json->out);
+    }
+    json_array_end(json);
+}
+
 void waits_write_json(JsonWriter *json, const Step *step)
 {
     g_autoptr(WaitGraph) graph = step ? wait_graph_new(step) : NULL;

@@ -12,3 +12,6 @@ void waits_write_dot(GString *out, const Step *step, const Verdict *verdict);
 
 /* Writes one item of the "ranks" of `queues`. */
 void queues_write_json(JsonWriter *json, const Rank *rank);
+
+/* The member "groups" of `why`. `step` may be NULL. */
+void groups_write_json(JsonWriter *json, const Step *step);

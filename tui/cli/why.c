@@ -15,7 +15,8 @@ static char *format;
 static char *log_path;
 
 static const GOptionEntry options[] = {
-    {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot, "Read a snapshot, or judge a recording afresh", "FILE"},
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &snapshot,
+     "Read a snapshot, or judge a recording or a folder of PyTorch's flight-recorder dumps", "FILE"},
     {"format", 0, 0, G_OPTION_ARG_FILENAME, &format,
      "text (the default), json, or dot: who waits for whom, for Graphviz", "FORMAT"},
     {"log", 0, 0, G_OPTION_ARG_FILENAME, &log_path, "For a job that has ended: read this as its output",
@@ -43,6 +44,7 @@ static void print_json(const Session *session, const Step *step, const Verdict *
         json_string(&json, NULL, verdict->evidence->pdata[i]);
     json_array_end(&json);
     waits_write_json(&json, verdict->kind == VERDICT_PROGRESSING ? NULL : step);
+    groups_write_json(&json, step);
     encode_findings(&json, session->job->findings);
     g_autoptr(GPtrArray) steps = g_ptr_array_new();
     if (step)

@@ -8,6 +8,7 @@ typedef struct Forecast Forecast;
 
 Forecast *forecast_new(void);
 void forecast_free(Forecast *forecast);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Forecast, forecast_free)
 
 /* Replaces it. `addresses` are guint64. */
 void forecast_set(Forecast *forecast, const Target *target, const GArray *addresses);

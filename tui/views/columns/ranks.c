@@ -230,11 +230,11 @@ static const RankSet *absentees_of(const Rank *rank)
 static void format_waits_for(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
     const MpiState *state = is_stale(row) ? NULL : ((const Rank *)row)->look.mpi;
-    if (!state)
+    if (!state && (is_stale(row) || !((const Rank *)row)->look.groups))
         return;
     g_autoptr(RankSet) peers = rankset_new();
     gboolean any = FALSE;
-    for (guint i = 0; i < state->messages->len; i++) {
+    for (guint i = 0; state && i < state->messages->len; i++) {
         const Envelope *message = &g_array_index(state->messages, Envelope, i);
         any |= message->awaited && message->peer == VALUE_ANY;
         if (message->awaited && message->peer >= 0)
@@ -248,7 +248,7 @@ static void format_waits_for(gconstpointer row, G_GNUC_UNUSED const ColumnContex
 static guint64 key_waits_for(gconstpointer row)
 {
     const MpiState *state = is_stale(row) ? NULL : ((const Rank *)row)->look.mpi;
-    return state && absentees_of(row) ? (guintptr)absentees_of(row) : (guintptr)state;
+    return !is_stale(row) && absentees_of(row) ? (guintptr)absentees_of(row) : (guintptr)state;
 }
 
 /* The user's own innermost frame; in a program with none, the innermost of all. */
@@ -316,7 +316,7 @@ const Column rank_columns[] = {
     {"where", "WHERE", "the communication call that it is in, or what it waits for",
      .width = 14, .needs = DEPTH_STACKS, .searched = TRUE, .format = format_where, .key = key_where,
      .by_text = TRUE, .function = TRUE, .tone = tone_where},
-    {"waits-for", "WAITS FOR", "the ranks that its MPI call waits for, while the job hangs",
+    {"waits-for", "WAITS FOR", "the ranks that its call waits for, while the job hangs",
      .width = 9, .priority = 1, .needs = DEPTH_LIFE, .format = format_waits_for, .key = key_waits_for,
      .by_text = TRUE, .tone = tone_measure},
     {"function", "FUNCTION", "the innermost function of the program's own code",
