@@ -86,7 +86,7 @@ static gboolean says_enough(const MpiState *state)
     return state->queue_read && !state->partial;
 }
 
-/* Two looks that agree end it, though one more is taken if they are wanting. */
+/* Two looks that agree end it, though two more are taken if they are wanting. */
 static MpiState *look_until_sure(const Reading *reading)
 {
     g_autoptr(MpiState) last = NULL;
@@ -102,7 +102,7 @@ static MpiState *look_until_sure(const Reading *reading)
                 break;
             continue;
         }
-        if (last && mpi_states_agree(last, state) && (says_enough(state) || looks > 2))
+        if (last && mpi_states_agree(last, state) && (says_enough(state) || looks > 3))
             return g_steal_pointer(&state);
         if (last) {
             mpi_state_unref(common);
