@@ -144,8 +144,11 @@ static Verdict *decide(const Tally *tally)
 Verdict *judge_gpu(const Tally *tally)
 {
     const gboolean rank_lost = tally->counts[STANDING_ABSENT] && tally->counts[STANDING_CALLING];
-    if (!tally->counts[STANDING_GPU] || rank_lost || groups_show_hang(tally))
+    if (!tally->counts[STANDING_GPU] || rank_lost)
         return NULL;
+    const NcclStatus *nccl = tally->step->nccl;
+    if (groups_show_hang(tally))
+        return nccl && nccl->groups ? nccl_blame(tally, nccl->answer) : NULL;
     if (tally_count(tally, IN_BLOCKED | IN_LOOPING))
         return await_counts(tally);
     Verdict *verdict = blame_node(tally, has_lost_one);
@@ -171,7 +174,7 @@ static char *explain_gpu_wait(const Tally *tally)
         return g_strconcat("NCCL's status service was not asked: ", refusal, NULL);
     if (nccl && nccl->obstacle)
         return g_strconcat("nothing from NCCL's status service: ", nccl->obstacle, NULL);
-    return g_strdup("NCCL shows no rank behind, but does not count sends, receives or CUDA graphs");
+    return g_strdup("NCCL's counts lead to no rank; they leave out sends, receives and CUDA graphs");
 }
 
 void gpu_add_evidence(const Tally *tally, Verdict *verdict)
@@ -180,8 +183,9 @@ void gpu_add_evidence(const Tally *tally, Verdict *verdict)
     verdict->wants_nccl |= verdict->kind == VERDICT_HUNG && tally->counts[STANDING_GPU] &&
                            tally_count(tally, IN_BLOCKED | IN_LOOPING) && !why_nccl_is_not_asked(tally) &&
                            !groups_show_hang(tally);
+    verdict->wants_nccl |= tally->step->nccl && tally->counts[STANDING_GPU] && !why_nccl_is_not_asked(tally);
     const NcclStatus *nccl = verdict->wants_nccl ? tally->step->nccl : NULL;
-    if (nccl && nccl->state == NCCL_AGREED && nccl->answer)
+    if (nccl && nccl->state == NCCL_AGREED && nccl->answer && !nccl->groups)
         nccl_add_counts(nccl->answer, verdict->evidence);
     if (g_str_equal(verdict->cause, "gpu-wait"))
         g_ptr_array_add(verdict->evidence, explain_gpu_wait(tally));

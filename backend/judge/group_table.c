@@ -2,9 +2,16 @@
 
 #include "rmgr/base/text.h"
 
+/* NCCL is asked only where PyTorch's counts have shown no fault. */
+static const GroupState *latest_state(const Rank *rank)
+{
+    const GPtrArray *nccl = rank->step->nccl ? rank->step->nccl->groups : NULL;
+    return nccl && rank->number < nccl->len ? nccl->pdata[rank->number] : rank->look.groups;
+}
+
 const GroupState *group_state_of(const Rank *rank)
 {
-    const GroupState *state = rank && rank->look.state != RANK_UNKNOWN ? rank->look.groups : NULL;
+    const GroupState *state = rank && rank->look.state != RANK_UNKNOWN ? latest_state(rank) : NULL;
     return state && (state->rank == VALUE_UNKNOWN || (guint)state->rank == rank->number) ? state : NULL;
 }
 

@@ -44,82 +44,24 @@ static const NcclCount *count_at(const NcclCounter *counter, guint place)
     return &g_array_index(counter->counts, NcclCount, place);
 }
 
-static const NcclCount *lowest(const NcclCounter *counter)
+static gboolean has_uneven_counts(const NcclAnswer *answer)
 {
-    return count_at(counter, counter->counts->len - 1);
-}
-
-/* Those that are last on some communicator, and wait for nobody on another. */
-static RankSet *find_laggards(const Tally *tally, const NcclAnswer *answer, guint standings)
-{
-    g_autoptr(GPtrArray) last_sets = g_ptr_array_new();
-    g_autoptr(GPtrArray) ahead_sets = g_ptr_array_new();
-    for (guint i = 0; i < answer->counters->len; i++) {
-        const NcclCounter *counter = answer->counters->pdata[i];
-        for (guint place = 0; counter->counts->len > 1 && place < counter->counts->len; place++)
-            g_ptr_array_add(place + 1 < counter->counts->len ? ahead_sets : last_sets,
-                            count_at(counter, place)->ranks);
-    }
-    g_autoptr(RankSet) last = rankset_new();
-    g_autoptr(RankSet) ahead = rankset_new();
-    g_autoptr(RankSet) standing = tally_ranks(tally, (Filter){.standings = standings});
-    rankset_add_sets(last, last_sets);
-    rankset_add_sets(ahead, ahead_sets);
-    RankSet *laggards = rankset_new();
-    for (guint number = 0; number < tally->step->size; number++)
-        if (rankset_contains(last, number) && !rankset_contains(ahead, number) &&
-            rankset_contains(standing, number))
-            rankset_add(laggards, number);
-    return laggards;
-}
-
-/* The first whose counts differ, and on which `rank` is last unless that is G_MAXUINT. */
-static const NcclCounter *find_uneven(const NcclAnswer *answer, guint rank)
-{
-    for (guint i = 0; i < answer->counters->len; i++) {
-        const NcclCounter *counter = answer->counters->pdata[i];
-        if (counter->counts->len > 1 && (rank == G_MAXUINT || rankset_contains(lowest(counter)->ranks, rank)))
-            return counter;
-    }
-    return NULL;
-}
-
-static Verdict *blame_laggards(const Tally *tally, const NcclAnswer *answer)
-{
-    RankSet *laggards = find_laggards(tally, answer, IN_PEER);
-    const gboolean on_the_cpu = rankset_count(laggards) > 0;
-    if (!on_the_cpu) {
-        rankset_free(laggards);
-        laggards = find_laggards(tally, answer, IN_STILL);
-    }
-    const NcclCounter *counter = find_uneven(answer, rankset_first(laggards));
-    if (!rankset_count(laggards)) {
-        rankset_free(laggards);
-        return counter ? wording_of_long_wait(tally, tally->still_for, "mismatched-collectives", NULL,
-                                              "the ranks have launched different numbers of NCCL collectives")
-                       : NULL;
-    }
-    g_autofree char *operation = wording_literal(counter->operation);
-    g_autofree char *pattern = g_strdup_printf(
-        "{who} {is|are} behind, with %" G_GUINT64_FORMAT
-        " %s call%s launched where others have %" G_GUINT64_FORMAT "; {it|one of them} waits{where}{for}",
-        lowest(counter)->launched, operation, text_plural(lowest(counter)->launched),
-        count_at(counter, 0)->launched);
-    return on_the_cpu ? wording_verdict(tally, VERDICT_HUNG, "stuck-rank", laggards, pattern)
-                      : wording_of_long_wait(tally, tally->still_for, "gpu-behind", laggards, pattern);
+    for (guint i = 0; i < answer->counters->len; i++)
+        if (((const NcclCounter *)answer->counters->pdata[i])->counts->len > 1)
+            return TRUE;
+    return FALSE;
 }
 
 Verdict *nccl_blame(const Tally *tally, const NcclAnswer *answer)
 {
     Verdict *verdict = blame_silent_members(tally, answer);
-    verdict = verdict ? verdict : blame_error(tally, answer);
-    return verdict ? verdict : blame_laggards(tally, answer);
+    return verdict ? verdict : blame_error(tally, answer);
 }
 
 Verdict *nccl_judge_equal_counts(const Tally *tally, const NcclAnswer *answer)
 {
-    if (answer->largest < 2 || answer->strangers || rankset_count(answer->silent) ||
-        tally->counts[STANDING_PEER] || tally->counts[STANDING_ABSENT])
+    if (answer->largest < 2 || has_uneven_counts(answer) || answer->strangers ||
+        rankset_count(answer->silent) || tally->counts[STANDING_PEER] || tally->counts[STANDING_ABSENT])
         return NULL;
     return wording_of_long_wait(tally, tally->still_for, "stalled-collective", NULL,
                                 "{who} have launched the same NCCL collectives and wait{where}, "
@@ -146,7 +88,7 @@ static char *describe_counter(const NcclCounter *counter)
 /* Where some counts differ, those that do not are left out. */
 void nccl_add_counts(const NcclAnswer *answer, GPtrArray *evidence)
 {
-    const guint least = find_uneven(answer, G_MAXUINT) ? 2 : 1;
+    const guint least = has_uneven_counts(answer) ? 2 : 1;
     for (guint i = 0, shown = 0; i < answer->counters->len && shown < LINES_OF_A_KIND; i++) {
         const NcclCounter *counter = answer->counters->pdata[i];
         if (counter->counts->len < least)

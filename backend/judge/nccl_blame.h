@@ -3,10 +3,10 @@
 
 #include "backend/judge/tally.h"
 
-/* For members that are gone, have failed or are behind; else NULL. */
+/* For members that are gone or have failed; else NULL. Counts are judged as groups. */
 Verdict *nccl_blame(const Tally *tally, const NcclAnswer *answer);
 
-/* If all ranks are there and wait alike; else NULL. */
+/* If all ranks are there and wait alike; else NULL. NCCL's text gives no counts then. */
 Verdict *nccl_judge_equal_counts(const Tally *tally, const NcclAnswer *answer);
 
 /* Adds a line (char *) for each of a few counters. */

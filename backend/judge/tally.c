@@ -161,7 +161,7 @@ static void join(Taker *taker, const Group *key, guint number)
 static void count_rank(Taker *taker, const Rank *rank)
 {
     Tally *tally = taker->tally;
-    if (!tally->graph && (rank->look.holder_pid || rank->look.mpi || rank->look.groups)) {
+    if (!tally->graph && (rank->look.holder_pid || rank->look.mpi || group_state_of(rank))) {
         tally->graph = wait_graph_new(tally->step);
         tally->search = wait_search_new(tally->graph, ALL_EDGES);
     }

@@ -125,6 +125,8 @@ void group_append_name(GString *text, const Communicator *group)
 {
     if (g_str_equal(group->name, DEFAULT_GROUP))
         g_string_append(text, "the default group");
+    else if (g_str_has_prefix(group->name, NCCL_GROUP))
+        g_string_append(text, group->name);
     else
         g_string_append_printf(text, "group %s", group->name);
 }

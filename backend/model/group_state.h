@@ -10,6 +10,7 @@ enum {
 };
 
 #define DEFAULT_GROUP "default"
+#define NCCL_GROUP "NCCL communicator " /* starts the name of one that NCCL's status service counts */
 
 /* One that a flight recorder has kept. Owns its strings. */
 typedef struct {

@@ -86,6 +86,50 @@ void nccl_status_take(NcclStatus *status, NcclAnswer *answer)
         status->state = counts_equal(before, answer) ? NCCL_AGREED : NCCL_ADVANCED;
 }
 
+/* NULL unless it names each of them, once. */
+static RankSet *members_of(const NcclCounter *counter)
+{
+    g_autoptr(RankSet) members = rankset_new();
+    guint64 size = 0;
+    for (guint i = 0; i < counter->counts->len; i++) {
+        rankset_add_all(members, g_array_index(counter->counts, NcclCount, i).ranks);
+        size += g_array_index(counter->counts, NcclCount, i).size;
+    }
+    return rankset_count(members) == size ? g_steal_pointer(&members) : NULL;
+}
+
+static void add_group(GPtrArray *states, const NcclCounter *counter, RankSet *members)
+{
+    g_autofree char *name = g_strdup_printf(NCCL_GROUP "%s (%s)", counter->communicator, counter->operation);
+    for (guint i = 0; i < counter->counts->len; i++) {
+        const NcclCount *count = &g_array_index(counter->counts, NcclCount, i);
+        for (guint rank = rankset_first(count->ranks); rank < states->len;
+             rank = rankset_next(count->ranks, rank)) {
+            if (!states->pdata[rank])
+                states->pdata[rank] = group_state_new();
+            group_state_add(states->pdata[rank], name, rankset_share(members), TRUE, (gint64)count->launched);
+        }
+    }
+}
+
+void nccl_status_make_groups(NcclStatus *status, guint step_size)
+{
+    g_clear_pointer(&status->groups, g_ptr_array_unref);
+    if (status->state != NCCL_AGREED || !status->answer || status->answer->counters->len == 0)
+        return;
+    g_autoptr(GPtrArray) states = g_ptr_array_new_with_free_func((GDestroyNotify)group_state_unref);
+    g_ptr_array_set_size(states, (gint)step_size);
+    for (guint i = 0; i < status->answer->counters->len; i++) {
+        const NcclCounter *counter = status->answer->counters->pdata[i];
+        g_autoptr(RankSet) members = members_of(counter);
+        if (members)
+            add_group(states, counter, members);
+        else if (counter->counts->len > 1)
+            return;
+    }
+    status->groups = g_steal_pointer(&states);
+}
+
 void nccl_status_fail(NcclStatus *status, const char *obstacle)
 {
     g_clear_pointer(&status->answer, nccl_answer_free);
@@ -100,5 +144,6 @@ void nccl_status_free(NcclStatus *status)
         return;
     nccl_answer_free(status->answer);
     g_free(status->obstacle);
+    g_clear_pointer(&status->groups, g_ptr_array_unref);
     g_free(status);
 }

@@ -1,7 +1,7 @@
 /* What NCCL's status service says of a step. Every rank number is the step's, not a communicator's. */
 #pragma once
 
-#include "rmgr/base/rankset.h"
+#include "backend/model/group_state.h"
 
 #define NCCL_LARGEST_COUNT 0x1p53
 
@@ -43,6 +43,7 @@ typedef enum {
 typedef struct {
     NcclState state;
     NcclAnswer *answer; /* the last; may be NULL while asking, or after a failure */
+    GPtrArray *groups;  /* GroupState by rank: agreed counts, a group for each counter; or NULL */
     char *obstacle;     /* why it failed, with the cure */
     double busy_until;  /* model clock: until then, the ranks' traffic may be the answer being gathered */
 } NcclStatus;
@@ -58,5 +59,9 @@ NcclCount *nccl_counter_at(NcclCounter *counter, guint64 launched);
 
 /* Takes an answer, and compares it with the one before. */
 void nccl_status_take(NcclStatus *status, NcclAnswer *answer);
+
+/* Brings `groups` up to date. There are none if NCCL did not name all the ranks whose counts differ. */
+void nccl_status_make_groups(NcclStatus *status, guint step_size);
+
 void nccl_status_fail(NcclStatus *status, const char *obstacle);
 void nccl_status_free(NcclStatus *status);

@@ -69,6 +69,7 @@ static void conclude(Inquiry *inquiry, NcclAnswer *answer, const char *obstacle)
         inquiry->failures++;
         inquiry->unsteady = 0;
     }
+    nccl_status_make_groups(status, inquiry->step->size);
     if (status->state == NCCL_ADVANCED)
         inquiry->begun_at = now;
     status->busy_until = now + REPORT_DELAY;

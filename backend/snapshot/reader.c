@@ -60,6 +60,8 @@ static void read_step(Reader *reader, const cJSON *record)
     fields_read(reader->decoder, record, step_fields, reader->step);
     read_texts(reader->decoder, json_member(record, "disagreements"), reader->step->disagreements);
     reader->step->nccl = nccl_record_read(reader->decoder, record);
+    if (reader->step->nccl)
+        nccl_status_make_groups(reader->step->nccl, reader->step->size);
     reader->declared_ranks += reader->step->size;
     reader->decoder->faulty |= reader->declared_ranks > 2ULL * RANK_LIMIT;
 }

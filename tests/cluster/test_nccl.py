@@ -73,9 +73,11 @@ def test_a_rank_that_is_behind_and_waits_for_its_loader(cluster, report, setting
         answer = why(job, HUNG)
         assert questions(job) >= 2
     assert blame(answer) == ("stuck-rank", "2", "observed")
-    assert answer["summary"].startswith("rank 2 on n02 is behind, with 137 AllReduce calls launched where others have 138")
+    name = f"NCCL communicator {HASH} (AllReduce)"
+    assert answer["summary"].startswith(f"rank 2 has begun 137 collectives on {name}, and the others 138")
     assert f"in next_batch, train.c:{line_of('gpu/train.c', '/* the loader')}" in answer["summary"]
-    assert f"AllReduce calls launched on NCCL communicator {HASH}: 138 by ranks 0-1,3; 137 by rank 2" in answer["evidence"]
+    (group,) = [group for group in answer["groups"] if group["name"] == name]
+    assert group["counts"] == [{"ranks": "0-1,3", "count": 138}, {"ranks": "2", "count": 137}]
 
 
 @slow
@@ -83,9 +85,9 @@ def test_a_rank_that_is_plainly_stuck_keeps_the_blame_and_gets_its_count(cluster
     with training(cluster, 2, "loader") as job:
         answer_with(job, json_report(members(cluster, job, [138, 138, 137, 138])))
         with job.host.terminal("ranktop", job.id, "--window", 1, "--hung-for", 2, columns=130, rows=30) as terminal:
-            terminal.wait_for("HUNG", "rank 2 on n02 is stuck in next_batch")
+            terminal.wait_for("HUNG", "next_batch")
             terminal.keys("w")
-            terminal.wait_for("138 by ranks 0-1,3; 137 by rank 2")
+            terminal.wait_for("rank 2 has begun 137 collectives")
 
 
 @slow
@@ -105,7 +107,7 @@ def test_equal_counts_are_slow_until_the_watchdog_has_waited_long_enough(cluster
     answer_with(job, json_report(members(cluster, job, [138] * 4)))
     with alice.spawn("ranktop", "watch", job.id, "--window", 1, "--hung-for", 8, "--interval", 0.3) as watch:
         wait_until(lambda: "hung" in watch.stdout, lambda: watch.stdout)
-        assert re.search(r"slow.*the same NCCL collectives.*\n.*hung.*probably no single rank", watch.stdout), watch.stdout
+        assert re.search(r"slow.*no rank is behind.*\n.*hung.*probably no single rank", watch.stdout), watch.stdout
     assert questions(job) <= 3
 
 
@@ -189,4 +191,4 @@ def test_conda_forges_service_answers_and_its_own_messages_are_no_progress(clust
     settings = [f"REAL_NCCL={path}", *(f"{key}={symbols[name]}" for key, name in names.items())]
     with training(cluster, 1, "exits", service="gpu/real_service.c", settings=settings) as job:
         answer = why(job, UNKNOWN, "--window", 3)
-    assert answer["cause"] == "gpu-wait" and "NCCL shows no rank behind" in answer["evidence"][-1]
+    assert answer["cause"] == "gpu-wait" and "NCCL's counts lead to no rank" in answer["evidence"][-1]

@@ -48,6 +48,7 @@ static void hear(Step *step, const char *report)
         nccl_status_take(step->nccl, answer);
     else
         nccl_status_fail(step->nccl, error->message);
+    nccl_status_make_groups(step->nccl, step->size);
 }
 
 static void expect(const Step *step, double hung_for, const char *wanted)
@@ -74,16 +75,20 @@ static const struct {
      "  Rank 0 has launched up to operation 1" ON(100, 1),
      "slow gpu-behind 1-5"},
     /* Rank 1 is behind on one communicator because it waits for rank 5 on another. */
-    {HEAD(6) WARNINGS DIFFERENT("a", "AllReduce") "  2 ranks have launched up to operation 9\n"
+    {HEAD(6) WARNINGS DIFFERENT("a", "AllReduce") "  Rank 0 has launched up to operation 9" ON(100, 1)
      "  Rank 1 has launched up to operation 8" ON(101, 1)
      DIFFERENT("b", "AllGather") "  Rank 0 has launched up to operation 4" ON(101, 1)
      "  Rank 1 has not launched any operations" ON(102, 2),
      "slow gpu-behind 5"},
+    /* Nothing says which two these are. */
+    {HEAD(6) WARNINGS DIFFERENT("a", "AllReduce") "  2 ranks have launched up to operation 9\n"
+     "  Rank 1 has launched up to operation 8" ON(101, 1),
+     "unknown gpu-wait"},
     {HEAD(6) WARNINGS DIFFERENT("a", "AllReduce") "  5 ranks have launched up to operation 9\n"
      "  Rank 1 has launched up to operation 8" ON(101, 1)
      DIFFERENT("a", "Broadcast") "  5 ranks have launched up to operation 2\n"
      "  Rank 1 has launched up to operation 3" ON(101, 1),
-     "slow mismatched-collectives"},
+     "hung wrong-communicator 1"},
     /* Both nodes have this address and this pid. */
     {HEAD(6) WARNINGS DIFFERENT("a", "AllReduce") "  5 ranks have launched up to operation 9\n"
      "  Rank 1 has launched up to operation 8 -- GPU 0 managed by process 101 on node 127.0.0.1\n",

@@ -1,5 +1,6 @@
 #include "tui/views/columns.h"
 
+#include "backend/judge/group_table.h"
 #include "rmgr/base/text.h"
 
 #include <math.h>
@@ -230,7 +231,7 @@ static const RankSet *absentees_of(const Rank *rank)
 static void format_waits_for(gconstpointer row, G_GNUC_UNUSED const ColumnContext *context, GString *out)
 {
     const MpiState *state = is_stale(row) ? NULL : ((const Rank *)row)->look.mpi;
-    if (!state && (is_stale(row) || !((const Rank *)row)->look.groups))
+    if (!state && (is_stale(row) || !group_state_of(row)))
         return;
     g_autoptr(RankSet) peers = rankset_new();
     gboolean any = FALSE;
