@@ -86,7 +86,6 @@ def test_a_stuck_loader_live_and_from_files(local, release):
         answers = [hung(local, torchrun)]
         with local.terminal("ranktop", f"pid:{torchrun.pid}", columns=160, rows=24) as terminal:
             terminal.wait_for("rank 1 has begun 137", "WAITS FOR")
-            print(terminal.screen())
         local.ranktop("record", f"pid:{torchrun.pid}", "-o", folder / "recording", "--for", 8)
         local.ranktop("save", f"pid:{torchrun.pid}", "-o", folder / "snapshot", "--window", 1, status=None)
     answers += [why(local, "--from", folder / name, "--window", 1) for name in ("recording", "snapshot")]

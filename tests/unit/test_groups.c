@@ -61,6 +61,23 @@ static void test_equal_counts(void)
     assert_verdict(watch(world, 1), "unknown gpu-wait");
 }
 
+static void enter(World *world, guint rank, const char *function, gint64 begun)
+{
+    call(world, rank, function);
+    count(world, rank, DEFAULT_GROUP, "0-3", begun)->on_device = FALSE;
+}
+
+static void test_without_gpus(void)
+{
+    g_autoptr(World) world = world_new(4, NULL);
+    for (guint rank = 0; rank < 4; rank++)
+        enter(world, rank, "gloo::allreduce", 138);
+    assert_verdict(watch(world, 4), "hung stalled-collective");
+    enter(world, 2, "gloo::recv", 137);
+    assert_verdict(watch(world, 1), "hung absent-from-collective 2");
+    g_assert_cmpstr(world->verdict->basis, ==, "inferred");
+}
+
 static void test_blame_crosses_groups(void)
 {
     g_autoptr(World) world = training();
@@ -155,6 +172,7 @@ int main(int argc, char **argv)
     g_test_add_func("/groups/rank-behind-on-its-gpu", test_rank_behind_on_its_gpu);
     g_test_add_func("/groups/equal-counts", test_equal_counts);
     g_test_add_func("/groups/blame-crosses-groups", test_blame_crosses_groups);
+    g_test_add_func("/groups/without-gpus", test_without_gpus);
     g_test_add_func("/groups/cycle", test_cycle_of_groups);
     g_test_add_func("/groups/other-numbers", test_other_numbers_accuse_nobody);
     g_test_add_func("/groups/collectives-that-differ", test_collectives_that_differ);
