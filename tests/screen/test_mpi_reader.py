@@ -58,6 +58,15 @@ def test_every_call(local, number):
 
 
 @pytest.mark.slow
+def test_an_exchange_is_not_taken_for_an_earlier_receive(local):
+    """Open MPI's MPI_Sendrecv drops its arguments, and its frames may still point to another request."""
+    script = Script(random.Random(314).sample(CALLS, 3), seed=314)
+    with running_script(local, script, "openmpi", "shm", "mpi") as (_, pids):
+        state = wait_until(lambda: [each for each in read_states(local, pids[2:]) if each["call"]], "its call")[0]
+        assert state["call"] == "MPI_Sendrecv" and check(script, 2, state)[0] == []
+
+
+@pytest.mark.slow
 def test_a_call_that_was_reached_by_a_tail_call_is_named(local):
     with running_script(local, Script(["waitall", "outside"], seed=1), "mpich43", "shm", "c") as (_, pids):
         wait_until(lambda: "MPI_Waitall" in local.ranktop("stack", f"pid:{pids[0]}", status=(0, 3)).stdout, "its name")

@@ -214,8 +214,10 @@ static gboolean await_side(Pending *pending, EnvelopeKind kind, const Arguments 
         add_awaited(pending, given);
     else if (pending->whole && (fitting.held == 1 || (fitting.count == 1 && named)))
         fitting.best->envelope = merge(&given, &fitting.best->envelope);
-    else
+    else if (fitting.count == 1 || (given.peer != VALUE_UNKNOWN && given.tag != VALUE_UNKNOWN))
         fitting.best->envelope = given;
+    else
+        return FALSE;
     return TRUE;
 }
 
