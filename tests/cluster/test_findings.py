@@ -8,8 +8,8 @@ from harness.profiles import shares_program
 pytestmark = pytest.mark.slow
 
 
-def launch(cluster, mode, *options, **shape):
-    return cluster.launch("srun-pmix", shares_program(), [mode], options=options, **shape)
+def launch(cluster, mode, **shape):
+    return cluster.launch("srun-pmix", shares_program(), [mode], **shape)
 
 
 def findings(alice, job, *options):
@@ -31,7 +31,8 @@ def test_a_balanced_job_has_no_finding(cluster, alice):
 
 
 def test_a_leak_and_idle_cpus_are_weighed_against_the_allocation(cluster, alice):
-    with launch(cluster, "leaking", "--cpus-per-task=16", "--mem=300M", nodes=1, per_node=1) as job:
+    with cluster.submit(f"srun --mpi=pmix {shares_program()} leaking", "--cpus-per-task=16", "--mem=300M") as job:
+        job.wait_for_ranks(1)
         found = wait_until(lambda: len(seen := findings(alice, job, "--window", "8")) == 2 and seen, "two findings")
         assert "1 process uses at most 1 of the job's 16 CPUs" in found["idle-cores"]["message"]
         assert "on n01, and at this rate will reach 300M in about" in found["memory-limit"]["message"]
