@@ -20,7 +20,8 @@ from harness.simulation import Simulation
 
 SECONDS = int(os.environ.get("BENCH_SECONDS", 10))
 TURNS = int(os.environ.get("BENCH_TURNS", 3))
-PERF = ("perf", "record", "--quiet", "-e", "task-clock:u", "-F", 99, "-o", "perf.data")
+PERF = ("perf", "record", "--all-user", "-e", "task-clock", "-F", 99, "-o", "perf.data")
+PERF_SCRIPT = ("perf", "script", "-i", "perf.data", "-F", "ip,sym")
 
 
 def spread(figures, unit):
@@ -68,7 +69,7 @@ def compare_tops(name, ours, peer, theirs):
     tops = [[function for function, _ in counts.most_common(5)] for counts in (ours, theirs)]
     print(f"{name}: {len(set(tops[0]) & set(tops[1]))} of the top 5 functions are {peer}'s too")
     for function in dict.fromkeys(tops[0] + tops[1]):
-        print(f"  {100 * ours[function] / ours.total():5.1f}% {100 * theirs[function] / theirs.total():5.1f}%  {function}")
+        print(*(f"{100 * counts[function] / counts.total():6.1f}%" for counts in (ours, theirs)), function)
 
 
 def innermost(folded, pattern):
@@ -85,20 +86,21 @@ def agreement(host):
     seconds = 3 * SECONDS
 
     def folded(process):
-        return host.ranktop("profile", f"pid:{process.pid}", "--for", seconds, "--format", "folded", timeout=seconds + 60).stdout
+        return host.ranktop("profile", f"pid:{process.pid}", "--for", seconds, "--format", "folded",
+                            timeout=seconds + 60).stdout
 
     with running(host, *lammps_command(balanced=True)) as (process, folder):
         wait_until((folder / "marker").exists, lambda: process.stderr)
         with host.spawn(*PERF, "-p", process.pid, "--", "sleep", seconds, cwd=folder) as peer:
             ours = innermost(folded(process), r"(.*)")
-            peer.wait()
-        symbols = host.run("perf", "script", "-F", "ip,sym", cwd=folder).stdout.splitlines()
+            assert peer.wait() == 0, peer.stderr
+        symbols = host.run(*PERF_SCRIPT, cwd=folder).stdout.splitlines()
         compare_tops("LAMMPS", ours, "perf", collections.Counter(line.split(None, 1)[1] for line in symbols))
     with running(host, PYTHON, readable_copy("profile/train.py")) as (process, folder):
         wait_until(lambda: process.stdout, lambda: process.stderr)
         with host.spawn(*spy_command(process, seconds), "--nonblocking", cwd=folder) as peer:
             ours = innermost(folded(process), r"(\S+) \((\w+\.py)\)")
-            peer.wait()
+            assert peer.wait() == 0, peer.stderr
         theirs = innermost((folder / "spied").read_text(), r"(\S+) \((?:.*/)?(\w+\.py):\d+\)")
         compare_tops("PyTorch", ours, "py-spy", theirs)
 
@@ -120,7 +122,8 @@ def agent_cpu_seconds(tool):
 def run_timed(host, command, folder, meanwhile=lambda: None):
     """The CPU time of a command, or of its agent if it has one, as last seen."""
     agent = 0
-    with subprocess.Popen(host.argv(*command, cwd=folder), stdout=subprocess.DEVNULL) as tool:
+    with open(folder / "errors", "w") as errors, \
+            subprocess.Popen(host.argv(*command, cwd=folder), stdout=subprocess.DEVNULL, stderr=errors) as tool:
         began = time.monotonic()
         while not (ended := os.wait4(tool.pid, os.WNOHANG))[0]:
             with contextlib.suppress(OSError):
@@ -128,7 +131,7 @@ def run_timed(host, command, folder, meanwhile=lambda: None):
             if time.monotonic() - began > 1:
                 meanwhile()
             time.sleep(0.1)
-    assert ended[1] == 0, command
+    assert ended[1] == 0, (command, ended[1], (folder / "errors").read_text())
     return agent or ended[2].ru_utime + ended[2].ru_stime
 
 
@@ -138,15 +141,15 @@ def cost_once(host, program, tool):
         time.sleep(0.3)
         cpu = run_timed(host, tool(process), folder, (folder / "go").touch)
         lost = float(wait_until(lambda: process.stdout).split()[1])
-    unwinding = (folder / "perf.data").exists() and run_timed(host, ("perf", "script", "-F", "ip,sym"), folder)
+    unwinding = (folder / "perf.data").exists() and run_timed(host, PERF_SCRIPT, folder)
     return 100 * lost, 1000 * cpu, 1000 * unwinding
 
 
 def cost(host):
     tools = {"nothing": lambda process: ("sleep", SECONDS),
              "ranktop": lambda process: ("ranktop", "profile", f"pid:{process.pid}", "--for", SECONDS),
-             "perf record --call-graph dwarf": lambda process: (*PERF, "--call-graph", "dwarf", "-p", process.pid, "--",
-                                                                "sleep", SECONDS),
+             "perf record --call-graph dwarf": lambda process: (*PERF, "--call-graph", "dwarf", "--user-callchains",
+                                                                "-p", process.pid, "--", "sleep", SECONDS),
              "py-spy record": lambda process: spy_command(process, SECONDS)}
     for language, program in [("C", [compile_program("profile/clock.c", flags=("-g", "-O2"))]),
                               ("Python", [PYTHON, readable_copy("profile/clock.py")])]:
@@ -154,7 +157,8 @@ def cost(host):
         turns = [[cost_once(host, program, tool) for tool in chosen.values()] for _ in range(TURNS)]
         for name, figures in zip(chosen, zip(*turns)):
             lost, cpu, unwinding = zip(*figures)
-            print(f"{language} under {name}: loses {spread(lost, '%')}" + f"; CPU {spread(cpu, ' ms')}" * (name != "nothing") +
+            print(f"{language} under {name}: loses {spread(lost, '%')}" +
+                  f"; CPU {spread(cpu, ' ms')}" * (name != "nothing") +
                   f", and {spread(unwinding, ' ms')} to unwind" * any(unwinding))
     print("  targets: under 1% more than with nothing, and less CPU in the agent than in either peer")
 

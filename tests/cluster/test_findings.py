@@ -42,6 +42,6 @@ def test_ranks_that_are_bound_to_one_cpu_share_it(cluster, alice):
     if int(alice.run("nproc").stdout) < 2:
         pytest.skip("one CPU is no binding")
     with cluster.start("srun", "-n3", "-N1", "taskset", "-c", "0", "sh", "-c", "while :; do i=$((i+1)); done") as job:
-        found = wait_until(lambda: (alice.ranktop_json("why", job.id, status=None)["findings"] or [None])[0], "a finding")
+        found = wait_until(lambda: alice.ranktop_json("why", job.id, status=None)["findings"], "a finding")[0]
         assert (found["kind"], found["ranks"]) == ("shared-cores", "0-2")
         assert "are bound to 1 CPU on n01" in found["message"]

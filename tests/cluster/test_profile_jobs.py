@@ -15,7 +15,8 @@ def test_shares_of_functions_and_of_waiting(cluster, alice, mode, kinds):
         before = [read_times(job.folder, [rank]) for rank in (0, 1)]
         profile = alice.ranktop_json("profile", job.id, "--for", "5")
         truths = [shares_since(before[rank], job.folder, [rank]) for rank in (0, 1)]
-    assert_shares(profile, function_shares(profile), {name: (truths[0][name] + truths[1][name]) / 2 for name in truths[0]})
+    means = {name: (truths[0][name] + truths[1][name]) / 2 for name in truths[0]}
+    assert_shares(profile, function_shares(profile), means)
     for rank, truth in zip(profile["ranks"], truths):
         assert_shares(profile, rank["shares"], {"communication": truth["MPI_Barrier"], "idle": truth["rest"]})
     assert kinds_of(profile) == kinds
