@@ -20,7 +20,7 @@ static const double STOPPING_PERIOD = 0.1; /* where each sample stops the thread
 static const double LONGEST_PERIOD = 0.5;
 static const double SURVEY_PAUSE = 0.5;
 /* Parts of a CPU that sampling may take. */
-static const double COST_PER_THREAD = 0.02;
+static const double COST_PER_THREAD = 0.01;
 static const double LEAST_COST = 0.05;
 static const double MOST_COST = 0.25;
 
