@@ -60,8 +60,8 @@ def test_demo(old, scenario, suspects):
 
 @pytest.mark.parametrize("locale, is_ascii", [("C.UTF-8", False), ("de_DE.UTF-8", True)])
 def test_dashboard_with_no_terminfo_and_a_locale_that_may_be_missing(old, locale, is_ascii):
-    with old.terminal(f"LANG={locale} ranktop demo", columns=80, rows=24) as terminal:
-        assert terminal.wait_for("HUNG", VERDICT, "heat.c:").isascii() == is_ascii
+    with old.terminal(f"LANG={locale} ranktop demo", columns=140, rows=24) as terminal:
+        assert terminal.wait_for("HUNG", VERDICT, "heat.c:", "HISTORY").isascii() == is_ascii
         terminal.keys("q")
         assert terminal.wait_exit() == 0
 
