@@ -33,10 +33,17 @@ struct HangKill {
     guint survivors;
 };
 
+/* A cycle or a tie of all the ranks has no single culprit, and killing them would end the job. */
+static gboolean blames_all_alike(const Step *step, const Verdict *verdict)
+{
+    return rankset_count(verdict->suspects) == step->size && step->size > 1 &&
+           (g_str_equal(verdict->cause, "deadlock") || g_str_equal(verdict->cause, "mismatched-collectives"));
+}
+
 static GArray *suspects_of(const Step *step, const Verdict *verdict)
 {
     GArray *targets = targets_new();
-    if (verdict)
+    if (verdict && !blames_all_alike(step, verdict))
         targets_add_step(targets, step, verdict->suspects);
     return targets;
 }

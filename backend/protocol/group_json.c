@@ -2,38 +2,6 @@
 
 static const double LARGEST_NUMBER = 9e18;
 
-static void encode_collective(JsonWriter *json, const Collective *collective)
-{
-    json_array_begin(json, NULL);
-    json_integer(json, NULL, collective->number);
-    json_string(json, NULL, collective->operation);
-    json_string(json, NULL, collective->type);
-    json_string(json, NULL, collective->shape);
-    json_integer(json, NULL, collective->elements);
-    json_boolean(json, NULL, collective->finished);
-    json_array_end(json);
-}
-
-void encode_group_state(JsonWriter *json, const char *key, const GroupState *state)
-{
-    if (!state)
-        return;
-    json_array_begin(json, key);
-    json_integer(json, NULL, state->rank);
-    for (guint i = 0; i < state->groups->len; i++) {
-        const ProcessGroup *group = group_state_at(state, i);
-        json_array_begin(json, NULL);
-        json_string(json, NULL, group->communicator.name);
-        encode_members(json, group->communicator.members);
-        json_boolean(json, NULL, group->on_device);
-        json_integer(json, NULL, group->count);
-        for (guint j = 0; j < group->recent->len; j++)
-            encode_collective(json, &g_array_index(group->recent, Collective, j));
-        json_array_end(json);
-    }
-    json_array_end(json);
-}
-
 static void decode_collective(Decoder *decoder, const cJSON *field, ProcessGroup *group)
 {
     Collective collective = {.number = (gint64)decode_number(decoder, json_next(&field), LARGEST_NUMBER)};

@@ -6,64 +6,6 @@ enum {
 
 static const double LARGEST_NUMBER = 9e18;
 
-/* Blocks of one length at even distances are one run, so that every other rank of a million is four numbers.
- */
-void encode_members(JsonWriter *json, const RankSet *members)
-{
-    guint count = 0;
-    const RankRange *ranges = members ? rankset_ranges(members, &count) : NULL;
-    GString *text = g_string_new(NULL);
-    for (guint i = 0, end = 1; i < count; i = end++) {
-        const guint span = ranges[i].last - ranges[i].first;
-        const guint stride = end < count ? ranges[end].first - ranges[i].first : span + 1;
-        while (end < count && ranges[end].last - ranges[end].first == span &&
-               ranges[end].first - ranges[end - 1].first == stride)
-            end++;
-        g_string_append_printf(text, "%s%u %u %u %u", i ? " " : "", ranges[i].first, span + 1, stride,
-                               end - i);
-    }
-    json_string_take(json, NULL, g_string_free(text, members == NULL));
-}
-
-void encode_mpi_state(JsonWriter *json, const char *key, const MpiState *state)
-{
-    if (!state)
-        return;
-    json_object_begin(json, key);
-    json_string(json, "call", state->call);
-    json_integer(json, "communicator", state->communicator);
-    json_integer(json, "root", state->root);
-    json_integer(json, "bytes", state->bytes);
-    json_boolean(json, "any", state->any);
-    json_boolean(json, "partial", state->partial);
-    json_boolean(json, "queue_read", state->queue_read);
-    json_string(json, "obstacle", state->obstacle);
-    json_array_begin(json, "communicators");
-    for (gint32 i = 0; i < (gint32)state->communicators->len; i++) {
-        const Communicator *communicator = mpi_state_communicator(state, i);
-        json_array_begin(json, NULL);
-        json_string(json, NULL, communicator->name);
-        json_integer(json, NULL, communicator->context);
-        encode_members(json, communicator->members);
-        encode_members(json, communicator->remote);
-        json_array_end(json);
-    }
-    json_array_end(json);
-    json_array_begin(json, "messages");
-    for (guint i = 0; i < state->messages->len; i++) {
-        const Envelope *message = &g_array_index(state->messages, Envelope, i);
-        const gint64 fields[] = {message->kind,         message->awaited != FALSE,
-                                 message->communicator, message->peer,
-                                 message->tag,          message->bytes};
-        json_array_begin(json, NULL);
-        for (guint j = 0; j < G_N_ELEMENTS(fields); j++)
-            json_integer(json, NULL, fields[j]);
-        json_array_end(json);
-    }
-    json_array_end(json);
-    json_object_end(json);
-}
-
 /* From `least`, which is VALUE_ANY or VALUE_UNKNOWN, to `most`. */
 static gint64 decode_value(Decoder *decoder, const cJSON *item, gint64 least, double most)
 {

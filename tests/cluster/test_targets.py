@@ -35,6 +35,8 @@ def test_a_prompt_kills_no_suspect_that_it_did_not_show(cluster, alice, face):
             send(cluster, ranks[1], "CONT")
             send(cluster, ranks[3], "STOP")
             assert alice.ranktop_json("why", job.id, "--window", "2", status=10)["suspects"] == "3"
+            if face == "dashboard":
+                terminal.wait_for("rank 3 on n02 is stopped")
             terminal.type("y\r" if face == "command" else "y")
             terminal.wait_for("the suspects have changed")
         assert [cluster.state_of(rank) for rank in ranks] == ["S", "S", "S", "T"]

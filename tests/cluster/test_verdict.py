@@ -40,7 +40,7 @@ def test_summary(answers):
     summary = answers[case_named("self_deadlock-openmpi")][-1]["summary"]
     assert summary.startswith("rank 1 on n0")
     assert summary.endswith(f" is stuck in lock_twice, hung.c:{line_of('corpus/hung.c', 'the second lock')}, waiting for"
-                            " a mutex that it holds itself; the other 3 wait in MPI_Allreduce")
+                            " a mutex that it holds itself; the other 3 wait in MPI_Allreduce for it")
 
 
 @pytest.mark.slow

@@ -121,7 +121,9 @@ static void ask(Panel *panel)
     panel->urgent = FALSE;
     if (killing->whole_job)
         panel_reset(panel, STYLE_ALARM, PROMPT_HINT, "%s. End the whole job %s?",
-                    rankset_count(killing->suspects) ? "The suspects are gone" : "No single rank is to blame",
+                    rankset_count(killing->suspects) && rankset_count(killing->suspects) < killing->step->size
+                        ? "The suspects are gone"
+                        : "No single rank is to blame",
                     killing->job->info.id);
     else
         panel_reset(panel, STYLE_ALARM, PROMPT_HINT, "Kill %s of job %s?", suspects, killing->job->info.id);
