@@ -1,4 +1,5 @@
 /* ranktop-agent: a node's side of ranktop. It speaks the protocol on its standard input and output. */
+#include "backend/agent/search_paths.h"
 #include "backend/agent/server.h"
 #include "backend/protocol/protocol.h"
 #include "backend/system/thread_limit.h"
@@ -28,6 +29,7 @@ static void ignore_job_signals(void)
 
 int main(int argc, char **argv)
 {
+    search_paths_keep_local();
     prctl(PR_SET_NAME, "ranktop-agent");
     text_prepare_for_threads();
     thread_limit_explain(NULL);

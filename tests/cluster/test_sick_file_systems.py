@@ -50,7 +50,8 @@ def test_a_step_never_touches_a_shared_file_system(cluster, alice, prefix, job):
         stacks = alice.ranktop_json("stack", job.id, "--transport", "srun", "--agent", FILE,
                                     env={"PATH": f"{alice.path}:{Mount.FOLDER}", "LD_LIBRARY_PATH": Mount.FOLDER})
         assert sum(each["count"] for each in stacks["classes"]) == 3
-        wait_until(lambda: not starts_on(cluster, SICK) and not agent_steps(alice))
+        wait_until(lambda: not starts_on(cluster, SICK) and not agent_steps(alice),
+                   lambda: f"{starts_on(cluster, SICK)} and {agent_steps(alice)} steps to end:\n{mount.server.stdout}")
         assert "held" not in mount.server.stdout
 
 

@@ -193,7 +193,7 @@ def launch(cluster, case, env=None):
     own = {"openmpi": "mpirun", "mpich": "hydra", None: "hydra"}
     launcher = own[case.mpi] if case.launcher == "own" else case.launcher or LAUNCHER_OF[case.mpi]
     wrapper = case.wrapper
-    if case.mpi and case.source.endswith(".py"):
+    if case.mpi and case.source.endswith(".py") and not wrapper:
         wrapper = ("env", f"LD_PRELOAD={compile_program(SOURCE / 'demo/cheap_wait.c', flags=('-O2', '-shared', '-fPIC'))}")
     return cluster.launch(launcher, build(case), [case.scenario], nodes=case.nodes, per_node=case.per_node,
                           options=case.options, wrapper=wrapper, env={**dict(case.env), **(env or {})})

@@ -163,6 +163,8 @@ def test_why_map_log_events_and_help(ranks):
     ranks.keys("e")
     ranks.wait_for(re.compile(r"verdict .*rank 5 .*hung"))
     ranks.keys("4", "?")
+    ranks.wait_for("show this rank in full")
+    ranks.keys("PageDown")
     ranks.wait_for("kill the hung ranks")
     ranks.keys("G")
     ranks.wait_for("file and line, or its module")
