@@ -114,7 +114,8 @@ void group_counts_describe(GString *text, const GroupCounts *counts)
     if (counts->counts->len == 1)
         return;
     const gboolean one = counts->counts->len == 2 && rankset_count(lowest[1].ranks) == 1;
-    g_string_append_printf(text, ", and the other%s %" G_GINT64_FORMAT, one ? "" : "s", lowest[1].count);
+    g_string_append_printf(text, ", and the other%s %" G_GINT64_FORMAT, one ? " has begun" : "s",
+                           lowest[1].count);
     if (counts->counts->len > 2)
         g_string_append_printf(text, " to %" G_GINT64_FORMAT, group_counts_highest(counts)->count);
 }

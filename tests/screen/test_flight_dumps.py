@@ -40,7 +40,7 @@ PAIR = {"1": {"ranks": "[1, 2]"}}
     ({0: WAITING, 1: dump(entry(137), entry(138, input_dtypes=["Half"])), 2: WAITING}, "mismatched-sizes", "1",
      "rank 1 began all_reduce of Half[4]"),
     ({0: WAITING, 1: dump(entry(137), entry(138, "nccl:send 1->2", is_p2p=True))}, "absent-from-collective", "1",
-     "and the other 138"),
+     "and the other has begun 138"),
     ({0: WAITING, 1: dump(entry(137), entry(1, group="1", state="started"), config=PAIR),
       2: dump(entry(137, record_id=0), config=PAIR)}, "absent-from-collective", "2", "0 collectives on group 1"),
     ({0: WAITING, 2: WAITING}, "missing-rank", "1", "rank 1 left no dump"),

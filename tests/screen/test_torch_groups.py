@@ -57,7 +57,7 @@ def check(answer, cause, suspects, *words):
 ONE_BEHIND = {"0,2": 138, "1": 137}
 BOTH = [
     ("skipped", "stuck-rank", "1", [BEHIND, f"torch_groups.py:{line_of(SCRIPT, 'gone on')}"], ONE_BEHIND),
-    ("subgroup", "stuck-rank", "1", ["rank 1 has begun 0 collectives on group 1, and the other 1", SAMPLE],
+    ("subgroup", "stuck-rank", "1", ["rank 1 has begun 0 collectives on group 1, and the other has begun 1", SAMPLE],
      {"0": 138, "1-2": 137}),
     ("crossed", "absent-from-collective", "1-2", ["on group 1", "on the default group"], ONE_BEHIND),
     ("pipeline", "stuck-rank", "1", [SAMPLE], {"0": 138, "1-2": 137}),

@@ -4,6 +4,7 @@
 #include "backend/judge/findings/job_usage.h"
 #include "backend/model/model.h"
 #include "rmgr/schedulers/fields.h"
+#include "tests/unit/scratch.h"
 #include "tests/unit/sketch.h"
 
 #include <glib/gstdio.h>
@@ -263,9 +264,9 @@ static void test_sizes(void)
     g_assert_cmpuint(field_kilobytes("nan"), ==, 0);
 }
 
-static void put(const char *name, const char *text)
+static void put(const char *root, const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+    g_autofree char *path = g_build_filename(root, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_mkdir_with_parents(folder, 0700);
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
@@ -273,20 +274,23 @@ static void put(const char *name, const char *text)
 
 static void test_control_groups(void)
 {
-    put("slurm/job_7/memory.max", "524288000\n");
-    put("slurm/job_7/memory.stat", "inactive_anon 9\nanon 104857600\nfile 400000000\nshmem 1048576\n");
-    put("slurm/job_7/cpu.stat", "usage_usec 5\nnr_periods 40\nnr_throttled 30\n");
-    put("slurm/job_7/step_0/memory.max", "max\n");
-    ControlGroup group = control_group_read(g_get_user_cache_dir(), "0::/slurm/job_7/step_0\n");
+    char *folder = scratch_new();
+    put(folder, "slurm/job_7/memory.max", "524288000\n");
+    put(folder, "slurm/job_7/memory.stat",
+        "inactive_anon 9\nanon 104857600\nfile 400000000\nshmem 1048576\n");
+    put(folder, "slurm/job_7/cpu.stat", "usage_usec 5\nnr_periods 40\nnr_throttled 30\n");
+    put(folder, "slurm/job_7/step_0/memory.max", "max\n");
+    ControlGroup group = control_group_read(folder, "0::/slurm/job_7/step_0\n");
     g_assert_true(group.memory_kb == 101 * MEGA && group.memory_limit_kb == 500 * MEGA && group.of_a_job);
     g_assert_true(group.periods == 40 && group.throttled_periods == 30);
 
-    put("memory/memory.limit_in_bytes", "9223372036854771712\n");
-    put("memory/user/memory.limit_in_bytes", "2097152\n");
-    put("memory/user/memory.stat", "rss 5\ntotal_rss 1048576\ntotal_shmem 0\n");
-    group = control_group_read(g_get_user_cache_dir(), "4:memory:/user\n1:cpu,cpuacct:/\n0::/\n");
+    put(folder, "memory/memory.limit_in_bytes", "9223372036854771712\n");
+    put(folder, "memory/user/memory.limit_in_bytes", "2097152\n");
+    put(folder, "memory/user/memory.stat", "rss 5\ntotal_rss 1048576\ntotal_shmem 0\n");
+    group = control_group_read(folder, "4:memory:/user\n1:cpu,cpuacct:/\n0::/\n");
     g_assert_true(group.memory_kb == MEGA && group.memory_limit_kb == 2 * MEGA && !group.of_a_job);
-    g_assert_true(control_group_read(g_get_user_cache_dir(), "4:memory:/\n").memory_limit_kb == 0);
+    g_assert_true(control_group_read(folder, "4:memory:/\n").memory_limit_kb == 0);
+    scratch_free(folder);
 }
 
 /* Ranks 0 and 1 are pids 10 and 11. The GPUs have been as they are for `seconds`. */
@@ -333,7 +337,7 @@ static void test_idle_gpus(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_random_set_seed(15);
     g_test_add_func("/findings/time-kinds", test_time_kinds);
     g_test_add_func("/findings/imbalance", test_imbalance);

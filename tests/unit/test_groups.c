@@ -87,7 +87,7 @@ static void test_blame_crosses_groups(void)
     count(world, 3, "1", "2-3", 5);
     assert_verdict(watch(world, 4), "hung stuck-rank 3");
     g_assert_true(g_str_has_prefix(world->verdict->summary,
-                                   "rank 3 has begun 5 collectives on group 1, and the other 6"));
+                                   "rank 3 has begun 5 collectives on group 1, and the other has begun 6"));
     g_assert_true(
         has_evidence(world, "ranks 2-3 have begun 137 collectives on the default group, and the others 138"));
 }
