@@ -1,7 +1,7 @@
 #include "backend/agent/mpi_watch.h"
 
 enum {
-    STILL_MICROSECONDS = G_USEC_PER_SEC, /* for which a rank must wait before it is read unasked */
+    STILL_MICROSECONDS = G_USEC_PER_SEC / 2, /* for which a rank must wait before it is read unasked */
     FRESH_MICROSECONDS = 3 * G_USEC_PER_SEC / 2,
     ROUND_MICROSECONDS = G_USEC_PER_SEC, /* after so much reading, the rest wait for the next report */
     REST_FACTOR = 10,                    /* reading again takes at most one part in so many of the time */

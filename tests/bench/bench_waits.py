@@ -2,6 +2,7 @@
 
 import statistics
 import subprocess
+import sys
 import time
 
 from harness import Cluster, LocalHost, corpus, corpus_mistakes
@@ -23,8 +24,7 @@ def timed_why(host, job, cause, *flags, **options):
 
 
 def one_node(cluster):
-    for case in corpus.each_mpi(corpus_mistakes.mistake("c", "skipped_halo", (1, 32), 5, "missing-send", "5",
-                                                        options=("--overcommit",))):
+    for case in corpus.each_mpi(corpus_mistakes.mistake("c", "skipped_halo", (1, 32), 5, "missing-send", "5", launcher="own")):
         with corpus.launch(cluster, case) as job:
             without, with_graph = zip(*((timed_why(cluster.alice, job.id, None, "--no-replica"),
                                          timed_why(cluster.alice, job.id, case.cause)) for _ in range(RUNS)))
@@ -57,8 +57,8 @@ def simulated(host):
 
 
 if __name__ == "__main__":
-    with LocalHost() as local:
-        simulated(local)
-    with Cluster() as running:
-        one_node(running)
-        live(running)
+    parts = sys.argv[1:] or ["simulated", "one_node", "live"]
+    with LocalHost() as local, Cluster() as running:
+        for part, place in [(simulated, local), (one_node, running), (live, running)]:
+            if part.__name__ in parts:
+                part(place)
