@@ -1,5 +1,6 @@
 /* An interpreter whose memory holds anything. The first byte picks the release, and the rest is the memory.
  */
+#include "backend/inspect/python/codes.h"
 #include "backend/inspect/python/interpreter.h"
 #include "backend/inspect/python/locals.h"
 #include "backend/inspect/python/objects.h"
@@ -34,13 +35,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     *python = (Python){.target = &memory.target,
                        .runtime = 4096,
                        .layout = *layout,
-                       .gil_holders = g_array_new(FALSE, FALSE, sizeof(guint64))};
+                       .gil_holders = g_array_new(FALSE, FALSE, sizeof(guint64)),
+                       .sampled_codes = codes_new()};
     guint64 table[LAYOUT_TABLE_WORDS];
     read_memory(&memory.target, python->runtime, table, sizeof table);
     if (layout->has_table && !layout_apply_table(&python->layout, table))
         return 0;
     python_begin_look(python);
     g_autoptr(PythonThread) thread = python_read_thread(python, 1, TRUE, 0);
+    for (guint i = 0; i < 2; i++)
+        python_thread_unref(python_sample_thread(python, 1, TRUE, 0));
     g_autoptr(GArray) variables = variables_new();
     python_collect_locals(&(Collector){.memory = &memory.target, .variables = variables}, thread, 0);
     g_auto(Heap) heap;

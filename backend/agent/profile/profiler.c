@@ -105,6 +105,10 @@ static void pace(ProfileRun *run, guint threads, double now)
     else if (excess > 1 || excess < 0.5)
         *period *= CLAMP(1.25 * excess, 0.5, 2);
     *period = CLAMP(*period, shortest, LONGEST_PERIOD);
+    /* Waking is most of the cost, and threads that only compute need no more than their timers. */
+    const gboolean lazy = run->surveyed_at > 0 && !run->refusal && !run->sampling.needs_ticks;
+    run->sampling.tick = *period * (lazy ? LAZY_TICK_PERIODS : 1);
+    run->sampling.needs_ticks = FALSE;
     run->cpu_before = cpu;
     run->surveyed_at = now;
 }
@@ -141,7 +145,7 @@ static void sample(ProfileRun *run)
     const double end = sampling_now() + run->seconds;
     double told_at = sampling_now();
     for (double tick = told_at; lives && tick < end;) {
-        tick = fmin(fmax(tick + run->sampling.period * g_random_double_range(0.5, 1.5), sampling_now()), end);
+        tick = fmin(fmax(tick + run->sampling.tick * g_random_double_range(0.5, 1.5), sampling_now()), end);
         lives = await_tick(run, tick);
         rank_samplers_tick(run->ranks);
         const double now = sampling_now();
@@ -161,7 +165,7 @@ static void work(gpointer data)
     Capturer *capturer = run->refusal ? capturer_new() : NULL;
     Sampling *sampling = &run->sampling;
     *sampling = (Sampling){place_table_new(), capturer ? NULL : unwinder_new(), SHORTEST_PERIOD,
-                           epoll_create1(EPOLL_CLOEXEC)};
+                           epoll_create1(EPOLL_CLOEXEC), .tick = SHORTEST_PERIOD};
     run->ranks = g_ptr_array_new_with_free_func((GDestroyNotify)rank_sampler_free);
     if (epoll_ctl(sampling->wakeups, EPOLL_CTL_ADD, run->stop, &(struct epoll_event){EPOLLIN}) == 0) {
         for (guint i = 0; i < run->members->len; i++)

@@ -11,6 +11,7 @@ enum {
     STACK_BYTES = 30 * 1024, /* deeper frames change slowly, and are read in place */
     SAMPLE_BYTES = 31 * 1024,
     SMALL_RING = 64 * 1024,
+    ROOMY_RING = 4 * SMALL_RING,
     ROOMY_TIMERS = 8, /* the first get larger rings; all count against the user's locked memory */
     QUIET_PERIODS = 3,
 };
@@ -61,8 +62,8 @@ static void open_timer(ThreadSampler *thread)
     if (thread->timer_fd < 0)
         return;
     const guint timers = sampling->timers++;
-    gsize size =
-        (gsize)SMALL_RING << (timers < ROOMY_TIMERS ? 2 : timers < (guint)sysconf(_SC_NPROCESSORS_ONLN));
+    gsize size = timers < ROOMY_TIMERS ? ROOMY_RING
+                                       : (gsize)SMALL_RING << (timers < (guint)sysconf(_SC_NPROCESSORS_ONLN));
     for (; !thread->ring && size >= SMALL_RING; size /= 2)
         thread->ring = perf_ring_map(thread->timer_fd, size);
     if (!thread->ring)
@@ -138,7 +139,7 @@ static Place place_of_runner(ThreadSampler *thread, guint64 position, gboolean l
         return PLACE_NONE;
     sample.copy_address = sample.registers.values[REGISTER_SP];
     sample.python_frames =
-        python_read_thread(live->python, thread->tid, thread->tid == live->pid, sample.copy_address);
+        python_sample_thread(live->python, thread->tid, thread->tid == live->pid, sample.copy_address);
     TimeKind kind = TIME_COMPUTE;
     g_autoptr(Stack) stack = unwind(thread, &sample, &kind);
     return stack ? place_table_find(thread->sampling->places, stack, kind) : PLACE_NONE;
@@ -146,6 +147,7 @@ static Place place_of_runner(ThreadSampler *thread, guint64 position, gboolean l
 
 static void add_gap(ThreadSampler *thread, double seconds, Place next)
 {
+    thread->sampling->needs_ticks = TRUE;
     const Place place =
         kernel_time_place(&thread->kernel, thread->sampling->places, seconds, next, sampling_now());
     thread_times_add(&thread->times, place, (Weights){.running = seconds});
@@ -258,11 +260,12 @@ void thread_sampler_tick(ThreadSampler *thread)
 {
     const gint64 turns = thread->times.last.turns;
     const double passed = thread_sampler_count(thread);
-    const double seconds = MIN(passed, QUIET_PERIODS * thread->sampling->period);
+    const double seconds = MIN(passed, QUIET_PERIODS * thread->sampling->tick);
     if (thread->gone)
         return;
     const gboolean undisturbed = thread->asleep && turns && turns == thread->times.last.turns;
     thread->asleep = undisturbed || find_asleep(thread);
+    thread->sampling->needs_ticks |= thread->asleep || !thread->ring || thread->ring->data_size < ROOMY_RING;
     if (thread->asleep) {
         kernel_time_note(&thread->kernel, thread->asleep_at, FALSE, thread->times.ended);
         thread_times_add(&thread->times, thread->asleep_at, (Weights){.asleep = seconds});

@@ -6,6 +6,10 @@
 #include "backend/agent/profile/kernel_time.h"
 #include "backend/agent/profile/thread_times.h"
 
+enum {
+    LAZY_TICK_PERIODS = 4, /* of samples, which a roomy ring holds with time to spare */
+};
+
 /* What all the threads of a node's profile share. */
 typedef struct {
     PlaceTable *places;
@@ -13,6 +17,8 @@ typedef struct {
     double period;      /* seconds between samples */
     int wakeups;        /* an epoll descriptor; each event's pointer is the ThreadSampler that has a sample */
     guint timers;       /* that are open */
+    double tick;        /* seconds between ticks; at least the period */
+    gboolean needs_ticks; /* set when a tick sees what no timer could: a sleep, or time in the kernel */
 } Sampling;
 
 typedef struct {
@@ -41,7 +47,7 @@ void thread_sampler_free(ThreadSampler *thread);
 /* Reads the kernel's totals, and returns the seconds since the time before. */
 double thread_sampler_count(ThreadSampler *thread);
 
-/* Call it about once a period. */
+/* Call it about once in `tick` seconds. */
 void thread_sampler_tick(ThreadSampler *thread);
 
 /* Takes in what its timer has sampled. */

@@ -1,4 +1,5 @@
 /* Reads one thread's chain of Python frames, and checks each link of it. */
+#include "backend/inspect/python/codes.h"
 #include "backend/inspect/python/exception.h"
 #include "backend/inspect/python/interpreter.h"
 #include "backend/inspect/python/lines.h"
@@ -23,6 +24,8 @@ typedef struct {
     Heap *heap;
     const Layout *layout;
     GArray *frames; /* PythonFrame, innermost first */
+    GHashTable *codes;
+    gboolean only_places;
     guint anchored; /* how many of them know their native frame */
     guint64 cframe;
     gboolean cut;
@@ -31,8 +34,8 @@ typedef struct {
 static void frame_clear(gpointer data)
 {
     PythonFrame *frame = data;
-    g_free(frame->function);
-    g_free(frame->file);
+    g_ref_string_release(frame->function);
+    g_ref_string_release(frame->file);
     g_free(frame->slots);
 }
 
@@ -78,25 +81,23 @@ static gboolean add_frame(Walk *walk, guint64 address)
     Heap *heap = walk->heap;
     const Offsets *at = &walk->layout->at;
     const guint64 code = heap_untag(heap_word(heap, address + at->frame_code));
-    if (!heap_is_a(heap, code, "code"))
+    const PythonCode *known = codes_find(walk->codes, heap, code);
+    const gint64 offset = known ? instruction_offset(walk, address, code) : 0;
+    if (!known || offset < -CODE_UNIT)
         return FALSE;
-    const gint32 first_line = heap_int(heap, code + at->code_first_line);
-    g_autoptr(GBytes) table = heap_bytes(heap, heap_word(heap, code + at->code_lines));
-    const gint64 offset = instruction_offset(walk, address, code);
-    if (!table || offset < -CODE_UNIT)
-        return FALSE;
-    const gint64 line = lines_find(walk->layout->lines, table, first_line, offset);
-    if (first_line == 0 && line <= 0)
+    const gint64 line = lines_find(walk->layout->lines, known->lines, known->first_line, offset);
+    if (known->first_line == 0 && line <= 0)
         return TRUE; /* a shim that the interpreter puts under __init__, and hides */
 
-    PythonFrame frame = {.function = heap_string(heap, heap_word(heap, code + at->code_name)),
-                         .file = heap_string(heap, heap_word(heap, code + at->code_file)),
+    PythonFrame frame = {.function = g_ref_string_acquire(known->function),
+                         .file = g_ref_string_acquire(known->file),
                          .line = (guint)line,
                          .code = code,
                          .offset = (guint)MAX(offset, 0)};
-    read_variables(walk, address, code, &frame);
+    if (!walk->only_places)
+        read_variables(walk, address, code, &frame);
     g_array_append_val(walk->frames, frame);
-    return frame.function && frame.file && line >= 0;
+    return line >= 0;
 }
 
 /* The frames since the last anchor are run by the native frame that holds `anchor`. */
@@ -197,16 +198,17 @@ static guint64 find_pthread(const GArray *states, pid_t tid, gboolean is_main, g
 }
 
 /* A thread has a state in each interpreter that it has entered, and the newest interpreter comes first. */
-static void read_states(PythonThread *thread, Heap *heap, const GArray *states)
+static void read_states(PythonThread *thread, Heap *heap, const GArray *states, gboolean only_places)
 {
-    Walk walk = {heap, heap->layout, thread->frames};
+    g_autoptr(GHashTable) codes = only_places ? g_hash_table_ref(thread->python->sampled_codes) : codes_new();
+    Walk walk = {heap, heap->layout, thread->frames, codes, only_places};
     for (guint i = 0; i < states->len; i++) {
         const ThreadState *state = &g_array_index(states, ThreadState, i);
         if (state->pthread != thread->pthread)
             continue;
         heap->failed = FALSE;
         thread->torn |= !walk_chain(&walk, state->address);
-        if (!thread->exception)
+        if (!thread->exception && !only_places)
             thread->exception = exception_describe(heap, state->address);
     }
     thread->cut = walk.cut;
@@ -223,7 +225,8 @@ static void reverse(GArray *frames)
     }
 }
 
-PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp)
+static PythonThread *read_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp,
+                                 gboolean only_places)
 {
     if (!python)
         return NULL;
@@ -239,9 +242,19 @@ PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, gu
     g_autoptr(GArray) states = list_states(python, &heap);
     thread->pthread = find_pthread(states, tid, is_main, sp, &thread->certain);
     if (thread->pthread)
-        read_states(thread, &heap, states);
+        read_states(thread, &heap, states, only_places);
     reverse(thread->frames);
     return thread;
+}
+
+PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp)
+{
+    return read_thread(python, tid, is_main, sp, FALSE);
+}
+
+PythonThread *python_sample_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp)
+{
+    return read_thread(python, tid, is_main, sp, TRUE);
 }
 
 gboolean python_argument(const PythonThread *thread, const char *file, const char *function, guint position,

@@ -1,6 +1,8 @@
 /* Finds the interpreter among a target's files, and tells its release. */
 #include "backend/inspect/python/interpreter.h"
 
+#include "backend/inspect/python/codes.h"
+
 enum {
     LEVEL_CANDIDATE = 0xc, /* of a release; layouts still change before it */
 };
@@ -56,6 +58,7 @@ static Python *python_in(const Module *module)
     python->target = module->target;
     python->runtime = address_of(module, "_PyRuntime");
     python->gil_holders = g_array_new(FALSE, FALSE, sizeof(guint64));
+    python->sampled_codes = codes_new();
     const guint32 version = read_version(module);
     if (!choose_layout(python, version))
         python->refusal = describe_refusal(version);
@@ -86,6 +89,7 @@ static void python_clear(gpointer data)
 {
     Python *python = data;
     g_array_unref(python->gil_holders);
+    g_hash_table_unref(python->sampled_codes);
     g_free(python->refusal);
 }
 

@@ -14,12 +14,13 @@ struct Python {
     Target *target;
     guint64 runtime; /* the address of _PyRuntime */
     Layout layout;
-    char *refusal;       /* why it cannot be read, or NULL */
-    GArray *gil_holders; /* guint64: pthread_t values; an interpreter may have a GIL of its own */
+    char *refusal;             /* why it cannot be read, or NULL */
+    GArray *gil_holders;       /* guint64: pthread_t values; an interpreter may have a GIL of its own */
+    GHashTable *sampled_codes; /* see codes.h */
 };
 
 typedef struct {
-    char *function;
+    char *function; /* these two are GRefStrings */
     char *file;
     guint line;
     guint64 anchor; /* an address inside the native frame that runs it; 0 where CPython keeps none */

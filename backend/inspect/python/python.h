@@ -19,6 +19,10 @@ void python_begin_look(Python *python);
 /* Call it while the thread, whose stack pointer is `sp`, cannot run. Gives NULL for a NULL `python`. */
 PythonThread *python_read_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp);
 
+/* The same without variables or exception, and so fit only for weaving. It is cheap when done often, but only
+ * one of the caller's threads may do it at a time. */
+PythonThread *python_sample_thread(Python *python, pid_t tid, gboolean is_main, guint64 sp);
+
 /* Both accept NULL. */
 PythonThread *python_thread_ref(PythonThread *thread);
 void python_thread_unref(PythonThread *thread);

@@ -26,8 +26,10 @@ typedef struct Stepper Stepper;
 Stepper *stepper_new(void);
 void stepper_free(Stepper *stepper);
 
-/* With libunwind, which cannot tell the end of a stack from a failure. The cursor must have a module. */
-gboolean stepper_step(Stepper *stepper, Cursor *cursor, Registers *caller);
+/* With libunwind, which takes the end of a stack for a failure unless that has been noted. The cursor must
+ * have a module. */
+StepResult stepper_step(Stepper *stepper, Cursor *cursor, Registers *caller);
+void stepper_note_outermost(Stepper *stepper, const Cursor *cursor);
 
 /* With libdw, which also reads .debug_frame and an .eh_frame that has no index. */
 StepResult step_by_rules(const Cursor *cursor, Registers *caller);

@@ -29,6 +29,7 @@ typedef struct {
     guint base;
     guint64 sp_offset;
     Registers saved; /* the other callee-saved ones are unchanged */
+    gboolean outermost;
 } Recipe;
 
 /* What libunwind has asked about the frame since it found the rules. */
@@ -175,6 +176,13 @@ static gboolean read_caller(unw_cursor_t *frame, Step *step, Registers *caller, 
     return simple;
 }
 
+static void keep(Stepper *stepper, const Recipe *recipe)
+{
+    if (g_hash_table_size(stepper->recipes) >= RECIPE_LIMIT)
+        g_hash_table_remove_all(stepper->recipes);
+    g_hash_table_add(stepper->recipes, g_memdup2(recipe, sizeof *recipe));
+}
+
 static gboolean ask_libunwind(Stepper *stepper, Cursor *cursor, Registers *caller)
 {
     Step step = {.cursor = cursor};
@@ -190,10 +198,8 @@ static gboolean ask_libunwind(Stepper *stepper, Cursor *cursor, Registers *calle
     const gboolean simple = read_caller(&frame, &step, caller, &recipe);
     if (!registers_have(caller, REGISTER_PC) || !registers_have(caller, REGISTER_SP))
         return FALSE;
-    if (g_hash_table_size(stepper->recipes) >= RECIPE_LIMIT)
-        g_hash_table_remove_all(stepper->recipes);
     if (ordinary && simple)
-        g_hash_table_add(stepper->recipes, g_memdup2(&recipe, sizeof recipe));
+        keep(stepper, &recipe);
     return TRUE;
 }
 
@@ -214,13 +220,21 @@ static gboolean follow_recipe(const Recipe *recipe, const Cursor *cursor, Regist
     return registers_have(caller, REGISTER_PC);
 }
 
-gboolean stepper_step(Stepper *stepper, Cursor *cursor, Registers *caller)
+StepResult stepper_step(Stepper *stepper, Cursor *cursor, Registers *caller)
 {
     if (!PROCESSOR_USES_LIBUNWIND)
-        return FALSE;
+        return STEP_FAILED;
     const Recipe *recipe =
         g_hash_table_lookup(stepper->recipes, &(Recipe){cursor->module, cursor->address - cursor->bias});
-    if (recipe && registers_have(&cursor->registers, recipe->base))
-        return follow_recipe(recipe, cursor, caller);
-    return ask_libunwind(stepper, cursor, caller);
+    if (recipe && recipe->outermost)
+        return STEP_OUTERMOST;
+    const gboolean done = recipe && registers_have(&cursor->registers, recipe->base)
+                              ? follow_recipe(recipe, cursor, caller)
+                              : ask_libunwind(stepper, cursor, caller);
+    return done ? STEP_DONE : STEP_FAILED;
+}
+
+void stepper_note_outermost(Stepper *stepper, const Cursor *cursor)
+{
+    keep(stepper, &(Recipe){cursor->module, cursor->address - cursor->bias, .outermost = TRUE});
 }

@@ -231,6 +231,17 @@ static StepResult step_by_frame_pointer(Cursor *cursor, Registers *caller)
     return STEP_DONE;
 }
 
+static StepResult step_by_tables(Stepper *stepper, Cursor *cursor, Registers *caller)
+{
+    StepResult result = stepper_step(stepper, cursor, caller);
+    if (result != STEP_FAILED)
+        return result;
+    result = step_by_rules(cursor, caller);
+    if (result == STEP_OUTERMOST)
+        stepper_note_outermost(stepper, cursor);
+    return result;
+}
+
 static StepResult step(Walk *walk, Registers *caller)
 {
     Cursor *cursor = &walk->cursor;
@@ -244,13 +255,11 @@ static StepResult step(Walk *walk, Registers *caller)
                    ? STEP_DONE
                    : STEP_FAILED;
     }
-    if ((walk->is_signal && processor_leave_signal(cursor->memory, &cursor->registers, caller)) ||
-        stepper_step(walk->unwinder->stepper, cursor, caller))
+    if (walk->is_signal && processor_leave_signal(cursor->memory, &cursor->registers, caller))
         return STEP_DONE;
-    const StepResult result = step_by_rules(cursor, caller);
+    const StepResult result = step_by_tables(walk->unwinder->stepper, cursor, caller);
     if (result == STEP_FAILED && recover_frame_pointer(cursor))
-        return stepper_step(walk->unwinder->stepper, cursor, caller) ? STEP_DONE
-                                                                     : step_by_rules(cursor, caller);
+        return step_by_tables(walk->unwinder->stepper, cursor, caller);
     if (result == STEP_FAILED && walk->interrupted) {
         const LinkResult link = link_register_recover(cursor, function_start(cursor), locate_module, walk);
         walk->only_function = link == LINK_IN_CALLER;
