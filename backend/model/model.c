@@ -234,6 +234,14 @@ static gsize brief_length(const char *ranks)
     return length;
 }
 
+/* It may have run for long between the two looks. */
+static gboolean ends_after_start_up(const Event *event)
+{
+    return g_strcmp0(event->from, rank_state_name(RANK_INIT)) == 0 &&
+           (g_strcmp0(event->to, rank_state_name(RANK_ABORTED)) == 0 ||
+            g_strcmp0(event->to, rank_state_name(RANK_TERMINATED)) == 0);
+}
+
 char *event_describe(const Event *event)
 {
     const gsize brief = event->ranks ? brief_length(event->ranks) : 0;
@@ -247,9 +255,12 @@ char *event_describe(const Event *event)
                                event->ranks, event->ranks[brief] ? ",..." : "");
     if (event->node)
         g_string_append_printf(text, "node %s ", event->node);
-    if (event->from)
-        g_string_append_printf(text, "%s -> ", event->from);
-    g_string_append(text, event->to ? event->to : "");
+    if (ends_after_start_up(event))
+        g_string_append_printf(text, "%s (last seen starting up)", event->to);
+    else if (event->from)
+        g_string_append_printf(text, "%s -> %s", event->from, event->to ? event->to : "");
+    else
+        g_string_append(text, event->to ? event->to : "");
     if (event->detail && *event->detail)
         g_string_append_printf(text, ": %s", event->detail);
     return g_string_free(text, FALSE);

@@ -1,5 +1,6 @@
 /* Why jobs ended and why they wait: the schedulers' records, and what is made of a job's output. */
 #include "backend/judge/ended.h"
+#include "backend/model/model.h"
 #include "rmgr/base/signals.h"
 #include "tests/unit/replay.h"
 #include "tests/unit/samples.h"
@@ -208,6 +209,16 @@ static void test_any_mixture_is_safe(void)
     }
 }
 
+static void test_end_after_start_up(void)
+{
+    g_autofree char *ended =
+        event_describe(&(Event){.kind = EVENT_RANK, .ranks = "1", .from = "init", .to = "aborted"});
+    g_assert_cmpstr(ended, ==, "rank 1 aborted (last seen starting up)");
+    g_autofree char *began =
+        event_describe(&(Event){.kind = EVENT_RANK, .ranks = "1", .from = "init", .to = "running"});
+    g_assert_cmpstr(began, ==, "rank 1 init -> running");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -219,5 +230,6 @@ int main(int argc, char **argv)
     g_test_add_func("/ended/captured-outputs", test_captured_outputs);
     g_test_add_func("/ended/lines", test_lines);
     g_test_add_func("/ended/any-mixture-is-safe", test_any_mixture_is_safe);
+    g_test_add_func("/ended/after-start-up", test_end_after_start_up);
     return g_test_run();
 }
