@@ -70,6 +70,7 @@ struct Stillness {
     gboolean woke_unread;
     gboolean lead_cleared; /* it has run while no other thread did, and changed nothing */
     gboolean followed_loop;
+    gboolean was_in_python; /* at the look before */
     gint64 doubted_at; /* when data last changed that may be its own or another thread's */
     gint64 counted_at;
     gint64 ticked_at;
@@ -234,7 +235,9 @@ static void attribute(Evidence *evidence, gboolean changed, gboolean others_ran)
 static void weigh_polling_loop(Evidence *evidence)
 {
     const ThreadHistory *lead = evidence->lead;
-    const gboolean changed = !lead->position.python && count_changes(evidence, PART_OWN, FACT_OWN_CHANGED);
+    /* The interpreter changes its own memory in every turn, also between a look in Python and the next. */
+    const gboolean scripted = lead->position.python || evidence->past->was_in_python;
+    const gboolean changed = !scripted && count_changes(evidence, PART_OWN, FACT_OWN_CHANGED);
     const gint64 own_step = changed ? observation_number(evidence->table->process, FACT_OWN_STEP) : 0;
     const gboolean spins = lead->polling && step_is_spin(own_step, lead->cpu);
     const gboolean counts = thread_dozes(lead) && own_step > 0;
@@ -433,6 +436,7 @@ void stillness_weigh_rest(Stillness *stillness, gboolean thorough)
     stillness->moved_at = evidence->look->moved ? evidence->now : stillness->moved_at;
     follow_loop(evidence);
     stillness->looked_at = evidence->now;
+    stillness->was_in_python = evidence->lead->position.python;
     stillness->looks++;
 }
 

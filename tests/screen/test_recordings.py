@@ -65,6 +65,11 @@ def test_the_first_format_is_read(local):
     assert "lock_twice" in local.ranktop("stack", "--from", path).stdout
 
 
+def test_a_python_loop_that_is_seen_awake_once_has_not_moved(local):
+    path = copy_of(local, FIRST_FORMAT.with_name("python-poll-seen-awake.gz").read_bytes())
+    assert local.ranktop_json("why", "--from", path, status=10)["suspects"] == "0"
+
+
 def test_the_window_is_that_of_the_replay(local):
     path = copy_of(local, FIRST_FORMAT.read_bytes())
     assert local.ranktop_json("why", "--from", path, "--window", "1", status=10)["window_seconds"] == 1
