@@ -70,7 +70,7 @@ static Mistake compare_argument(const WaitGraph *graph, const WaitSet *set, cons
         return (Mistake){0};
     const gboolean one_differs =
         parts->len == 2 && MIN(rankset_count(parts->pdata[0]), rankset_count(parts->pdata[1])) == 1;
-    if (rankset_count(set->awaited) == 1 && !one_differs)
+    if (MAX(rankset_count(set->awaited), set->absent) == 1 && !one_differs)
         return (Mistake){0};
     guint largest = 0;
     gboolean tie = FALSE;
@@ -93,7 +93,7 @@ static Mistake compare_argument(const WaitGraph *graph, const WaitSet *set, cons
 /* Ranks in MPI_Finalize are taken to be right only if that blames fewer. */
 static guint cost_of(const WaitSet *set)
 {
-    return 2 * rankset_count(set->awaited) + (set->communicator == NULL);
+    return 2 * MAX(rankset_count(set->awaited), set->absent) + (set->communicator == NULL);
 }
 
 static gboolean is_deadlocked(const WaitSearch *search, const WaitSet *set)
@@ -102,6 +102,12 @@ static gboolean is_deadlocked(const WaitSearch *search, const WaitSet *set)
     EDGES_FOREACH (edge, search->graph, set->node)
         all = all && wait_graph_collective(search->graph, edge->to);
     return all;
+}
+
+/* Whether it is unknown how many ranks have left its call out. */
+static gboolean is_open(const WaitSet *set)
+{
+    return set->unsure || set->by_partner;
 }
 
 static void describe_absentees(Mistake *mistake, const WaitGraph *graph, const WaitSet *set, gboolean tie)
@@ -119,9 +125,11 @@ static void describe_absentees(Mistake *mistake, const WaitGraph *graph, const W
     else
         mistake->cause = "absent-from-collective";
     /* Which of two calls is the right one is told only by counting, and a wait hides which call it is for. */
-    mistake->guessed |= (tie ? rankset_count(mistake->suspects) > 2 : same) || set->unsure ||
-                        strstr(set->call, "Wait") || strstr(set->call, "Test");
+    mistake->guessed |= (tie ? rankset_count(mistake->suspects) > 2 : same) || is_open(set) ||
+                        is_open(other) || strstr(set->call, "Wait") || strstr(set->call, "Test");
     append_ranks_in_call(mistake->sentence, graph, absent, " is in ", " are in ");
+    if (other->by_partner)
+        g_string_append_printf(mistake->sentence, ", waiting for rank %u", rankset_first(other->awaited));
     g_string_append(mistake->sentence, ", while ");
     if (set->communicator)
         append_ranks_in_call(mistake->sentence, graph, set->waiting, " waits in ", " wait in ");

@@ -71,7 +71,7 @@ struct Stillness {
     gboolean lead_cleared; /* it has run while no other thread did, and changed nothing */
     gboolean followed_loop;
     gboolean was_in_python; /* at the look before */
-    gint64 doubted_at; /* when data last changed that may be its own or another thread's */
+    gint64 doubted_at;      /* when data last changed that may be its own or another thread's */
     gint64 counted_at;
     gint64 ticked_at;
     guint tickers;

@@ -264,20 +264,46 @@ static gint32 common_root(const WaitGraph *graph, const WaitSet *set)
 /* A rank can leave such a call, or be busy elsewhere during it, before all have entered it. */
 static gboolean lets_ranks_leave(const char *call)
 {
-    return word_listed(call,
-                       "MPI_Bcast MPI_Reduce MPI_Gather* MPI_Scatter* MPI_Scan MPI_Exscan MPI_Neighbor* "
-                       "MPI_Alltoallv MPI_Alltoallw MPI_Wait* MPI_Test*");
+    return collective_lets_ranks_leave(call) || word_listed(call, "MPI_Wait* MPI_Test*");
+}
+
+/* The one absent rank at which all the set's transfers end, if that waits too; else VALUE_UNKNOWN. */
+static gint32 common_partner(const WaitGraph *graph, const WaitSet *set)
+{
+    gint32 found = VALUE_UNKNOWN;
+    RANKSET_FOREACH (rank, set->waiting) {
+        const gint32 partner = wait_graph_state(graph, rank)->partner;
+        if (partner >= 0 && rankset_contains(set->waiting, (guint)partner))
+            continue;
+        if (partner < 0 || (found >= 0 && found != partner))
+            return VALUE_UNKNOWN;
+        found = partner;
+    }
+    const Rank *rank = found >= 0 && rankset_contains(set->awaited, (guint)found)
+                           ? step_rank(graph->step, (guint)found)
+                           : NULL;
+    return rank && look_waits_in_call(&rank->look) ? found : VALUE_UNKNOWN;
 }
 
 static void find_absentees(const WaitGraph *graph, WaitSet *set)
 {
     const gint32 root = lets_ranks_leave(set->call) ? common_root(graph, set) : VALUE_UNKNOWN;
     set->awaited = rankset_without(set->communicator->members, set->waiting);
+    set->absent = rankset_count(set->awaited);
+    gint32 only = set->absent > 1 && root != VALUE_ANY ? common_partner(graph, set) : VALUE_UNKNOWN;
+    set->by_partner = only >= 0;
+    /* A call that one rank makes alone, or that its root does not make, may be what is wrong. */
+    if (only >= 0 && only != root && rankset_count(set->waiting) > 1)
+        set->absent = 1;
     /* Between two groups, only the root has a part in its own. */
     if (set->communicator->remote && root >= 0 && rankset_contains(set->awaited, (guint)root) &&
         word_listed(set->call, "MPI_Bcast MPI_Scatter*")) {
+        only = root;
+        set->absent = 1;
+    }
+    if (only >= 0) {
         rankset_free(set->awaited);
-        rankset_add(set->awaited = rankset_new(), (guint)root);
+        rankset_add(set->awaited = rankset_new(), (guint)only);
     }
     set->unsure = lets_ranks_leave(set->call) && (rankset_count(set->awaited) > 1 || root == VALUE_ANY);
     for (guint rank = rankset_first(set->awaited); rank < graph->step->size && !set->unsure;

@@ -32,7 +32,10 @@ typedef struct {
     const char *call;                 /* NULL for the receives */
     RankSet *waiting;
     RankSet *awaited;
-    gboolean unsure; /* some of the awaited may have done their part already */
+    gboolean unsure;     /* some of the awaited may have done their part already */
+    gboolean by_partner; /* several members are elsewhere, but its pending transfers end at one */
+    guint absent; /* if more than are awaited: how many may have left the call out, unless it is the wrong one
+                   */
     guint node;
     const GroupCounts
         *counts; /* for a group, whose awaited ranks are those with the lowest count; else NULL */

@@ -1,5 +1,7 @@
 #include "backend/model/mpi_state.h"
 
+#include "rmgr/launchers/process.h"
+
 static void communicator_clear(gpointer data)
 {
     Communicator *communicator = data;
@@ -11,7 +13,7 @@ static void communicator_clear(gpointer data)
 MpiState *mpi_state_new(void)
 {
     MpiState *state = g_atomic_rc_box_new0(MpiState);
-    state->bytes = state->communicator = state->root = VALUE_UNKNOWN;
+    state->bytes = state->communicator = state->root = state->partner = VALUE_UNKNOWN;
     state->partial = TRUE;
     state->communicators = g_array_new(FALSE, TRUE, sizeof(Communicator));
     g_array_set_clear_func(state->communicators, communicator_clear);
@@ -37,6 +39,13 @@ void mpi_state_unref(MpiState *state)
 {
     if (state)
         g_atomic_rc_box_release_full(state, state_clear);
+}
+
+gboolean collective_lets_ranks_leave(const char *call)
+{
+    return word_listed(call,
+                       "MPI_Bcast MPI_Reduce MPI_Gather* MPI_Scatter* MPI_Scan MPI_Exscan MPI_Neighbor* "
+                       "MPI_Alltoallv MPI_Alltoallw");
 }
 
 const Communicator *mpi_state_communicator(const MpiState *state, gint32 index)
@@ -68,10 +77,11 @@ gboolean mpi_state_equal(const MpiState *a, const MpiState *b)
 {
     if (a == b || !a || !b)
         return a == b;
-    gboolean equal = a->communicator == b->communicator && a->root == b->root && a->bytes == b->bytes &&
-                     a->any == b->any && a->partial == b->partial && a->queue_read == b->queue_read &&
-                     a->communicators->len == b->communicators->len && a->messages->len == b->messages->len &&
-                     g_strcmp0(a->call, b->call) == 0 && g_strcmp0(a->obstacle, b->obstacle) == 0;
+    gboolean equal = a->communicator == b->communicator && a->root == b->root && a->partner == b->partner &&
+                     a->bytes == b->bytes && a->any == b->any && a->partial == b->partial &&
+                     a->queue_read == b->queue_read && a->communicators->len == b->communicators->len &&
+                     a->messages->len == b->messages->len && g_strcmp0(a->call, b->call) == 0 &&
+                     g_strcmp0(a->obstacle, b->obstacle) == 0;
     for (guint i = 0; equal && i < a->messages->len; i++)
         equal =
             same_envelope(&g_array_index(a->messages, Envelope, i), &g_array_index(b->messages, Envelope, i));

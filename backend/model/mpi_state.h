@@ -39,8 +39,9 @@ typedef struct {
     char *call;          /* "MPI_Recv"; NULL if the rank is in none */
     gint32 communicator; /* of a collective, or of a request for one that the call waits for: an index */
     gint32 root;
-    gint64 bytes;          /* what this rank gives to a collective */
-    gboolean any;          /* one of the awaited messages is enough, as in MPI_Waitany */
+    gint32 partner; /* in a call that ranks can leave early, the one rank with which a transfer is pending */
+    gint64 bytes;   /* what this rank gives to a collective */
+    gboolean any;   /* one of the awaited messages is enough, as in MPI_Waitany */
     gboolean partial;      /* the call may also wait for something that is not listed */
     gboolean queue_read;   /* every unexpected message is listed */
     GArray *communicators; /* Communicator */
@@ -53,6 +54,9 @@ MpiState *mpi_state_new(void);
 MpiState *mpi_state_ref(MpiState *state);
 void mpi_state_unref(MpiState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MpiState, mpi_state_unref)
+
+/* Whether a rank can leave this collective before all others have entered it. */
+gboolean collective_lets_ranks_leave(const char *call);
 
 /* NULL for VALUE_UNKNOWN. */
 const Communicator *mpi_state_communicator(const MpiState *state, gint32 index);

@@ -107,6 +107,8 @@ MpiState *decode_mpi_state(Decoder *decoder, const cJSON *object)
     state->communicator = (gint32)decode_value(decoder, json_member(object, "communicator"), VALUE_UNKNOWN,
                                                state->communicators->len - 1.0);
     state->root = (gint32)decode_value(decoder, json_member(object, "root"), VALUE_ANY, RANK_LIMIT - 1);
+    if (json_member(object, "partner"))
+        state->partner = (gint32)decode_value(decoder, json_member(object, "partner"), 0, RANK_LIMIT - 1);
     state->bytes = decode_value(decoder, json_member(object, "bytes"), VALUE_UNKNOWN, LARGEST_NUMBER);
     state->any = cJSON_IsTrue(json_member(object, "any"));
     state->partial = !cJSON_IsFalse(json_member(object, "partial"));

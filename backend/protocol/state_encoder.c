@@ -28,6 +28,8 @@ void encode_mpi_state(JsonWriter *json, const char *key, const MpiState *state)
     json_string(json, "call", state->call);
     json_integer(json, "communicator", state->communicator);
     json_integer(json, "root", state->root);
+    if (state->partner != VALUE_UNKNOWN)
+        json_integer(json, "partner", state->partner);
     json_integer(json, "bytes", state->bytes);
     json_boolean(json, "any", state->any);
     json_boolean(json, "partial", state->partial);

@@ -226,6 +226,7 @@ static MpiState *random_state(World *world, GRand *random, guint rank)
     MpiState *state = enter(world, rank, calls[g_rand_int_range(random, 0, G_N_ELEMENTS(calls))]);
     state->communicator = g_rand_int_range(random, VALUE_UNKNOWN, 2);
     state->root = g_rand_int_range(random, VALUE_UNKNOWN, size + 1);
+    state->partner = g_rand_int_range(random, VALUE_UNKNOWN, size + 1);
     state->any = g_rand_boolean(random);
     state->queue_read = g_rand_boolean(random);
     state->partial = g_rand_int_range(random, 0, 8) == 0;

@@ -111,6 +111,7 @@ MpiState *mpi_states_common(const MpiState *a, const MpiState *b)
         return common;
     common->communicator = communicator;
     common->root = a->root == b->root ? a->root : VALUE_UNKNOWN;
+    common->partner = a->partner == b->partner ? a->partner : VALUE_UNKNOWN;
     common->bytes = a->bytes == b->bytes ? a->bytes : VALUE_UNKNOWN;
     common->any = a->any || b->any;
     common->partial = a->partial || b->partial || !kept_all(common, a, b, TRUE) ||

@@ -132,6 +132,7 @@ static gboolean read_one(MpiLibrary *library, Comm *comm, guint64 world_group, M
 gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whole)
 {
     GArray *comms = g_array_set_size(library->comms, 0);
+    g_array_set_size(library->parts, 0);
     if (!library->family->survey(library) || comms->len == 0)
         return FALSE;
     *whole = comms->len <= COMMUNICATOR_LIMIT;
@@ -152,6 +153,25 @@ gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whol
         *whole = FALSE;
     }
     return TRUE;
+}
+
+gint32 communicators_peer_in_part(MpiLibrary *library, gint64 context, gint64 peer)
+{
+    const Comm *part = NULL;
+    for (guint i = 0; i < library->parts->len; i++)
+        if (g_array_index(library->parts, Comm, i).context == context)
+            part = &g_array_index(library->parts, Comm, i);
+    if (!part)
+        return VALUE_UNKNOWN;
+    gint32 ranks[] = {ask_number(library, "Comm_rank", part->handle), (gint32)peer};
+    const gboolean known = peer >= 0 && peer < ask_number(library, "Comm_size", part->handle) &&
+                           ranks[0] >= 0 &&
+                           ask_translation(library, ask_group(library, "Comm_group", part->handle),
+                                           ask_group(library, "Comm_group", library_comm(library, 0)->handle),
+                                           G_N_ELEMENTS(ranks), ranks) &&
+                           ranks[0] == library_comm(library, 0)->rank;
+    replica_restore(library->replica);
+    return known ? ranks[1] : VALUE_UNKNOWN;
 }
 
 static Envelope read_status(MpiLibrary *library, const Comm *comm, guint64 status)

@@ -15,3 +15,7 @@ gboolean communicators_read(MpiLibrary *library, MpiState *state, gboolean *whol
 
 /* Takes the unexpected messages out of the copy, and adds them to the state. FALSE if there may be more. */
 gboolean communicators_drain(MpiLibrary *library, MpiState *state);
+
+/* The world's number for a rank of the library's own communicator with that context, or VALUE_UNKNOWN. It
+ * restores the replica. */
+gint32 communicators_peer_in_part(MpiLibrary *library, gint64 context, gint64 peer);

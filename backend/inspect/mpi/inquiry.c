@@ -81,6 +81,7 @@ Inquiry *inquiry_new(MpiKnowledge *knowledge, Target *original)
                             .start = first->start,
                             .comms = g_array_new(FALSE, FALSE, sizeof(Comm))};
     g_array_set_clear_func(library->comms, comm_clear);
+    library->parts = g_array_new(FALSE, FALSE, sizeof(Comm));
     for (guint i = 0; i < G_N_ELEMENTS(families) && !library->family; i++)
         library->family = library_symbol(library, families[i]->symbol) ? families[i] : NULL;
     inquiry->forms = request_forms_new();
@@ -93,6 +94,7 @@ void inquiry_free(Inquiry *inquiry)
         return;
     request_forms_free(inquiry->forms);
     g_array_unref(inquiry->library.comms);
+    g_array_unref(inquiry->library.parts);
     g_free(inquiry);
 }
 

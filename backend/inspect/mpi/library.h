@@ -82,7 +82,9 @@ typedef struct {
     GHashTable *calls;  /* likewise, the places of arguments */
     guint64 start;      /* of the library's first mapping */
     guint64 constants[CONSTANT_COUNT];
-    GArray *comms;      /* Comm, the world first */
+    GArray *comms; /* Comm, the world first */
+    GArray *parts; /* Comm, with only handle and contexts: those that the library makes of a node's ranks, or
+                      of one from each node */
     guint context_at;   /* where a communicator's object has its context; 0 if that is unknown */
     guint context_size; /* in bytes, where there are two */
     guint request_size;

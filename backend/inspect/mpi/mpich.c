@@ -248,8 +248,8 @@ static gboolean survey(MpiLibrary *library)
                            .object = object,
                            .send_context = context_in(library, object, 0),
                            .context = context_in(library, object, 1)};
-        if (object == world || (comm.context && comm.context % step == 0))
-            g_array_append_val(library->comms, comm);
+        if (object == world || comm.context)
+            g_array_append_val(comm.context % step ? library->parts : library->comms, comm);
     }
     return TRUE;
 }

@@ -64,6 +64,23 @@ static gint32 comm_of_own_messages(const Pending *pending)
     return pending->whole ? found : VALUE_UNKNOWN;
 }
 
+/* The one rank that the library's own messages are with, or VALUE_UNKNOWN. */
+static gint32 peer_of_own_messages(const Pending *pending, gint32 comm)
+{
+    gint32 found = VALUE_UNKNOWN;
+    for (guint i = 0; pending->whole && i < pending->entries->len; i++) {
+        const Entry *entry = described(pending, i);
+        const gint32 peer = entry->envelope.peer;
+        if (entry->origin == ORIGIN_PROGRAM)
+            continue;
+        if (entry->origin == ORIGIN_UNKNOWN || entry->envelope.communicator != comm || peer < 0 ||
+            (found != VALUE_UNKNOWN && found != peer))
+            return VALUE_UNKNOWN;
+        found = peer;
+    }
+    return found;
+}
+
 static gboolean await_collective(Pending *pending, LibraryRequest request)
 {
     gboolean collective = FALSE;
@@ -274,6 +291,8 @@ void pending_await_call(Pending *pending, const Arguments *arguments)
                                                         : library_world_rank(library, comm, root);
         state->bytes =
             arguments->of[ARGUMENT_SEND_BYTES] > 0 ? arguments->of[ARGUMENT_SEND_BYTES] : VALUE_UNKNOWN;
+        if (collective_lets_ranks_leave(call->name))
+            state->partner = peer_of_own_messages(pending, comm->index);
         state->partial = FALSE;
     }
 }

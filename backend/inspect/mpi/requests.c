@@ -1,5 +1,6 @@
 #include "backend/inspect/mpi/requests.h"
 
+#include "backend/inspect/mpi/communicators.h"
 #include "backend/inspect/mpi/samples.h"
 
 enum {
@@ -81,6 +82,18 @@ static gint64 read_signed(const Specimen *specimen, Field field)
     return (gint64)(value << (64 - field.width)) >> (64 - field.width);
 }
 
+/* The program's contexts end in zeros, which pass for a part of a peer that lies just below them. */
+static gint64 read_peer(const Form *form, const Specimen *specimen)
+{
+    const Field peer = form->peer;
+    const Field context = form->context;
+    const gint64 value = read_signed(specimen, peer);
+    const gboolean overlap = context.width && context.window == peer.window &&
+                             context.offset == peer.offset && context.shift > peer.shift &&
+                             context.shift < peer.shift + peer.width;
+    return overlap && value >= 0 ? value % (G_GINT64_CONSTANT(1) << (context.shift - peer.shift)) : value;
+}
+
 /* NULL if none has it, or several. The library's own messages have a little more than their communicator's.
  */
 static const Comm *comm_of_context(const MpiLibrary *library, EnvelopeKind kind, guint64 context,
@@ -133,22 +146,28 @@ static Origin decode(Side *side, MpiLibrary *library, const Specimen *specimen, 
         (specimen_read(specimen, form->type, &word) && !library->family->is_datatype(library, word)))
         return ORIGIN_UNKNOWN;
     gboolean own = FALSE;
-    const gboolean has_context = specimen_read(specimen, form->context, &word);
-    const Comm *comm = has_context ? comm_of_context(library, envelope->kind, word, &own) : NULL;
+    guint64 context = 0;
+    const gboolean has_context = specimen_read(specimen, form->context, &context);
+    const Comm *comm = has_context ? comm_of_context(library, envelope->kind, context, &own) : NULL;
     if (!own && specimen_read(specimen, form->comm, &word))
         comm = library_comm_of_object(library, word);
     if (!comm)
         return own ? ORIGIN_LIBRARY : ORIGIN_UNKNOWN;
     envelope->communicator = comm->index;
     const gint64 tag = wild & WILD_TAG ? library->family->any_tag : read_signed(specimen, form->tag);
-    if (own || (form->tag.width && tag < library->family->any_tag))
-        return ORIGIN_LIBRARY;
-
-    envelope->tag = library_tag(library, tag);
-    envelope->peer =
-        wild & WILD_SOURCE ? VALUE_ANY : library_world_rank(library, comm, read_signed(specimen, form->peer));
+    const gboolean internal = own || (form->tag.width && tag < library->family->any_tag);
+    /* A collective's context is one more than that of the communicator in which its peer is numbered. */
+    const gint64 own_context = envelope->kind == ENVELOPE_SEND ? comm->send_context : comm->context;
+    const gint64 peer = read_peer(form, specimen);
+    envelope->peer = wild & WILD_SOURCE ? VALUE_ANY
+                     : own && (gint64)context - 1 != own_context
+                         ? communicators_peer_in_part(library, (gint64)context - 1, peer)
+                         : library_world_rank(library, comm, peer);
     if (specimen_read(specimen, form->connection, &word))
         envelope->peer = find_peer(side, library, envelope->kind, word);
+    if (internal)
+        return ORIGIN_LIBRARY;
+    envelope->tag = library_tag(library, tag);
     envelope->bytes = read_bytes(library, form, specimen);
     return (library->family->own_contexts ? has_context : envelope->tag != VALUE_UNKNOWN) ? ORIGIN_PROGRAM
                                                                                           : ORIGIN_UNKNOWN;

@@ -137,6 +137,27 @@ static void skipped_half(void)
     residual();
 }
 
+static void skipped_reduce(void)
+{
+    if (rank != odd)
+        MPI_Reduce(out, in, 1, MPI_DOUBLE, MPI_MAX, 0, reversed);
+    residual();
+}
+
+static void skipped_broadcast(void)
+{
+    if (rank != odd)
+        MPI_Bcast(in, 1, MPI_DOUBLE, 0, WORLD);
+    residual();
+}
+
+static void lone_reduce(void)
+{
+    if (rank == odd)
+        MPI_Reduce(out, in, 1, MPI_DOUBLE, MPI_MAX, odd, WORLD);
+    residual();
+}
+
 static void barrier_elsewhere(void)
 {
     MPI_Barrier(rank == odd ? WORLD : halo);
@@ -207,17 +228,31 @@ static void chain_to_thread(void)
 }
 
 static const Scenario scenarios[] = {
-    SCENARIO(sent_tag),         SCENARIO(sent_elsewhere),
-    SCENARIO(sent_astray),      SCENARIO(named_source),
-    SCENARIO(probed_tag),       SCENARIO(skipped_halo),
-    SCENARIO(receive_ring),     SCENARIO(send_pair),
-    SCENARIO(broken_chain),     SCENARIO(unreceived),
-    SCENARIO(silent_worker),    SCENARIO(polled_tag),
-    SCENARIO(other_root),       SCENARIO(awaited_root),
-    SCENARIO(skipped_half),     SCENARIO(barrier_elsewhere),
-    SCENARIO(left_early),       SCENARIO(kept_window),
-    SCENARIO(other_collective), SCENARIO(skipped_fence),
-    SCENARIO(chain_to_thread),  {NULL, NULL},
+    SCENARIO(sent_tag),
+    SCENARIO(sent_elsewhere),
+    SCENARIO(sent_astray),
+    SCENARIO(named_source),
+    SCENARIO(probed_tag),
+    SCENARIO(skipped_halo),
+    SCENARIO(receive_ring),
+    SCENARIO(send_pair),
+    SCENARIO(broken_chain),
+    SCENARIO(unreceived),
+    SCENARIO(silent_worker),
+    SCENARIO(polled_tag),
+    SCENARIO(other_root),
+    SCENARIO(awaited_root),
+    SCENARIO(skipped_half),
+    SCENARIO(barrier_elsewhere),
+    SCENARIO(left_early),
+    SCENARIO(kept_window),
+    SCENARIO(other_collective),
+    SCENARIO(skipped_fence),
+    SCENARIO(chain_to_thread),
+    SCENARIO(skipped_reduce),
+    SCENARIO(skipped_broadcast),
+    SCENARIO(lone_reduce),
+    {NULL, NULL},
 };
 
 int main(int argc, char **argv)
