@@ -280,7 +280,7 @@ static Verdict *blame_mistake(const Tally *tally)
     if (!mistake.cause || (tally->counts[STANDING_ABSENT] && !mistake.mismatch && !most_have_left(tally)))
         return NULL;
     Verdict *verdict =
-        hung(tally, mistake.cause, g_steal_pointer(&suspects), mistake.guessed ? "{named-guess}" : "");
+        hung(tally, mistake.cause, g_steal_pointer(&suspects), mistake.guessed ? "{guess}" : "");
     g_string_append(sentence, verdict->summary);
     g_free(verdict->summary);
     verdict->summary = g_strdup(sentence->str);

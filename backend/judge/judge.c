@@ -54,6 +54,17 @@ static Verdict *judge_core_dumps(const Tally *tally)
                "{who} {has|have} crashed and {is|are} writing {a core file|core files}{others}");
 }
 
+static const char *straggler_pattern(const Tally *tally, Filter busy)
+{
+    if (tally_count_where(tally, busy) > 1)
+        return "{who} are still working{others}";
+    const Look *look = &tally_largest(tally, busy)->first->look;
+    const guint elsewhere = 1 << SIGN_THREADS | 1 << SIGN_CHILDREN | 1 << SIGN_HOLDER;
+    return look->wait_detail && look->moved && !(look->moved & ~elsewhere)
+               ? "{who} is{where}{for}, where work goes on{others}"
+               : "{who} is still working{where}{others}";
+}
+
 static Verdict *judge_movers(const Tally *tally)
 {
     const guint working = tally->counts[STANDING_WORKING];
@@ -69,8 +80,7 @@ static Verdict *judge_movers(const Tally *tally)
     const Filter busy = {.standings = IN_WORKING, .without = MARK_IN_CALL};
     if (tally_count(tally, IN_STILL | IN_CARRYING) >= working && tally_count_where(tally, busy))
         return wording_verdict(tally, VERDICT_SLOW, "straggler", tally_ranks(tally, busy),
-                               tally_count_where(tally, busy) == 1 ? "{who} is still working{where}{others}"
-                                                                   : "{who} are still working{others}");
+                               straggler_pattern(tally, busy));
     return say(tally, VERDICT_PROGRESSING, "moving", 0,
                working == tally_count(tally, IN_VISIBLE) ? "{who} {is|are} making progress"
                                                          : "the job is making progress");

@@ -1,5 +1,6 @@
 #include "backend/judge/mpi_words.h"
 
+#include "backend/model/calls.h"
 #include "rmgr/base/text.h"
 
 enum {
@@ -46,12 +47,27 @@ void words_envelope(GString *text, gint32 tag, const Communicator *communicator)
         words_communicator(g_string_append(text, ", on "), communicator);
 }
 
+/* The function by which a script has entered the library that calls MPI for it, such as H5Fflush; or NULL. */
+static const Frame *library_entry(const Stack *stack)
+{
+    const Frame *entry = stack->call && stack->call > stack->frames ? stack->call - 1 : NULL;
+    if (!entry || entry->role != ROLE_SYSTEM || !entry->module || !g_str_has_prefix(entry->module, "lib") ||
+        call_library(entry->module) != LIBRARY_OTHER || call_library(stack->call->module) != LIBRARY_MPI)
+        return NULL;
+    while (entry > stack->frames && g_strcmp0(entry[-1].module, entry->module) == 0)
+        entry--;
+    return g_str_equal(frame_symbol(entry), "??") ? NULL : entry;
+}
+
 void words_place(GString *text, const Rank *rank)
 {
     const Frame *frame = rank->look.stack ? rank->look.stack->user : NULL;
     g_autofree char *place = frame ? frame_place(frame) : NULL;
+    const Frame *entry = frame && frame->line ? library_entry(rank->look.stack) : NULL;
     if (rank->look.marks & MARK_DELEGATED && rank->look.wait_detail)
         g_string_append_printf(text, " (in %s)", rank->look.wait_detail);
+    else if (entry)
+        g_string_append_printf(text, " (inside %s, %s)", entry->function, place);
     else if (frame && frame->line)
         g_string_append_printf(text, " (%s)", place);
     else if (frame && !g_str_equal(frame->function, "??"))

@@ -248,6 +248,17 @@ static char *follow_lead(const ProcessHistory *history, Look *look)
     return words ? words : wait_words_of_object(lead);
 }
 
+/* Idle workers look alike, and naming one would accuse it. The caller frees. */
+static char *describe_child(const ProcessHistory *history, const ProcessHistory *child, const Look *look)
+{
+    const guint count = g_hash_table_size(history->children);
+    const int likely = likelihood(child, FALSE);
+    const gboolean idle =
+        history->table->lead->wait.kind == WAIT_FUTEX && !look->moved && (likely == 1 || likely == 3);
+    return idle && count > 1 ? g_strdup_printf("one of its %u children, which all wait too", count)
+                             : g_strdup(child->words);
+}
+
 static void describe_wait(const ProcessHistory *history, Look *look)
 {
     g_autofree char *own = follow_lead(history, look);
@@ -255,7 +266,7 @@ static void describe_wait(const ProcessHistory *history, Look *look)
     if (child && wait_matters(history->table->lead) && look->wait != WAIT_FUTEX)
         look->marks |= child->look.marks & MARK_OUTSIDE;
     g_autofree char *chain = wait_words_of_chain(history->table);
-    const char *end = child ? child->words : own;
+    g_autofree char *end = child ? describe_child(history, child, look) : g_steal_pointer(&own);
     g_autofree char *both = chain && end ? g_strconcat(chain, ", waiting for ", end, NULL) : NULL;
     interned_set(&look->wait_detail, both ? both : chain ? chain : end);
 }

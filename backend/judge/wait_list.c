@@ -256,7 +256,9 @@ void rank_wait_append_target(GString *text, const RankWait *wait)
     else if (wait->targets && rankset_count(wait->targets))
         words_ranks(g_string_append(text, quantifier(wait)), wait->targets);
     else
-        g_string_append(text, wait->targets ? "each other" : wait->object ? "no rank" : "unknown ranks");
+        g_string_append(text, wait->targets  ? "the other members"
+                              : wait->object ? "no rank"
+                                             : "unknown ranks");
 }
 
 void rank_wait_append_how(GString *text, const RankWait *wait)

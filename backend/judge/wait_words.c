@@ -65,7 +65,8 @@ static char *describe_socket(Observation *seen, const char *other_end)
 
 static char *describe_pipe(gint64 fd, const char *object, const char *other_end)
 {
-    static const char *const streams[] = {"its standard input", "its standard output", "its standard error"};
+    static const char *const streams[] = {"its standard input", "room in its standard output",
+                                          "room in its standard error"};
     if (fd >= 0 && fd < (int)G_N_ELEMENTS(streams))
         return g_strconcat(streams[fd], other_end, NULL);
     return object[0] == '/' ? g_strconcat("the pipe ", object, other_end, NULL)

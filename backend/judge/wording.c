@@ -92,11 +92,11 @@ static void append_others(GString *text, const Subject *subject)
         g_string_append_printf(text, more_names ? ", %s and other calls" : " and %s", names[1]);
     if (tally->search && wait_search_count_waiters(tally->search, subject->suspects) == count)
         g_string_append(text, subject->count == 1 ? " for it" : " for them");
-    else if (!names[0])
+    else if (!names[0] && !(subject->example && subject->example->life.moves))
         g_string_append(text, " too");
 }
 
-static void append_named_guess(GString *text, const Subject *subject)
+static void append_guess(GString *text, const Subject *subject)
 {
     words_ranks(g_string_append(text, "; "), subject->suspects);
     g_string_append(text, subject->count == 1 ? " is probably to blame" : " are probably to blame");
@@ -133,10 +133,7 @@ static void append_word(GString *text, const char *word, const Subject *subject)
     else if (g_str_equal(word, "guess") && !rankset_count(subject->suspects))
         g_string_append(text, "; probably no single rank is to blame");
     else if (g_str_equal(word, "guess"))
-        g_string_append(text,
-                        subject->count == 1 ? "; it is probably to blame" : "; they are probably to blame");
-    else if (g_str_equal(word, "named-guess"))
-        append_named_guess(text, subject);
+        append_guess(text, subject);
     else if (g_str_equal(word, "for") && look->wait_detail)
         g_string_append_printf(text, ", waiting for %s", look->wait_detail);
 }
@@ -277,7 +274,7 @@ static char *describe_group(const Group *group)
         g_string_append_printf(text, "; %s",
                                first->look.obstacle ? first->look.obstacle : "no turn on a processor");
     if (group->standing == STANDING_PENDING && group->signs)
-        g_string_append(text, " to tell; there was movement only at the start");
+        g_string_append(text, " to tell, though it has moved");
     else
         append_signs(text, group->signs);
     append_remarks(text, group);

@@ -7,11 +7,11 @@
  *   {who}     "rank 5 on n02", "ranks 1-2"; "all 8 ranks" if there are no suspects
  *   {a|b}     a if {who} is one rank, else b
  *   {where}   " in await_halo, heat.c:88" or " in MPI_Recv, called from swap, heat.c:61", if known
- *   {commonest}  where the largest group is: ", most in MPI_Recv, ...", or ", rank 0 in ..." if it is no
- * majority {for}     ", waiting for the lock on /x", if known {others}  "; the other 63 wait in
- * MPI_Allreduce", if any do; "wait for it" only if that was seen {guess}   "; it is probably to blame", or
- * that probably nobody is. It makes the basis "inferred" {named-guess}  the same with the suspects' numbers,
- * for a sentence that names other ranks too It takes `suspects`, which may be NULL. */
+ *   {commonest} ", most in MPI_Recv, ...", or ", rank 0 in ..." if the largest group is no majority
+ *   {for}     ", waiting for the lock on /x", if known
+ *   {others}  "; the other 63 wait in MPI_Allreduce", if any do; "for it" only if that was seen
+ *   {guess}   "; rank 5 is probably to blame", or that probably nobody is. It makes the basis "inferred"
+ * It takes `suspects`, which may be NULL. */
 Verdict *wording_verdict(const Tally *tally, VerdictKind kind, const char *cause, RankSet *suspects,
                          const char *pattern);
 

@@ -31,6 +31,7 @@ CASES = each_mpi(
     mistake("c", "skipped_reduce", (4, 2), 2, "absent-from-collective", "2", "wait in MPI_Reduce with root 7", "probably"),
     mistake("c", "skipped_broadcast", (1, 8), 4, "mismatched-collectives", "4", "ranks 5-7 wait in MPI_Bcast", mpis=MPICH),
     mistake("c", "skipped_broadcast", (4, 2), 2, "mismatched-collectives", "2", "ranks 4,6 wait in MPI_Bcast", mpis=OPEN_MPI),
+    mistake("c", "skipped_nonblocking", (4, 2), 7, "absent-from-collective", "7", 'ranks 0-6 wait in MPI_Wait for a nonblocking collective on "halo"'),
     mistake("c", "lone_reduce", (2, 2), 2, "mismatched-collectives", "2", "rank 2 is in MPI_Reduce with root 2", "probably"),
     mistake("c", "barrier_elsewhere", (2, 2), 3, "wrong-communicator", "3", 'ranks 0-2 wait in MPI_Barrier on "halo"'),
     mistake("c", "other_collective", (3, 1), 2, "mismatched-collectives", "2", "rank 2 is in MPI_Barrier", mpis=OPEN_MPI),

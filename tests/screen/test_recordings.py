@@ -70,6 +70,18 @@ def test_a_python_loop_that_is_seen_awake_once_has_not_moved(local):
     assert local.ranktop_json("why", "--from", path, status=10)["suspects"] == "0"
 
 
+@pytest.mark.parametrize("name, words", [
+    ("h5py-lone-flush", "(inside H5Fflush, snapshots.py:"), ("openmp_worker-mpich", "which is in compute, scenario.h:"),
+    ("busy_lock_holder-mpich", "(flock), where work goes on"), ("chatty_mesher", "room in its standard output")])
+def test_the_sentence_leads_to_the_place(answers, name, words):
+    assert words in answers[name]["first"]["summary"]
+
+
+def test_no_idle_worker_is_named_for_one_that_was_lost(local):
+    path = copy_of(local, FIRST_FORMAT.with_name("pool-lost-worker.gz").read_bytes())
+    assert "one of its 3 children, which all wait" in local.ranktop_json("why", "--from", path, status=10)["summary"]
+
+
 def test_the_window_is_that_of_the_replay(local):
     path = copy_of(local, FIRST_FORMAT.read_bytes())
     assert local.ranktop_json("why", "--from", path, "--window", "1", status=10)["window_seconds"] == 1

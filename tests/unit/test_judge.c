@@ -337,7 +337,7 @@ static void test_a_guess_is_called_one(void)
     call(world, 3, "MPI_Bcast");
     g_assert_cmpstr(watch(world, 4)->summary, ==,
                     "the calls differ: rank 3 on n02 is in MPI_Bcast, called from solve, heat.c:61; "
-                    "the other 3 wait in MPI_Barrier; it is probably to blame");
+                    "the other 3 wait in MPI_Barrier; rank 3 is probably to blame");
     g_assert_cmpstr(world->verdict->basis, ==, "inferred");
     stick(world, 3, WAIT_FUTEX);
     g_assert_cmpstr(watch(world, 1)->basis, ==, "observed");

@@ -99,6 +99,7 @@ struct Family {
     gint32 no_peer;  /* MPI_PROC_NULL */
     gint32 own_root; /* MPI_ROOT */
     gint32 shared_split;
+    gint32 collective_type; /* of its requests for collectives; 0 if that differs between versions */
     guint handle_size;
     guint source_at;       /* in a status; the tag follows */
     gboolean own_contexts; /* its collectives send in contexts of their own, and not with negative tags */

@@ -20,6 +20,7 @@ enum {
 enum {
     STATE_INITIALIZED = 2,
     TYPE_POINT_TO_POINT = 0,
+    TYPE_COLLECTIVE = 4,
     TYPE_NULL = 5,
     REQUEST_COMPLETED = 1,
     REQUEST_ACTIVE = 2,
@@ -278,6 +279,7 @@ const Family open_mpi_family = {
     .no_peer = -2,
     .own_root = -4,
     .shared_split = 0,
+    .collective_type = TYPE_COLLECTIVE,
     .handle_size = sizeof(guint64),
     .source_at = 0,
     .release = release,

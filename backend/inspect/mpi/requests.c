@@ -231,8 +231,10 @@ const Comm *request_collective_comm(MpiLibrary *library, LibraryRequest request,
            replica_word(library->replica, barrier.object + at) != world->object)
         at += sizeof(guint64);
     replica_restore(library->replica);
-    *collective = barrier.object && barrier.type == request.type;
-    return *collective && at < library->request_size
+    /* The barrier fails where it needs a connection that has not been made yet. */
+    const gint32 type = barrier.object ? barrier.type : library->family->collective_type;
+    *collective = (barrier.object || type) && type == request.type;
+    return *collective && barrier.object && at < library->request_size
                ? library_comm_of_object(library, replica_word(library->replica, request.object + at))
                : NULL;
 }

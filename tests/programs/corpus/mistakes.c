@@ -151,6 +151,15 @@ static void skipped_broadcast(void)
     residual();
 }
 
+static void skipped_nonblocking(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank != odd)
+        MPI_Iallreduce(out, in, 1, MPI_DOUBLE, MPI_MAX, halo, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    residual();
+}
+
 static void lone_reduce(void)
 {
     if (rank == odd)
@@ -252,6 +261,7 @@ static const Scenario scenarios[] = {
     SCENARIO(skipped_reduce),
     SCENARIO(skipped_broadcast),
     SCENARIO(lone_reduce),
+    SCENARIO(skipped_nonblocking),
     {NULL, NULL},
 };
 
