@@ -9,7 +9,6 @@
 #include <signal.h>
 
 enum {
-    SHELL_SIGNAL_BASE = 128,
     CANNOT_EXECUTE = 126,
     NOT_FOUND = 127,
 };
@@ -43,13 +42,6 @@ static gboolean is_stopped(EndKind kind)
            kind == END_PREEMPTED;
 }
 
-static guint shell_signal(guint exit_code)
-{
-    return exit_code > SHELL_SIGNAL_BASE && exit_code < SHELL_SIGNAL_BASE + (guint)SIGRTMIN
-               ? exit_code - SHELL_SIGNAL_BASE
-               : 0;
-}
-
 static void append_signal(GString *out, guint signal)
 {
     static const char *const meanings[NSIG] = {
@@ -77,8 +69,8 @@ static void append_status(GString *out, guint exit_code, guint signal)
         return;
     }
     g_string_append_printf(out, "exit code %u", exit_code);
-    if (shell_signal(exit_code))
-        append_signal(g_string_append(out, ", which stands for "), shell_signal(exit_code));
+    if (signal_of_exit_code(exit_code))
+        append_signal(g_string_append(out, ", which stands for "), signal_of_exit_code(exit_code));
     else if (exit_code == NOT_FOUND || exit_code == CANNOT_EXECUTE)
         g_string_append(out, exit_code == NOT_FOUND ? " (a command or library was not found)"
                                                     : " (a command could not be executed)");
@@ -186,11 +178,10 @@ static void add_line_at(EndReport *report, const char *output, const char *at)
 static void settle_doubt(Inquiry *inquiry, const char *exception)
 {
     FirstFailure *failure = &inquiry->failure;
-    g_ptr_array_add(
-        inquiry->report->evidence,
-        g_strdup_printf(
-            "the launcher first tells of rank %s, which may only have failed for the loss of a peer",
-            failure->ranks));
+    g_ptr_array_add(inquiry->report->evidence,
+                    g_strdup_printf("the launcher first tells of rank %s, but the order is in doubt: a rank "
+                                    "had lost its peer by then",
+                                    failure->ranks));
     const char *at = failure->at;
     const char *number =
         output_find(exception, OUTPUT_PEER_LOST) ? NULL : output_find(exception, "(?<=^\\[rank)\\d+\\]: ");
@@ -212,7 +203,7 @@ static void read_output(Inquiry *inquiry, const char *output)
     if (report->end.kind == END_COMPLETED && !failed && !notice)
         return;
     const char *end = failed ? failed : notice ? notice : output + strlen(output);
-    if (!error_lines_add(output, end, report->lines) && !failed)
+    if (!error_lines_add(output, end, report->lines))
         error_lines_add_last(output, end, report->lines);
     const char *last = report->lines->len ? report->lines->pdata[report->lines->len - 1] : "";
     if (report->end.kind == END_FAILED && output_find(last, ALLOCATION_FAILED))
@@ -267,13 +258,13 @@ EndReport *ended_explain(const JobInfo *job, const GString *output, const char *
 
     const FirstFailure *failure = &inquiry.failure;
     const guint signal =
-        failure->signal || failure->aborted ? failure->signal : shell_signal(failure->exit_code);
+        failure->signal || failure->aborted ? failure->signal : signal_of_exit_code(failure->exit_code);
     if (failure->ranks || signal)
         report->end.signal = signal;
     else if (report->end.kind != END_FAILED || failure->at)
         report->end.signal = 0; /* the scheduler's or the launcher's own */
     else if (!report->end.signal)
-        report->end.signal = shell_signal(job->end.exit_code);
+        report->end.signal = signal_of_exit_code(job->end.exit_code);
     report->ranks = g_strdup(failure->ranks);
     report->summary = summarize(&inquiry);
     first_failure_clear(&inquiry.failure);

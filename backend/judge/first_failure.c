@@ -2,12 +2,12 @@
 
 #include "backend/judge/output_text.h"
 #include "rmgr/base/rankset.h"
+#include "rmgr/base/signals.h"
 #include "rmgr/base/words.h"
 
 #include <signal.h>
 
 enum {
-    SHELL_SIGNAL_BASE = 128,
     NOTICE_LIMIT = 100000, /* of one form that are weighed */
 };
 
@@ -113,10 +113,8 @@ static FirstFailure read_notice(const char *output, const Form *form, const GMat
 /* `kills_from` is where KILL stops being news; NULL if it never does. */
 static gboolean was_ended_from_outside(const FirstFailure *notice, const char *kills_from)
 {
-    const guint signal = notice->signal ? notice->signal
-                         : !notice->aborted && notice->exit_code > SHELL_SIGNAL_BASE
-                             ? notice->exit_code - SHELL_SIGNAL_BASE
-                             : 0;
+    const guint signal =
+        notice->signal || notice->aborted ? notice->signal : signal_of_exit_code(notice->exit_code);
     return signal == SIGTERM || signal == SIGINT || signal == SIGHUP ||
            (signal == SIGKILL && kills_from && notice->at >= kills_from);
 }
@@ -156,6 +154,19 @@ static char *node_of_task(const char *output, guint rank)
     return NULL;
 }
 
+/* srun may tell of an exit before it passes on what that task wrote last. */
+static void prefer_abort(const char *output, FirstFailure *first)
+{
+    g_auto(FirstFailure) later = {0};
+    for (gsize i = 0; first->at && i < G_N_ELEMENTS(forms); i++)
+        if (forms[i].kind == FORM_ABORT)
+            search_form(output, &forms[i], NULL, &later);
+    if (later.at && first->ranks && g_strcmp0(later.ranks, first->ranks) == 0 && !first->signal) {
+        first->aborted = TRUE;
+        first->exit_code = later.exit_code;
+    }
+}
+
 FirstFailure first_failure_find(const char *output, gboolean stopped)
 {
     const gboolean tasks_are_ranks = !output_find(output, INNER_LAUNCHERS);
@@ -166,8 +177,10 @@ FirstFailure first_failure_find(const char *output, gboolean stopped)
             search_form(output, &forms[i], kills_from, &first);
     if (!first.at)
         search_form(output, &handler, kills_from, &first);
+    prefer_abort(output, &first);
     const char *peer_lost = first.doubtful ? output_find(output, OUTPUT_PEER_LOST) : NULL;
-    first.doubtful = peer_lost && peer_lost < first.at && (!first.signal || first.signal == SIGABRT);
+    first.doubtful =
+        !first.aborted && peer_lost && peer_lost < first.at && (!first.signal || first.signal == SIGABRT);
     const char *job_stopped = output_find(output, JOB_STOPPED);
     if (job_stopped && first.at > job_stopped)
         first_failure_clear(&first);

@@ -29,7 +29,9 @@ void verdict_format(const Verdict *verdict, const char *job, GString *out)
     append_line(out, "  cause:    %s", verdict->cause);
     if (*suspects)
         append_line(out, "  %s %s", verdict->kind == VERDICT_HUNG ? "suspects:" : "ranks:   ", suspects);
-    if (verdict->window > 0)
+    if (verdict->window > 0 && verdict->kind == VERDICT_PROGRESSING)
+        append_line(out, "  watched:  %.1fs", MAX(verdict->held_for, verdict->window));
+    else if (verdict->window > 0)
         append_line(out, "  held for: %s (window %.1fs)", held, verdict->window);
     for (guint i = 0; i < verdict->evidence->len; i++)
         append_line(out, "  %s %s", i ? "         " : "evidence:", (const char *)verdict->evidence->pdata[i]);

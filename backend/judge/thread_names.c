@@ -25,6 +25,7 @@ static void add_name(ThreadNames *names, const char *name)
 void thread_names_add(ThreadNames *names, const Thread *thread, const Rank *rank)
 {
     const ThreadKind kind = thread_kind(thread, rank);
+    names->threads++;
     names->kinds |= 1U << kind;
     if (kind != THREAD_MAIN)
         add_name(names, thread->name);
@@ -32,6 +33,7 @@ void thread_names_add(ThreadNames *names, const Thread *thread, const Rank *rank
 
 void thread_names_merge(ThreadNames *names, const ThreadNames *other)
 {
+    names->threads += other->threads;
     names->kinds |= other->kinds;
     for (guint i = 0; i < other->count; i++)
         add_name(names, other->names[i]);

@@ -16,6 +16,7 @@ enum {
 
 /* Which threads have a stack. Starts as zeros, which stand for none. */
 typedef struct {
+    guint32 threads;
     guint8 kinds; /* a bit per ThreadKind */
     guint8 count;
     char names[THREAD_NAMES_KEPT][sizeof((Thread *)NULL)->name]; /* distinct; not of main threads */

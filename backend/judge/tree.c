@@ -130,7 +130,10 @@ char *tree_thread_label(const Branch *parent, const Branch *child)
     if (parent->names.kinds == child->names.kinds && parent->names.count == child->names.count)
         return NULL;
     g_autofree char *label = thread_names_format(&child->names);
-    return text_printable(label);
+    const gboolean several =
+        child->names.threads > rankset_count(child->ranks) && !(child->names.kinds & 1U << THREAD_MAIN);
+    g_autofree char *counted = several ? g_strdup_printf("%u %s", child->names.threads, label) : NULL;
+    return text_printable(counted ? counted : label);
 }
 
 static void format_frame(const Frame *frame, int indent, GString *out)

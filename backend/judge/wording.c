@@ -92,7 +92,7 @@ static void append_others(GString *text, const Subject *subject)
         g_string_append_printf(text, more_names ? ", %s and other calls" : " and %s", names[1]);
     if (tally->search && wait_search_count_waiters(tally->search, subject->suspects) == count)
         g_string_append(text, subject->count == 1 ? " for it" : " for them");
-    else if (!names[0] && !(subject->example && subject->example->life.moves))
+    else if (!names[0] && !tally->counts[STANDING_WORKING])
         g_string_append(text, " too");
 }
 
@@ -281,6 +281,30 @@ static char *describe_group(const Group *group)
     return g_string_free(text, FALSE);
 }
 
+/* Ranks that move are told of by their signs alone, so two such groups may read alike. */
+static gboolean read_alike(const Group *a, const Group *b)
+{
+    return a->standing == STANDING_WORKING && b->standing == STANDING_WORKING && a->signs == b->signs &&
+           !((a->marks ^ b->marks) & ~MARK_IN_CALL);
+}
+
+/* NULL if an earlier group's line has these ranks. */
+static char *describe_with_alike(const GPtrArray *groups, guint index)
+{
+    Group whole = *(const Group *)groups->pdata[index];
+    g_autoptr(RankSet) ranks = rankset_new();
+    rankset_add_all(ranks, whole.ranks);
+    for (guint i = 0; whole.standing == STANDING_WORKING && i < groups->len; i++) {
+        if (i == index || !read_alike(&whole, groups->pdata[i]))
+            continue;
+        if (i < index)
+            return NULL;
+        rankset_add_all(ranks, ((const Group *)groups->pdata[i])->ranks);
+    }
+    whole.ranks = ranks;
+    return describe_group(&whole);
+}
+
 static void add_groups(const Tally *tally, GPtrArray *evidence)
 {
     guint shown[STANDING_COUNT] = {0};
@@ -289,10 +313,11 @@ static void add_groups(const Tally *tally, GPtrArray *evidence)
         const Group *group = tally->groups->pdata[i];
         const gboolean largest = i + 1 == tally->groups->len ||
                                  ((Group *)tally->groups->pdata[i + 1])->standing != group->standing;
-        if (++shown[group->standing] < LINES_OF_A_KIND || largest)
-            g_ptr_array_add(evidence, describe_group(group));
-        else
-            left_out += rankset_count(group->ranks);
+        const gboolean listed = ++shown[group->standing] < LINES_OF_A_KIND || largest;
+        char *line = listed ? describe_with_alike(tally->groups, i) : NULL;
+        if (line)
+            g_ptr_array_add(evidence, line);
+        left_out += listed ? 0 : rankset_count(group->ranks);
     }
     if (left_out)
         g_ptr_array_add(evidence, g_strdup_printf("not listed: %u rank%s", left_out, text_plural(left_out)));

@@ -206,7 +206,8 @@ Job *find_job(const JobFinder *finder, const char *typed, char **step, GError **
         fail(error, RANKTOP_ERROR_USAGE, "no job '%s': name one of %s, or a process as pid:N", typed,
              choices);
     else
-        fail(error, RANKTOP_ERROR_USAGE, "no job '%s': %s has none; name a process as pid:N", typed,
+        fail(error, RANKTOP_ERROR_USAGE,
+             "no job '%s': %s has none that a scheduler still knows; name a process as pid:N", typed,
              context_user(finder->context));
     return NULL;
 }

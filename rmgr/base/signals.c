@@ -54,3 +54,11 @@ const char *signal_name(int number)
     g_autofree char *digits = g_strdup_printf("%d", number);
     return g_intern_string(digits);
 }
+
+guint signal_of_exit_code(guint exit_code)
+{
+    enum {
+        BASE = 128
+    };
+    return exit_code > BASE && exit_code < BASE + (guint)SIGRTMIN ? exit_code - BASE : 0;
+}

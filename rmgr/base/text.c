@@ -12,7 +12,7 @@ static gboolean is_code(gunichar character)
 {
     const GUnicodeType type = g_unichar_type(character);
     return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT || type == G_UNICODE_LINE_SEPARATOR ||
-           type == G_UNICODE_PARAGRAPH_SEPARATOR;
+           type == G_UNICODE_PARAGRAPH_SEPARATOR || (character | 1) == 0xffff; /* which XML forbids */
 }
 
 char *text_printable(const char *outside)

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import line_of, readable_copy
+from harness import compile_program, line_of, readable_copy, wait_until
 from harness.profiles import PYTHON, assert_shares, function_shares, read_times, shares_since, team_command
 from harness.sampling import WAYS, wrapper_for
 from harness.simulation import Simulation
@@ -79,6 +79,16 @@ def test_spinning_at_an_openmp_barrier_is_idleness(local):
         truth = shares_since(before, folder, [0, 1])
     assert profile["ranks"][0]["threads"] == 2
     assert_shares(profile, {**function_shares(profile), "idle": profile["shares"]["idle"]}, truth)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["active", "passive"])
+def test_a_member_of_a_team_that_only_waits_counts(local, policy):
+    program = compile_program("profile/lone_member.c", flags=("-g", "-O1", "-fopenmp"))
+    with local.spawn(program, env={"OMP_WAIT_POLICY": policy}) as process:
+        wait_until(lambda: process.stdout)
+        profile = local.ranktop_json("profile", f"pid:{process.pid}", "--for", "4")
+    assert profile["ranks"][0]["threads"] == 2 and profile["shares"]["idle"] > 0.2, profile
 
 
 @pytest.mark.slow

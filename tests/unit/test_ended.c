@@ -209,6 +209,15 @@ static void test_any_mixture_is_safe(void)
     }
 }
 
+static void test_abort_told_late(void)
+{
+    g_autoptr(GString) output = sample_read("output/srun-abort-told-late.txt");
+    g_autoptr(EndReport) report = explain(&failed, output->str, "failed|3|n02|");
+    g_assert_true(g_str_has_suffix(report->summary, "by calling MPI_Abort with code 7"));
+    g_assert_true(g_ptr_array_find_with_equal_func(report->lines, "bad mesh: negative volume in cell 77",
+                                                   g_str_equal, NULL));
+}
+
 static void test_end_after_start_up(void)
 {
     g_autofree char *ended =
@@ -231,5 +240,6 @@ int main(int argc, char **argv)
     g_test_add_func("/ended/lines", test_lines);
     g_test_add_func("/ended/any-mixture-is-safe", test_any_mixture_is_safe);
     g_test_add_func("/ended/after-start-up", test_end_after_start_up);
+    g_test_add_func("/ended/abort-told-late", test_abort_told_late);
     return g_test_run();
 }

@@ -254,6 +254,7 @@ static void test_time_limit(void)
     job->info.ends_by = STARTED + 3600;
     assert_finding(job, 3000, NULL);
     assert_finding(job, 3400, "time-limit : 3m20s of the job's 1h00m are left");
+    assert_finding(job, 3700, "time-limit : the job has used all of its 1h00m");
 }
 
 static void test_sizes(void)

@@ -166,14 +166,14 @@ static void test_names_keep_the_half_that_matters(void)
     } cases[] = {
         {"Grid<double>::step", 18, "Grid<double>::step"},
         {"Grid<std::pair<int, int> >::step<3>", 18, "Grid::step"},
-        {"LAMMPS_NS::Input::ifthenelse", 20, "~Input::ifthenelse"},
-        {"LAMMPS_NS::Input::ifthenelse", 18, "~Input::ifthenelse"},
-        {"LAMMPS_NS::Input::ifthenelse", 17, "~ifthenelse"},
-        {"LAMMPS_NS::Input::ifthenelse", 5, "~else"},
-        {"io::Log<char>::operator<<", 16, "~Log::operator<<"},
-        {"Trainer.fit.<locals>.<lambda>", 18, "~<locals>.<lambda>"},
+        {"LAMMPS_NS::Input::ifthenelse", 20, "*Input::ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 18, "*Input::ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 17, "*ifthenelse"},
+        {"LAMMPS_NS::Input::ifthenelse", 5, "*else"},
+        {"io::Log<char>::operator<<", 16, "*Log::operator<<"},
+        {"Trainer.fit.<locals>.<lambda>", 18, "*<locals>.<lambda>"},
         {"Eigen::product<Eigen::Matrix<dou...", 20, "Eigen::product"},
-        {"liblammps.so.0+0x1a2b", 12, "libl~+0x1a2b"},
+        {"liblammps.so.0+0x1a2b", 12, "libl*+0x1a2b"},
     };
     for (gsize i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *text = name_shorten(cases[i].name, cases[i].cells);

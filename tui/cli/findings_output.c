@@ -4,8 +4,13 @@
 #include "backend/monitor/usage_watch.h"
 #include "rmgr/base/text.h"
 
+enum {
+    PROFILED_RANKS = 10000,
+};
+
 static const double LOAD_PATIENCE = 2; /* seconds */
 static const double CHECK_PAUSE = 0.25;
+static const double PROFILE_SECONDS = 2;
 
 static gboolean loads_in(gpointer data)
 {
@@ -35,7 +40,7 @@ static void watch_on(const Session *session, double until)
     }
 }
 
-void session_await_findings(const Session *session, gboolean patient)
+void session_await_findings(const Session *session, gboolean patient, const Interest *profile_with)
 {
     Job *job = session->job;
     if (session->model->saved_at)
@@ -50,6 +55,8 @@ void session_await_findings(const Session *session, gboolean patient)
     }
     session_wait(loads_in, job, LOAD_PATIENCE);
     usage_update(session->model, job);
+    if (patient && profile_with && job_size(job) <= PROFILED_RANKS && findings_need_samples(job))
+        session_profile(session, *profile_with, PROFILE_SECONDS);
     if (patient)
         watch_on(session, MIN(began, model_now(session->model)) + monitor_settings(session->monitor)->window);
     for (guint i = 0; i < steps->len; i++) {

@@ -5,9 +5,8 @@
 
 /* For a job in focus with `usage`: waits until its nodes have told their load and, if `patient`, for as much
  * of the window as a finding seems to need. Then the job's findings are fresh. Its verdicts stay as they
- * were.
- */
-void session_await_findings(const Session *session, gboolean patient);
+ * were. Given the interest in force, a patient one may take a short profile. */
+void session_await_findings(const Session *session, gboolean patient, const Interest *profile_with);
 
 /* Appends a printable line for each Finding. */
 void findings_format(const GPtrArray *findings, GString *out);

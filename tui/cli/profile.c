@@ -126,6 +126,9 @@ static int run(const Invocation *invocation, GError **error)
     g_autoptr(GString) out = g_string_new(NULL);
     format->print(&report, out);
     output_flush(out);
+    if (!flags.snapshot && summary->seconds < seconds - 1 && format->print != profile_print_json)
+        output_note("the profile stopped after %.1f of %g s: the ranks ended, or it was interrupted",
+                    summary->seconds, seconds);
     return note_gaps(&report, format->print == profile_print_json) ? EXIT_DONE : EXIT_PARTIAL;
 }
 

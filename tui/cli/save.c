@@ -100,7 +100,7 @@ static int run(const Invocation *invocation, GError **error)
     session_settle(session);
     if (flags.profile)
         session_profile(session, interest, seconds);
-    session_await_findings(session, TRUE);
+    session_await_findings(session, TRUE, NULL);
     g_autoptr(GPtrArray) steps = session_steps(session, error);
     g_autoptr(GString) contents = steps ? gather(session, steps) : NULL;
     if (!contents || !private_file_write(flags.file, contents, error))

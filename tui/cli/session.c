@@ -163,7 +163,10 @@ gboolean session_is_partial(const Session *session)
 
 static void fail_without_ranks(const JobInfo *info, GError **error)
 {
-    if (!job_state_has_processes(info->state))
+    if (job_state_ended(info->state))
+        fail(error, RANKTOP_ERROR_GONE, "job %s has no ranks: it has ended, and 'ranktop why %s' says how",
+             info->id, info->id);
+    else if (!job_state_has_processes(info->state))
         fail(error, RANKTOP_ERROR_GONE, "job %s has no ranks: it is %s%s%s", info->id,
              job_state_name(info->state), info->reason ? ": " : "", info->reason ? info->reason : "");
     else if (info->leader)

@@ -175,7 +175,8 @@ static int run(const Invocation *invocation, GError **error)
     }
     add_exception(session, steps_worst(steps));
     if (steps_worst(steps))
-        session_await_findings(session, !tasks && steps_worst(steps)->verdict->kind == VERDICT_PROGRESSING);
+        session_await_findings(session, !tasks && steps_worst(steps)->verdict->kind == VERDICT_PROGRESSING,
+                               &interest);
     const Step *step = steps_worst(steps);
     g_autoptr(Verdict) fallback = verdict_without_ranks(steps, cause);
     Verdict *verdict = step ? step->verdict : fallback;

@@ -23,6 +23,7 @@ struct RankSampler {
     GHashTable *helpers; /* pid of a child -> for how many microseconds it has had no CPU */
     double helpers_lacking;
     char *obstacle;
+    gboolean has_team;
     gboolean ended;
 };
 
@@ -123,8 +124,11 @@ guint rank_sampler_survey(RankSampler *rank)
     const gboolean first = rank->threads->len == 0;
     if (first)
         begin_thread(rank, pid);
-    const gint64 life = ((const ThreadSampler *)rank->threads->pdata[0])->times.first.cpu;
-    find_threads(rank, MAX(first ? life / STIRRING_PART : 0, STIRRING_NANOSECONDS));
+    const ThreadTimes *times = &((const ThreadSampler *)rank->threads->pdata[0])->times;
+    const gint64 least = MAX(first ? times->first.cpu / STIRRING_PART : 0, STIRRING_NANOSECONDS);
+    /* The idle members of a team may never stir. */
+    rank->has_team = rank->has_team || thread_times_mostly_in_team(times, rank->sampling->places);
+    find_threads(rank, rank->has_team ? 0 : least);
     count_helpers(rank, first);
     return rank->threads->len;
 }

@@ -227,17 +227,21 @@ static gboolean find_asleep(ThreadSampler *thread)
     sample.turns = thread->times.last.turns ? (guint64)thread->times.last.turns : sample_count_turns(&sample);
     sample_take_asleep(&sample);
     thread->asleep_at = PLACE_NONE;
-    if (sample.result != SAMPLE_TAKEN) {
+    /* One that wakes thousands of times a second is mostly still in the same call, which a whole stack shows.
+     */
+    const gboolean woke = sample.result == SAMPLE_AGAIN;
+    if (sample.result != SAMPLE_TAKEN && !woke) {
         g_bytes_unref(sample.copy);
         python_thread_unref(sample.python_frames);
         return sample.result == SAMPLE_REFUSED && sample_read_status(&sample) && sample.state != 'R';
     }
     TimeKind kind = TIME_COMPUTE;
     g_autoptr(Stack) stack = unwind(thread, &sample, &kind);
-    if (stack)
-        thread->asleep_at =
-            place_of_sleeper(thread->sampling->places, live->pid, stack, sample.syscall, sample.args[0]);
-    return stack != NULL;
+    if (!stack || (woke && stack->cut))
+        return FALSE;
+    thread->asleep_at =
+        place_of_sleeper(thread->sampling->places, live->pid, stack, sample.syscall, sample.args[0]);
+    return TRUE;
 }
 
 double thread_sampler_count(ThreadSampler *thread)

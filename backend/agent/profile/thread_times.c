@@ -1,5 +1,7 @@
 #include "backend/agent/profile/thread_times.h"
 
+#include "backend/model/calls.h"
+
 #include <math.h>
 
 enum {
@@ -39,6 +41,28 @@ void thread_times_add(ThreadTimes *times, Place place, Weights weights)
     sum->asleep += weights.asleep;
     times->total.running += weights.running;
     times->total.asleep += weights.asleep;
+}
+
+static gboolean is_in_team(const Stack *stack)
+{
+    for (guint i = 0; i < stack->depth; i++)
+        if (call_habit(&stack->frames[i]) == HABIT_TEAM)
+            return TRUE;
+    return FALSE;
+}
+
+gboolean thread_times_mostly_in_team(const ThreadTimes *times, const PlaceTable *places)
+{
+    double inside = 0;
+    GHashTableIter all;
+    gpointer place = NULL;
+    const Weights *weights = NULL;
+    for (g_hash_table_iter_init(&all, times->weights);
+         g_hash_table_iter_next(&all, &place, (gpointer *)&weights);)
+        if (GPOINTER_TO_UINT(place) != PLACE_NONE &&
+            is_in_team(place_table_stack(places, GPOINTER_TO_UINT(place))))
+            inside += weights->running + weights->asleep;
+    return inside > (times->total.running + times->total.asleep) / 2;
 }
 
 static double scaled(const Weights *weights, const Weights *scale)
@@ -137,11 +161,15 @@ void thread_times_report(const GPtrArray *threads, guint number, double helpers_
     RankProfile rank = {number, .elapsed = milliseconds(main_thread->ended - main_thread->began)};
     g_autoptr(GHashTable) sums = g_hash_table_new(NULL, NULL);
     const Totals *lead = NULL;
+    const gboolean has_team = thread_times_mostly_in_team(main_thread, places);
     const double least_work = WORKER_SHARE * MAX(busiest, totals[0].all / 2);
     for (guint i = 0; i < threads->len; i++) {
         const Totals *own = &totals[i];
         const gboolean only_joins = busiest > own->all / 2 && own->all - own->kinds[TIME_IDLE] < least_work;
-        if (i == 0 ? only_joins && busiest >= least_work : work_of(own) + own->unseen < least_work)
+        /* A member of a team that never gets work is the worst case of waiting. */
+        const gboolean counts = work_of(own) + own->unseen >= least_work ||
+                                (has_team && thread_times_mostly_in_team(threads->pdata[i], places));
+        if (i == 0 ? only_joins && busiest >= least_work && !has_team : !counts)
             continue;
         lead = !lead || own->kinds[TIME_COMMUNICATION] > lead->kinds[TIME_COMMUNICATION] ? own : lead;
         rank.threads++;

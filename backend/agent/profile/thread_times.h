@@ -25,6 +25,9 @@ void thread_times_clear(ThreadTimes *times);
 
 void thread_times_add(ThreadTimes *times, Place place, Weights weights);
 
+/* Whether most of its time so far was in a parallel region of OpenMP, or in a pool that serves those. */
+gboolean thread_times_mostly_in_team(const ThreadTimes *times, const PlaceTable *places);
+
 /* Appends a rank of these threads (ThreadTimes; the main one first) to `node`. `indices` maps the Stacks that
  * the node has to their indices there. `helpers_lacking` is how long its child processes had no CPU. */
 void thread_times_report(const GPtrArray *threads, guint number, double helpers_lacking,

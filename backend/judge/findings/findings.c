@@ -30,11 +30,16 @@ GPtrArray *findings_of(const Job *job, gint64 wall_time)
     return search.findings;
 }
 
-gboolean findings_need_time(const Job *job)
+gboolean findings_need_samples(const Job *job)
 {
     g_autoptr(GPtrArray) steps = job_live_steps(job);
-    gboolean needed = job_memory_may_run_out(job);
-    for (guint i = 0; !needed && i < steps->len; i++)
+    gboolean needed = FALSE;
+    for (guint i = 0; !needed && !job->profile && i < steps->len; i++)
         needed = looks_hint_at_waste(steps->pdata[i]);
     return needed;
+}
+
+gboolean findings_need_time(const Job *job)
+{
+    return job_memory_may_run_out(job) || findings_need_samples(job);
 }

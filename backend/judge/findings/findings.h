@@ -9,3 +9,6 @@ GPtrArray *findings_of(const Job *job, gint64 wall_time);
 
 /* Whether a few more seconds of watching could well turn what has been seen into a finding. */
 gboolean findings_need_time(const Job *job);
+
+/* The same, where a profile would settle it. */
+gboolean findings_need_samples(const Job *job);

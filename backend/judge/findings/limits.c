@@ -60,6 +60,11 @@ void find_time_limit(const FindingSearch *search)
         return;
     g_autofree char *left_text = text_duration(left);
     g_autofree char *limit_text = text_duration(limit);
+    if (left == 0) {
+        findings_add(search->findings, search->kind,
+                     "the job has used all of its %s, and may be ended at any moment", limit_text);
+        return;
+    }
     findings_add(search->findings, search->kind,
                  "%s of the job's %s are left; have it write a checkpoint, or ask the site for more time",
                  left_text, limit_text);

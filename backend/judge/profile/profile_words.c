@@ -7,17 +7,22 @@
 static const double NOTABLE = 0.05;
 
 /* Two standard errors of a share of one half, which is the least sure. */
+guint profile_margin(const ProfileSummary *summary)
+{
+    guint32 fewest = G_MAXUINT32;
+    for (guint i = 0; i < summary->ranks->len; i++)
+        fewest = MIN(fewest, g_array_index(summary->ranks, RankShares, i).counts.samples);
+    return (guint)ceil(100 / sqrt(MAX(fewest, 1)));
+}
+
 char *profile_extent(const ProfileSummary *summary)
 {
     const guint ranks = summary->ranks->len;
-    guint32 fewest = G_MAXUINT32;
-    for (guint i = 0; i < ranks; i++)
-        fewest = MIN(fewest, g_array_index(summary->ranks, RankShares, i).counts.samples);
-    const double points = ceil(100 / sqrt(MAX(fewest, 1)));
+    const guint points = profile_margin(summary);
     return g_strdup_printf("%u rank%s, %.1f s, %" G_GUINT64_FORMAT
-                           " sample%s; a rank's shares are within %.0f point%s",
+                           " sample%s; a rank's shares may be off by %u point%s",
                            ranks, text_plural(ranks), summary->seconds, summary->samples,
-                           text_plural(summary->samples), points, text_plural((guint64)points));
+                           text_plural(summary->samples), points, text_plural(points));
 }
 
 GPtrArray *profile_caveats(const ProfileSummary *summary)

@@ -11,3 +11,6 @@ GPtrArray *profile_caveats(const ProfileSummary *summary);
 
 /* "compute", "communication", "I/O", "idle". Static. */
 const char *time_kind_label(TimeKind kind);
+
+/* By how many points chance may put off a share of the rank with the fewest samples. */
+guint profile_margin(const ProfileSummary *summary);

@@ -1,3 +1,4 @@
+#include "rmgr/base/signals.h"
 #include "tui/views/columns.h"
 
 #include "rmgr/base/text.h"
@@ -109,6 +110,10 @@ static void format_reason(gconstpointer row, G_GNUC_UNUSED const ColumnContext *
         !(reason && strcasestr(info->reason, word)))
         g_string_append_printf(out, "%s%s", word, reason ? ": " : "");
     column_append(out, info->reason);
+    const guint signal =
+        job_state_ended(info->state) && reason ? signal_of_exit_code(info->end.exit_code) : 0;
+    if (signal)
+        g_string_append_printf(out, " (%s)", signal_name((int)signal));
 }
 
 /* clang-format off */

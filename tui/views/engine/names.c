@@ -20,13 +20,18 @@ static char *without_template_arguments(const char *name)
     return g_string_free(text, FALSE);
 }
 
+/* A tilde would pass for a destructor's. */
+static const char *gap(void)
+{
+    return glyphs()->unicode ? glyphs()->more : "*";
+}
+
 /* "libevent_core-2.1.so.7+0x25900" says more by its start, and needs its offset. NULL for another name. */
 static char *shorten_module(const char *name, int cells)
 {
     const char *offset = g_strrstr(name, "+0x");
     const int room = offset ? cells - (int)strlen(offset) - 1 : 0;
-    return room > 0 && g_str_is_ascii(name) ? g_strdup_printf("%.*s%s%s", room, name, glyphs()->more, offset)
-                                            : NULL;
+    return room > 0 && g_str_is_ascii(name) ? g_strdup_printf("%.*s%s%s", room, name, gap(), offset) : NULL;
 }
 
 char *name_shorten(const char *name, int cells)
@@ -46,7 +51,7 @@ char *name_shorten(const char *name, int cells)
         left -= character_cells(g_utf8_get_char(tail));
     /* Part of a scope's name would only mislead. */
     const char *scope = tail - bare >= 2 ? strstr(tail - 2, "::") : strstr(tail, "::");
-    return g_strconcat(glyphs()->more, scope && scope[2] ? scope + 2 : tail, NULL);
+    return g_strconcat(gap(), scope && scope[2] ? scope + 2 : tail, NULL);
 }
 
 void pen_name(Pen *pen, Style style, const char *name, int width)

@@ -13,6 +13,7 @@ enum {
     PLACE_WIDTH = 20,
     NAME_WIDTH = 60,
     LEAST_TABLE_ROWS = 6,
+    BARS_FROM = 100, /* columns */
 };
 
 typedef enum {
@@ -33,6 +34,8 @@ typedef struct {
     Pace pace;
     guint round;
 } State;
+
+static const char letters[TIME_KIND_COUNT] = {'#', '=', '+', '.'}; /* of the bars */
 
 static const ProfileSummary *shown(const State *state)
 {
@@ -62,6 +65,8 @@ static void paint_totals(const View *view, Area *area)
         pen_print(&pen, TONE_STRONG, " rank %u:", rankset_first(state->rank));
     for (TimeKind kind = 0; kind < TIME_KIND_COUNT; kind++) {
         pen.x++;
+        if (area->width >= BARS_FROM)
+            pen_print(&pen, time_kind_style(kind) | STYLE_REVERSE, " %c", letters[kind]);
         pen_print(&pen, time_kind_style(kind) | STYLE_REVERSE, " %s %.0f%% ", time_kind_label(kind),
                   100 * summary->shares[kind]);
     }
@@ -69,6 +74,9 @@ static void paint_totals(const View *view, Area *area)
     pen_print(&pen, TONE_FAINT, "  %s%.0f s, %" G_GUINT64_FORMAT " samples",
               !view->model->saved_at && (!profile || profile->done) ? "ended: " : "", summary->seconds,
               summary->samples);
+    g_autofree char *margin = g_strdup_printf(", +-%u%%", profile_margin(summary));
+    if (pen.x + (int)strlen(margin) <= pen.end)
+        pen_put(&pen, TONE_FAINT, margin);
     g_autoptr(GPtrArray) caveats = profile_caveats(summary);
     g_autoptr(Page) page = page_new();
     for (guint i = 0; i < caveats->len; i++)
@@ -85,9 +93,8 @@ static void put_share(Pen *pen, Style style, double share)
 static void put_bar(Pen *pen, const double *shares)
 {
     const int width = pen->end - pen->x - 1;
-    static const char letters[TIME_KIND_COUNT] = {'#', '=', '+', '.'};
     double sum = 0;
-    for (TimeKind kind = 0; kind < TIME_KIND_COUNT && width >= NODE_WIDTH; kind++) {
+    for (TimeKind kind = 0; kind < TIME_KIND_COUNT && width >= NODE_WIDTH && pen->end >= BARS_FROM; kind++) {
         g_autofree char *bar =
             g_strnfill((gsize)(lround((sum + shares[kind]) * width) - lround(sum * width)), letters[kind]);
         pen_put(pen, time_kind_style(kind), bar);
@@ -105,10 +112,14 @@ static Pen header_pen(Area *area)
 static void paint_codes(View *view, const GArray *codes, const char *title, Area area)
 {
     int longest = (int)strlen(title);
-    for (guint i = 0; i < codes->len; i++)
+    int place_width = (int)strlen("WHERE");
+    for (guint i = 0; i < MIN(codes->len, view->scroll.top + (guint)area.height); i++) {
+        g_autofree char *place = frame_place(g_array_index(codes, CodeShare, i).place);
         longest = MAX(longest, text_cells(g_array_index(codes, CodeShare, i).frame->function));
+        place_width = CLAMP(text_cells(place), place_width, PLACE_WIDTH);
+    }
     const int name_width =
-        CLAMP(area.width - 4 * FIGURE_WIDTH - PLACE_WIDTH - 5, 1, MIN(longest, NAME_WIDTH));
+        CLAMP(area.width - 4 * FIGURE_WIDTH - place_width - 5, 1, MIN(longest, NAME_WIDTH));
     Pen pen = header_pen(&area);
     pen_print(&pen, TONE_PLAIN, "   SHARE  LEAST MEDIAN   MOST  %-*s  WHERE", name_width, title);
     const guint end = scroll_fit(&view->scroll, codes->len, area);
