@@ -56,7 +56,8 @@ void session_await_findings(const Session *session, gboolean patient, const Inte
     session_wait(loads_in, job, LOAD_PATIENCE);
     usage_update(session->model, job);
     if (patient && profile_with && job_size(job) <= PROFILED_RANKS && findings_need_samples(job))
-        session_profile(session, *profile_with, PROFILE_SECONDS);
+        session_profile(session, *profile_with,
+                        MIN(PROFILE_SECONDS, monitor_settings(session->monitor)->window));
     if (patient)
         watch_on(session, MIN(began, model_now(session->model)) + monitor_settings(session->monitor)->window);
     for (guint i = 0; i < steps->len; i++) {

@@ -14,10 +14,12 @@ enum {
     ROOMY_RING = 4 * SMALL_RING,
     ROOMY_TIMERS = 8, /* the first get larger rings; all count against the user's locked memory */
     QUIET_PERIODS = 3,
+    STARVED_HASTE = 8,
 };
 
 /* Seconds in the kernel, after which a first sample that would tell where is no longer awaited. */
 static const double PATIENCE = 0.5;
+static const double STARVED_SECONDS = 0.1;
 
 double sampling_now(void)
 {
@@ -260,14 +262,31 @@ double thread_sampler_count(ThreadSampler *thread)
     return thread->times.ended - before;
 }
 
+/* On a crowded node, a rank that yields while it waits gets too little CPU time for even a few samples. */
+static void set_period(ThreadSampler *thread, const ProcSchedule *before)
+{
+    Sampling *sampling = thread->sampling;
+    const double cpu = (double)(thread->times.last.cpu - before->cpu) / 1e9;
+    const double lacking = (double)(thread->times.last.delay - before->delay) / 1e9;
+    thread->starved_for = cpu > sampling->period / 4 ? 0 : thread->starved_for + lacking;
+    const gboolean starved = thread->starved_for > STARVED_SECONDS;
+    const double period = sampling->period / (starved ? STARVED_HASTE : 1);
+    sampling->needs_ticks |= starved;
+    if (!thread->ring || thread->period == period)
+        return;
+    thread->period = period;
+    thread->overflowed = TRUE;
+    ioctl(thread->timer_fd, PERF_EVENT_IOC_PERIOD, &(guint64){(guint64)(period * 1e9)});
+}
+
 void thread_sampler_tick(ThreadSampler *thread)
 {
-    const gint64 turns = thread->times.last.turns;
+    const ProcSchedule before = thread->times.last;
     const double passed = thread_sampler_count(thread);
     const double seconds = MIN(passed, QUIET_PERIODS * thread->sampling->tick);
     if (thread->gone)
         return;
-    const gboolean undisturbed = thread->asleep && turns && turns == thread->times.last.turns;
+    const gboolean undisturbed = thread->asleep && before.turns && before.turns == thread->times.last.turns;
     thread->asleep = undisturbed || find_asleep(thread);
     thread->sampling->needs_ticks |= thread->asleep || !thread->ring || thread->ring->data_size < ROOMY_RING;
     if (thread->asleep) {
@@ -279,9 +298,5 @@ void thread_sampler_tick(ThreadSampler *thread)
         return;
     thread_sampler_drain(thread);
     close_long_gap(thread);
-    if (thread->ring && thread->period != thread->sampling->period) {
-        thread->period = thread->sampling->period;
-        thread->overflowed = TRUE;
-        ioctl(thread->timer_fd, PERF_EVENT_IOC_PERIOD, &(guint64){(guint64)(thread->period * 1e9)});
-    }
+    set_period(thread, &before);
 }

@@ -34,6 +34,7 @@ typedef struct {
     double period;                     /* of the timer */
     double counted;                    /* by the timer, in seconds, as far as that has been placed */
     double sampled_at;
+    double starved_for; /* seconds in which it has lately been ready, and has had hardly any CPU */
     gboolean overflowed;
     gboolean asleep;
     Place asleep_at;

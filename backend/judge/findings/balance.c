@@ -5,7 +5,6 @@
 #include <math.h>
 
 static const double LEAST_GAP = 0.2;     /* in waiting, between a straggler and the others */
-static const double HINTING_GAP = 0.6;   /* a smaller one cannot be proved by a few seconds of looks */
 static const double LEAST_RATIO = 1.25;  /* in work */
 static const double STARVED_RATIO = 1.6; /* the same work takes uneven time on a crowded node */
 static const double STARVED = 0.1;       /* CPUs that a rank lacks */
@@ -141,7 +140,7 @@ void imbalance_free(Imbalance *imbalance)
     g_free(imbalance);
 }
 
-gboolean looks_hint_at_waste(const Step *step)
+gboolean looks_hint_at_waste(const Step *step, double gap)
 {
     g_autoptr(GArray) times = rank_times_of_looks(step, 0);
     Means all = {0};
@@ -151,5 +150,5 @@ gboolean looks_hint_at_waste(const Step *step)
         least = MIN(least, g_array_index(times, RankTimes, i).waiting);
     }
     const double others = (all.waiting * all.count - least) / MAX(all.count - 1, 1);
-    return all.io >= HINTING_GAP || others - least >= HINTING_GAP;
+    return all.io >= gap || others - least >= gap;
 }

@@ -32,4 +32,4 @@ void imbalance_free(Imbalance *imbalance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Imbalance, imbalance_free)
 
 /* Whether the looks so far would show imbalance or much I/O, if more were like them. */
-gboolean looks_hint_at_waste(const Step *step);
+gboolean looks_hint_at_waste(const Step *step, double gap);

@@ -5,6 +5,10 @@
 #include "backend/judge/findings/rules.h"
 
 /* The most pressing first. */
+/* The least shares of lost time that a few seconds can prove. */
+static const double GAP_FOR_LOOKS = 0.6;
+static const double GAP_FOR_PROFILE = 0.3;
+
 static const struct {
     const char *kind;
     void (*find)(const FindingSearch *search);
@@ -30,16 +34,21 @@ GPtrArray *findings_of(const Job *job, gint64 wall_time)
     return search.findings;
 }
 
-gboolean findings_need_samples(const Job *job)
+static gboolean has_hint(const Job *job, double gap)
 {
     g_autoptr(GPtrArray) steps = job_live_steps(job);
-    gboolean needed = FALSE;
-    for (guint i = 0; !needed && !job->profile && i < steps->len; i++)
-        needed = looks_hint_at_waste(steps->pdata[i]);
-    return needed;
+    gboolean found = FALSE;
+    for (guint i = 0; !found && !job->profile && i < steps->len; i++)
+        found = looks_hint_at_waste(steps->pdata[i], gap);
+    return found;
+}
+
+gboolean findings_need_samples(const Job *job)
+{
+    return has_hint(job, GAP_FOR_PROFILE);
 }
 
 gboolean findings_need_time(const Job *job)
 {
-    return job_memory_may_run_out(job) || findings_need_samples(job);
+    return job_memory_may_run_out(job) || has_hint(job, GAP_FOR_LOOKS);
 }

@@ -74,7 +74,7 @@ static void paint_totals(const View *view, Area *area)
     pen_print(&pen, TONE_FAINT, "  %s%.0f s, %" G_GUINT64_FORMAT " samples",
               !view->model->saved_at && (!profile || profile->done) ? "ended: " : "", summary->seconds,
               summary->samples);
-    g_autofree char *margin = g_strdup_printf(", +-%u%%", profile_margin(summary));
+    g_autofree char *margin = g_strdup_printf("; a rank's shares +-%u points", profile_margin(summary));
     if (pen.x + (int)strlen(margin) <= pen.end)
         pen_put(&pen, TONE_FAINT, margin);
     g_autoptr(GPtrArray) caveats = profile_caveats(summary);
