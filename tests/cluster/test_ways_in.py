@@ -265,6 +265,10 @@ def test_doctor(job, alice):
     alice.ranktop("doctor", "99999", status=(1, 2))
 
 
+def test_doctor_tries_the_named_hosts_for_a_user_without_jobs(bob):
+    assert "n[03-04]" in checks(bob, "--hosts", "n03,n04")["libssh2"][1]
+
+
 def test_doctor_names_cause_and_cure(site, job, alice):
     site.write(".ssh/authorized_keys", "")
     found = checks(alice, job.id)

@@ -1,6 +1,7 @@
 #include "backend/commands/doctor/doctor.h"
 
 #include "backend/commands/doctor/probe.h"
+#include "backend/system/named_hosts.h"
 #include "rmgr/base/hostlist.h"
 #include "rmgr/base/text.h"
 
@@ -52,6 +53,9 @@ static void choose_job_hosts(Doctor *doctor, const Job *job)
 
 static void choose_any_host(Doctor *doctor)
 {
+    g_autoptr(GArray) named = named_hosts_read(doctor->settings, NULL);
+    for (guint i = 0; named && i < named->len; i++)
+        add_host(doctor, g_array_index(named, NodeInfo, i).name);
     for (guint u = 0; u < doctor->model->universes->len; u++) {
         const Universe *universe = doctor->model->universes->pdata[u];
         for (guint i = 0; i < universe->nodes->len && doctor->hosts->len == 0; i++) {
