@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 
 enum {
-    CHURN_LOOKS = 100,
+    CHURN_LOOKS = 1000,
     PATIENCE = 60,
 };
 
@@ -142,8 +142,9 @@ static void test_running_thread(void)
     for (guint i = 0; i < CHURN_LOOKS || deep == 0; i++) {
         g_autofree char *frames = python_frames(look(&script)->trace->stack);
         g_assert_cmpint(*frames == '\0', ==, script.capture.obstacle != NULL);
-        if (!g_str_has_prefix("<module> report ", frames))
-            g_assert_true(g_str_has_prefix("<module> first second third ", frames));
+        if (!g_str_has_prefix("<module> report ", frames) &&
+            !g_str_has_prefix("<module> first second third ", frames))
+            g_error("a chain that never occurs: %s", frames);
         deep += strstr(frames, "second") != NULL;
         noted += *frames == '\0';
         g_assert_cmpuint(noted, <, CHURN_LOOKS / 2);

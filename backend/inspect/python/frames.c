@@ -117,19 +117,28 @@ static gboolean leave_cframe(Walk *walk, guint64 next_frame)
 
 /* A running thread may have left a generator since its chain was found, which cuts that frame's link. A
  * debugger stops in frames that do not count as running. */
-static gboolean was_left(const Walk *walk, guint64 frame)
+static gboolean runs_with_no_caller(Heap *heap, guint64 frame)
 {
-    const guint64 instruction = frame + walk->layout->at.frame_instruction;
-    const guint8 state = heap_byte(walk->heap, instruction + STATE_AFTER);
-    const gboolean runs = walk->layout->minor == 9 ? state : state == 0 || state == 2;
-    return !runs && !heap_word(walk->heap, instruction - TRACER_BEFORE);
+    const guint64 instruction = frame + heap->layout->at.frame_instruction;
+    const guint8 state = heap_byte(heap, instruction + STATE_AFTER);
+    const gboolean runs = heap->layout->minor == 9 ? state : state == 0 || state == 2;
+    return !heap_word(heap, frame + heap->layout->at.frame_previous) &&
+           (runs || heap_word(heap, instruction - TRACER_BEFORE));
+}
+
+/* A page is not copied in an instant, so one reading may pair a cut link with the next run's state. */
+static gboolean is_outermost(const Walk *walk, guint64 frame)
+{
+    g_auto(Heap) again;
+    heap_init(&again, walk->heap->target, walk->layout);
+    return runs_with_no_caller(walk->heap, frame) && runs_with_no_caller(&again, frame);
 }
 
 static gboolean follow_link(Walk *walk, guint64 frame, guint64 previous)
 {
     const Layout *layout = walk->layout;
     if (layout->chain == CHAIN_OBJECTS)
-        return add_frame(walk, frame) && (previous || !was_left(walk, frame));
+        return add_frame(walk, frame) && (previous || is_outermost(walk, frame));
     const guint8 owner = heap_byte(walk->heap, frame + layout->at.frame_owner);
     if (layout->chain == CHAIN_ENTRY_FRAMES && owner >= OWNER_NATIVE) {
         anchor_frames(walk, frame);
