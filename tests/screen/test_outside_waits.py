@@ -1,5 +1,7 @@
 """Lone processes that wait for something outside them, and that following a loop for one turn does no harm."""
 
+import gzip
+import json
 import signal
 import socket
 
@@ -39,6 +41,15 @@ def test_what_a_loop_looks_for_is_named(local, condition, status, words):
     local.run("touch", "status", "run.lock", cwd=folder)
     with start(local, folder, f"while {condition}: time.sleep(0.05)") as process:
         assert words.format(folder) in why(local, process, status)["summary"]
+
+
+def test_a_python_loop_stays_at_one_site_while_its_bytecode_is_rewritten(local):
+    folder = local.make_folder()
+    with start(local, folder, "while True: time.sleep(0.2)") as process:
+        local.ranktop("record", f"pid:{process.pid}", "-o", "loop.gz", "--for", "2.5s", cwd=folder)
+    lines = map(json.loads, gzip.open(folder / "loop.gz"))
+    threads = [line["observation"]["threads"][0] for line in lines if line["type"] == "look"]
+    assert len({thread["site"] for thread in threads if thread.get("wait") == "sleep"}) == 1
 
 
 def test_a_loop_that_sleeps_for_a_millisecond(local):

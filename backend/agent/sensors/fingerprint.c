@@ -33,9 +33,14 @@ typedef struct {
 void sense_site(SensorInput *input)
 {
     const Trace *trace = input->thread->trace;
+    /* CPython rewrites a loop's bytecode after some turns, and then makes the same call from another place.
+     */
+    const gboolean by_lines = input->position.python && input->position.kind == POSITION_BLOCKED;
     guint64 hash = 1;
     for (int i = 0; i <= input->position.anchor; i++) {
         const Frame *frame = &trace->stack->frames[i];
+        if (by_lines && !(frame->flags & FRAME_PYTHON) && frame->role == ROLE_INTERPRETER)
+            continue;
         hash = hash_mix(hash, frame->flags & FRAME_PYTHON ? frame_hash(frame) : trace->sites[i].pc);
     }
     observation_set_digest(input->observation, FACT_SITE, hash);
