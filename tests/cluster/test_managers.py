@@ -324,7 +324,7 @@ def test_a_pbs_job_that_has_just_ended_is_found(site):
     site.answer("qstat -x -f -w 19", sample("openpbs/run/qstat-x-finished.txt"))
     site.answer("qstat -x -f -w 77", "qstat: Unknown Job Id 77.login\n", status=153)
     assert jobs_of(site.json("ps", "-j", "19"), "pbs")["19.login"]["state"] == "terminated"
-    assert "it is terminated" in site.json("stack", "19.login", status=1)["errors"][0]["message"]
+    assert "it has ended" in site.json("stack", "19.login", status=1)["errors"][0]["message"]
     assert "no job '77'" in site.json("stack", "77", status=2)["errors"][0]["message"]
 
 
