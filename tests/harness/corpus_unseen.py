@@ -93,6 +93,42 @@ DEADLOCKS = [
     Case("token_ring.c", "srun-pmix", 3, 2, flags=STRIPPED),
 ]
 
+LATER_DEADLOCKS = [
+    Case("upwind_restart_tag.c", "srun-pmix", 3, 2, suspects="3-4", mistake="wrong receive tag after restart"),
+    Case("ocean_zonal_mean.c", "srun-pmi2", 3, 4, suspects="6",
+         mistake="skipped Allreduce on Cartesian row", flags=STRIPPED),
+    Case("tracer_dump_open.c", "hydra", 2, 3, suspects="1,4", mistake="collective File_open skipped"),
+    Case("particle_migration_waitsome.c", "mpirun", 2, 4, suspects="5",
+         mistake="empty message not sent, Waitsome unmatched"),
+    Case("refined_patch_swap.c", "srun-pmix", 4, 2, suspects="2,5", mistake="head-to-head large sends", flags=STRIPPED),
+    Case("logger_flush_order.c", "srun-pmi2", 2, 2, suspects="3", mistake="collectives reordered across duplicates"),
+    Case("sweep_table_pipe.c", "mpirun", 3, 3, suspects="4",
+         mistake="blocked reading a pipe outside MPI", flags=STRIPPED),
+    Case("block_cache_lock.cpp", "hydra", 2, 2, suspects="2", mistake="lock held across Recv blocks sender thread"),
+    Case("front_neighbor_exchange.cpp", "srun-pmix", 3, 3, suspects="7", mistake="skipped neighbourhood collective"),
+    Case("coupler_mprobe_comm.cpp", "srun-pmi2", 1, 4, suspects="1,3",
+         mistake="send on wrong communicator, Mprobe waits", flags=STRIPPED),
+    Case("periodic_wrap_sendrecv.f90", "mpirun", 3, 2, suspects="0,5", mistake="Sendrecv from wrong neighbour"),
+    Case("scf_local_convergence.f90", "srun-pmix", 3, 1, suspects="2",
+         mistake="early Finalize on local convergence", flags=STRIPPED),
+    Case("node_numbering_scan.f90", "mpirun", 2, 3, suspects="3", mistake="skipped Scan"),
+    Case("spectrum_gatherv_root.f90", "hydra", 4, 2, suspects="7", mistake="wrong Gatherv root"),
+    Case("ensemble_split_monitor.py", "srun-pmix", 3, 3, suspects="8", mistake="Comm_split skipped"),
+    Case("river_network_cycle.py", "srun-pmix", 2, 3, suspects="1,3-4", mistake="receive cycle"),
+    Case("gradient_poll_testall.py", "srun-pmix", 2, 2, suspects="3", mistake="skipped send, Testall loop unmatched"),
+    Case("steering_wildcard_swallow.py", "srun-pmix", 4, 1, suspects="2",
+         mistake="wildcard receive swallows a message"),
+
+    Case("coarse_grid_serial_solve.c", "srun-pmi2", 2, 3, flags=STRIPPED),
+    Case("throttled_archiver.c", "mpirun", 2, 2),
+    Case("replica_finishes_late.c", "srun-pmix", 3, 2),
+    Case("annealer_control_listener.cpp", "hydra", 3, 1),
+    Case("layer_relay_pipeline.f90", "srun-pmix", 2, 3, flags=STRIPPED),
+    Case("silent_oscillator_sync.f90", "mpirun", 2, 1),
+    Case("docking_farm_tail.py", "srun-pmix", 2, 3),
+    Case("observation_window_wait.py", "srun-pmix", 2, 2),
+]
+
 
 @contextlib.contextmanager
 def launch(cluster, case):
