@@ -275,6 +275,8 @@ static Verdict *blame_mistake(const Tally *tally)
         mistake = mistake_in_messages(tally->search);
     if (!explained && !mistake.cause)
         mistake = mistake_in_collectives(tally->search);
+    if (!explained && !mistake.cause)
+        mistake = mistake_in_wildcards(tally->search);
     g_autoptr(GString) sentence = mistake.sentence;
     g_autoptr(RankSet) suspects = mistake.suspects;
     if (!mistake.cause || (tally->counts[STANDING_ABSENT] && !mistake.mismatch && !most_have_left(tally)))

@@ -13,9 +13,10 @@ typedef struct {
 } Mistake;
 
 /* `search` follows all edges. The first is for receives and sends. The second is for a deadlock in which
- * every rank is in a collective. */
+ * every rank is in a collective, and the third for one that passes through a receive from any source. */
 Mistake mistake_in_messages(const WaitSearch *search);
 Mistake mistake_in_collectives(const WaitSearch *search);
+Mistake mistake_in_wildcards(const WaitSearch *search);
 
 /* For a collective whose operation, size or type differs between the members of a group. */
 Mistake mistake_in_groups(const WaitGraph *graph);

@@ -36,7 +36,8 @@ typedef struct {
     const WaitSearch *all;
     const WaitSearch *messages; /* follows no collective */
     const Unmatched *unmatched;
-    guint8 *receivers; /* by rank: how many wait to receive from it, up to 2 */
+    guint8 *receivers;   /* by rank: how many wait to receive from it, up to 2 */
+    guint32 *bystanders; /* by rank: one of those that is in no cycle with it, plus 1; or 0 */
 } Finder;
 
 static const Rank *rank_of(const Finder *finder, guint number)
@@ -104,6 +105,16 @@ static void weigh_other_senders(const Finder *finder, Clue *clue, gint32 tag,
         *clue = (Clue){FAULT_SOURCE, clue->waiter, clue->edge, other, TRUE};
 }
 
+/* A worker that waits for its master's answer, just where others do whose messages have been received, has
+ * probably left out its own. */
+static gboolean has_skipped_its_turn(const Finder *finder, guint master, guint worker)
+{
+    const guint bystander = finder->bystanders[master];
+    return bystander && worker < finder->graph->step->size && receives_from(finder, worker, master) &&
+           same_site(rank_of(finder, worker), rank_of(finder, bystander - 1)) &&
+           !same_site(rank_of(finder, worker), rank_of(finder, master));
+}
+
 /* A message that does match is still on its way, which is no rank's mistake. */
 static void weigh_receive(const Finder *finder, Clue *clue)
 {
@@ -146,6 +157,8 @@ static Clue weigh_edge(const Finder *finder, guint waiter, const Edge *edge)
     if (edge->kind != EDGE_RECEIVE)
         return clue;
     weigh_receive(finder, &clue);
+    if (clue.fault == FAULT_CYCLE && has_skipped_its_turn(finder, waiter, edge->to))
+        clue = (Clue){FAULT_NO_SEND, waiter, edge, NULL, TRUE};
     /* A message that nearly matches may lie in a queue that could not be read. */
     clue.guessed |= clue.fault > FAULT_COMMUNICATOR && !wait_graph_state(finder->graph, waiter)->queue_read;
     return clue;
@@ -231,7 +244,8 @@ static guint follow(const Finder *finder, guint rank, const Edge **taken)
     return rank;
 }
 
-static void describe_cycle(GString *text, const Finder *finder, guint rank)
+/* The links before `brief_from` may be given in full. */
+static void describe_cycle(GString *text, const Finder *finder, guint rank, guint brief_from)
 {
     g_autoptr(RankSet) told = rankset_new();
     g_string_append(text, "a cycle of waits: ");
@@ -242,8 +256,12 @@ static void describe_cycle(GString *text, const Finder *finder, guint rank)
             g_string_append(text, ", and so on");
             return;
         }
-        if (links >= LINKS_IN_FULL || (links == LINKS_IN_FULL - 1 && !rankset_contains(told, next)))
-            g_string_append_printf(text, "%s %u for %u", links < LINKS_IN_FULL ? ";" : ",", rank, next);
+        if (links >= brief_from || (links == brief_from - 1 && !rankset_contains(told, next)))
+            g_string_append_printf(text, "%s%u for %u",
+                                   !links               ? ""
+                                   : links < brief_from ? "; "
+                                                        : ", ",
+                                   rank, next);
         else
             words_edge(g_string_append(text, links ? "; " : ""), finder->graph, rank, edge);
         rankset_add(told, rank);
@@ -342,7 +360,7 @@ static Mistake conclude(const Finder *finder, const GArray *clues)
         g_autoptr(RankSet) hub = find_hub(clues, waiters);
         rankset_add_all(mistake.suspects, hub ? hub : waiters);
         mistake.guessed |= hub != NULL;
-        describe_cycle(mistake.sentence, finder, hub ? rankset_first(hub) : first->waiter);
+        describe_cycle(mistake.sentence, finder, hub ? rankset_first(hub) : first->waiter, LINKS_IN_FULL);
         return mistake;
     }
     if (first->sent) {
@@ -350,6 +368,9 @@ static Mistake conclude(const Finder *finder, const GArray *clues)
         if (first->fault != FAULT_DESTINATION)
             rankset_add_all(mistake.suspects, waiters);
         describe_mismatch(mistake.sentence, finder, first);
+        /* The sender may only be ahead, and then the cycle itself is the mistake. */
+        if (first->fault == FAULT_SOURCE && wait_search_in_deadlock(finder->messages, first->waiter))
+            describe_cycle(g_string_append(mistake.sentence, "; that makes "), finder, first->waiter, 0);
     } else {
         blame_absence(&mistake, finder, first, waiters, others);
         describe_absence(mistake.sentence, finder, first);
@@ -368,10 +389,15 @@ Mistake mistake_in_messages(const WaitSearch *search)
     g_autoptr(WaitSearch) messages = wait_search_new(graph, MESSAGE_EDGES);
     g_autoptr(Unmatched) unmatched = unmatched_new(graph);
     g_autofree guint8 *receivers = g_new0(guint8, graph->nodes + 1);
-    for (guint rank = 0; rank < graph->step->size; rank++)
-        EDGES_FOREACH (edge, graph, rank)
+    g_autofree guint32 *bystanders = g_new0(guint32, graph->nodes + 1);
+    for (guint rank = 0; rank < graph->step->size; rank++) {
+        EDGES_FOREACH (edge, graph, rank) {
             receivers[edge->to] += edge->kind == EDGE_RECEIVE && receivers[edge->to] < 2;
-    const Finder finder = {graph, search, messages, unmatched, receivers};
+            if (edge->kind == EDGE_RECEIVE && messages->of[rank] != messages->of[edge->to])
+                bystanders[edge->to] = rank + 1;
+        }
+    }
+    const Finder finder = {graph, search, messages, unmatched, receivers, bystanders};
     g_autoptr(GArray) clues = gather_clues(&finder);
     return clues->len ? conclude(&finder, clues) : (Mistake){0};
 }

@@ -16,7 +16,8 @@ def score(case, answer):
 
 
 def main(pattern="*"):
-    cases = [case for case in (*corpus_unseen.CASES, *corpus_unseen.DEADLOCKS) if fnmatch.fnmatch(case.name, pattern)]
+    cases = [case for case in (*corpus_unseen.CASES, *corpus_unseen.DEADLOCKS, *corpus_unseen.LATER_DEADLOCKS)
+             if fnmatch.fnmatch(case.name, pattern)]
     if not cases:
         sys.exit(f"no job of tests/harness/corpus_unseen.py has a name like {pattern!r}")
     with Cluster() as cluster:

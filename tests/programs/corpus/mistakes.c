@@ -108,6 +108,40 @@ static void silent_worker(void)
     residual();
 }
 
+static void silent_trainer(void)
+{
+    for (int worker = 1; rank == 0 && worker < size; worker++)
+        MPI_Recv(in, 1, MPI_DOUBLE, worker, 7, WORLD, MPI_STATUS_IGNORE);
+    if (rank != 0 && rank != odd)
+        MPI_Send(out, 1, MPI_DOUBLE, 0, 7, WORLD);
+    MPI_Recv(in, 1, MPI_DOUBLE, 0, 8, WORLD, MPI_STATUS_IGNORE);
+}
+
+static void miscounted_results(void)
+{
+    if (rank != odd)
+        MPI_Send(out, 1, MPI_DOUBLE, odd, 7, WORLD);
+    for (int results = 0; rank == odd && results < size; results++)
+        MPI_Recv(in, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 7, WORLD, MPI_STATUS_IGNORE);
+    residual();
+}
+
+static void looped_network(void)
+{
+    if (rank == 0)
+        MPI_Send(out, 1, MPI_DOUBLE, 1, 7, WORLD);
+    else
+        MPI_Recv(in, 1, MPI_DOUBLE, rank == 1 ? size - 1 : before, 7, WORLD, MPI_STATUS_IGNORE);
+    residual();
+}
+
+static void silent_dealer(void)
+{
+    if (rank != odd)
+        MPI_Recv(in, 1, MPI_DOUBLE, MPI_ANY_SOURCE, 7, WORLD, MPI_STATUS_IGNORE);
+    residual();
+}
+
 static void polled_tag(void)
 {
     MPI_Request request;
@@ -237,32 +271,16 @@ static void chain_to_thread(void)
 }
 
 static const Scenario scenarios[] = {
-    SCENARIO(sent_tag),
-    SCENARIO(sent_elsewhere),
-    SCENARIO(sent_astray),
-    SCENARIO(named_source),
-    SCENARIO(probed_tag),
-    SCENARIO(skipped_halo),
-    SCENARIO(receive_ring),
-    SCENARIO(send_pair),
-    SCENARIO(broken_chain),
-    SCENARIO(unreceived),
-    SCENARIO(silent_worker),
-    SCENARIO(polled_tag),
-    SCENARIO(other_root),
-    SCENARIO(awaited_root),
-    SCENARIO(skipped_half),
-    SCENARIO(barrier_elsewhere),
-    SCENARIO(left_early),
-    SCENARIO(kept_window),
-    SCENARIO(other_collective),
-    SCENARIO(skipped_fence),
-    SCENARIO(chain_to_thread),
-    SCENARIO(skipped_reduce),
-    SCENARIO(skipped_broadcast),
-    SCENARIO(lone_reduce),
-    SCENARIO(skipped_nonblocking),
-    {NULL, NULL},
+    SCENARIO(sent_tag),           SCENARIO(sent_elsewhere),      SCENARIO(sent_astray),
+    SCENARIO(named_source),       SCENARIO(probed_tag),          SCENARIO(skipped_halo),
+    SCENARIO(receive_ring),       SCENARIO(send_pair),           SCENARIO(broken_chain),
+    SCENARIO(unreceived),         SCENARIO(silent_worker),       SCENARIO(silent_trainer),
+    SCENARIO(miscounted_results), SCENARIO(looped_network),      SCENARIO(silent_dealer),
+    SCENARIO(polled_tag),         SCENARIO(other_root),          SCENARIO(awaited_root),
+    SCENARIO(skipped_half),       SCENARIO(barrier_elsewhere),   SCENARIO(left_early),
+    SCENARIO(kept_window),        SCENARIO(other_collective),    SCENARIO(skipped_fence),
+    SCENARIO(chain_to_thread),    SCENARIO(skipped_reduce),      SCENARIO(skipped_broadcast),
+    SCENARIO(lone_reduce),        SCENARIO(skipped_nonblocking), {NULL, NULL},
 };
 
 int main(int argc, char **argv)

@@ -23,11 +23,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (int i = 0; i < N; i++) mine[i] = 1e-6 * (rank + 1);
+    for (int i = 0; i < N; i++)
+        mine[i] = 1e-6 * (rank + 1);
     MPI_Gather(mine, N, MPI_DOUBLE, rhs, N, MPI_DOUBLE, owner, MPI_COMM_WORLD);
     printf("rank %d: ready\n", rank);
     fflush(stdout);
-    if (rank == owner) relax(size * N, 360.0);
+    if (rank == owner)
+        relax(size * N, 360.0);
     MPI_Scatter(x, N, MPI_DOUBLE, mine, N, MPI_DOUBLE, owner, MPI_COMM_WORLD);
     MPI_Finalize();
     return 0;

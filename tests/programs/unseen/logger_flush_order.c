@@ -28,9 +28,11 @@ int main(int argc, char **argv)
             fflush(stdout);
         }
         int full = entries > 256;
-        if (full) flush_log(&entries);
+        if (full)
+            flush_log(&entries);
         MPI_Allreduce(&local, &norm, 1, MPI_DOUBLE, MPI_SUM, solver_comm);
-        if (!full) flush_log(&entries);
+        if (!full)
+            flush_log(&entries);
     }
     MPI_Finalize();
     return 0;

@@ -6,7 +6,8 @@
 static double zonal_mean(int wet_cells, MPI_Comm row)
 {
     double local[2] = {14.5 * wet_cells, wet_cells}, sum[2];
-    if (wet_cells == 0) return 0.0;
+    if (wet_cells == 0)
+        return 0.0;
     MPI_Allreduce(local, sum, 2, MPI_DOUBLE, MPI_SUM, row);
     return sum[0] / sum[1];
 }

@@ -20,7 +20,8 @@ int main(int argc, char **argv)
     for (int d = 0; d < 2; d++)
         MPI_Irecv(in[d], 32, MPI_DOUBLE, peer[d], 31, MPI_COMM_WORLD, &req[pending++]);
     for (int d = 0; d < 2; d++) {
-        if (leaving[d] == 0) continue;
+        if (leaving[d] == 0)
+            continue;
         MPI_Isend(out, leaving[d], MPI_DOUBLE, peer[d], 31, MPI_COMM_WORLD, &req[pending++]);
         owned -= leaving[d];
     }
@@ -28,7 +29,8 @@ int main(int argc, char **argv)
         int done, which[4], n;
         MPI_Waitsome(posted, req, &done, which, st);
         for (int i = 0; i < done; i++) {
-            if (which[i] >= 2) continue;
+            if (which[i] >= 2)
+                continue;
             MPI_Get_count(&st[i], MPI_DOUBLE, &n);
             owned += n;
         }

@@ -14,8 +14,10 @@ int main(int argc, char **argv)
     int patch = rank < mirror ? rank : mirror;
     int n = patch == 2 ? 1 << 19 : 8;
     double *mine = malloc(n * sizeof *mine), *theirs = malloc(n * sizeof *theirs);
-    if (!mine || !theirs) MPI_Abort(MPI_COMM_WORLD, 1);
-    for (int i = 0; i < n; i++) mine[i] = rank + 1e-6 * i;
+    if (!mine || !theirs)
+        MPI_Abort(MPI_COMM_WORLD, 1);
+    for (int i = 0; i < n; i++)
+        mine[i] = rank + 1e-6 * i;
     MPI_Barrier(MPI_COMM_WORLD);
     printf("rank %d: ready\n", rank);
     fflush(stdout);

@@ -18,7 +18,8 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (rank == archiver) {
         for (int k = 0; k < each * archiver; k++) {
-            for (unsigned left = 12; left > 0;) left = sleep(left);
+            for (unsigned left = 12; left > 0;)
+                left = sleep(left);
             MPI_Recv(record, 128, MPI_DOUBLE, k % archiver, 6, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
             printf("archived record %d\n", k);
             fflush(stdout);

@@ -15,7 +15,8 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     int left = (rank + size - 1) % size, right = (rank + 1) % size;
     int send_step = 120, recv_step = rank == 4 ? 110 : 120;
-    for (int i = 0; i <= N; i++) u[i] = rank + 0.01 * i;
+    for (int i = 0; i <= N; i++)
+        u[i] = rank + 0.01 * i;
     MPI_Barrier(MPI_COMM_WORLD);
     printf("rank %d: ready\n", rank);
     fflush(stdout);
