@@ -62,7 +62,9 @@ static void turn_to(UsageWatch *watch, Job *job, double now)
         watch->job->usage = (JobUsage){0};
         g_ptr_array_set_size(watch->job->findings, 0);
     }
-    *watch = (UsageWatch){.context = watch->context, .agents = watch->agents, .job = job, .asked_at = now};
+    /* The cost is kept, so that going back to a huge job does not hold up the keys. */
+    *watch =
+        (UsageWatch){watch->context, watch->agents, job, .asked_at = now, .due_at = now, .cost = watch->cost};
 }
 
 void usage_watch_tick(UsageWatch *watch)

@@ -7,6 +7,7 @@
 #include "tui/views/engine/scope.h"
 #include "tui/views/engine/terminal.h"
 #include "tui/views/parts/grouping.h"
+#include "tui/views/parts/wait_rows.h"
 #include "tui/views/prompts/prompts.h"
 
 enum {
@@ -268,6 +269,7 @@ gboolean dashboard_run(Monitor *monitor, const char *job, GError **error)
     g_ptr_array_unref(dashboard->views);
     g_clear_handle_id(&run.timer, g_source_remove);
     g_clear_pointer(&dashboard->groupings, g_hash_table_unref);
+    wait_rows_forget(dashboard);
     g_free(dashboard->notice);
     if (run.error)
         g_propagate_error(error, run.error);

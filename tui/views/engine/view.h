@@ -62,11 +62,12 @@ struct Dashboard {
     Monitor *monitor;
     Model *model;
     GPtrArray *views;
-    Panel *panel;          /* the menu, prompt or outcome below the view; or NULL */
-    GHashTable *groupings; /* see grouping.h */
-    const char *sought;    /* the JOB that was typed, until the list of jobs is known */
-    char *notice;          /* shown until the next key */
-    gboolean typing;       /* keys go into the top view's filter */
+    Panel *panel;              /* the menu, prompt or outcome below the view; or NULL */
+    GHashTable *groupings;     /* see grouping.h */
+    struct WaitListing *waits; /* see wait_rows.h */
+    const char *sought;        /* the JOB that was typed, until the list of jobs is known */
+    char *notice;              /* shown until the next key */
+    gboolean typing;           /* keys go into the top view's filter */
     gboolean paused;
     struct {
         Pace pace;

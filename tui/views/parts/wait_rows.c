@@ -16,6 +16,13 @@ typedef struct {
     char *how;
 } Row;
 
+typedef struct WaitListing {
+    Pace pace;
+    const Step *step; /* only compared */
+    GArray *rows;
+    guint left_out;
+} WaitListing;
+
 static void row_clear(gpointer data)
 {
     Row *row = data;
@@ -30,13 +37,20 @@ void wait_rows_clear(WaitRows *rows)
     g_clear_pointer(&rows->rows, g_array_unref);
 }
 
-static void list_rows(WaitRows *rows, const Step *step)
+void wait_rows_forget(Dashboard *dashboard)
+{
+    if (dashboard->waits)
+        g_array_unref(dashboard->waits->rows);
+    g_clear_pointer(&dashboard->waits, g_free);
+}
+
+static void list_rows(WaitListing *listing, const Step *step)
 {
     g_autoptr(WaitGraph) graph = wait_graph_new(step);
     g_autoptr(GPtrArray) waits = wait_list_seen(graph);
-    wait_rows_clear(rows);
-    rows->rows = g_array_new(FALSE, FALSE, sizeof(Row));
-    g_array_set_clear_func(rows->rows, row_clear);
+    g_clear_pointer(&listing->rows, g_array_unref);
+    listing->rows = g_array_new(FALSE, FALSE, sizeof(Row));
+    g_array_set_clear_func(listing->rows, row_clear);
     for (guint i = 0; i < MIN(waits->len, ROWS_SHOWN); i++) {
         const RankWait *wait = waits->pdata[i];
         GString *targets = g_string_new(NULL);
@@ -46,21 +60,33 @@ static void list_rows(WaitRows *rows, const Step *step)
         rank_wait_append_how(how, wait);
         const Row row = {rankset_copy(wait->ranks), g_strconcat(wait->offset ? "each of " : "", ranks, NULL),
                          g_string_free(targets, FALSE), g_string_free(how, FALSE)};
-        g_array_append_val(rows->rows, row);
+        g_array_append_val(listing->rows, row);
     }
-    rows->left_out = waits->len - rows->rows->len;
-    rows->cursor = MIN(rows->cursor, rows->rows->len);
+    listing->left_out = waits->len - listing->rows->len;
 }
 
-void wait_rows_add(WaitRows *rows, Page *page, int width, const Step *step)
+static const WaitListing *listing_of(Dashboard *dashboard, const Step *step)
 {
-    if (step != rows->step)
-        pace_force(&rows->pace);
-    rows->step = step;
-    if (pace_due(&rows->pace, step->revision)) {
-        list_rows(rows, step);
-        pace_done(&rows->pace);
+    if (!dashboard->waits)
+        dashboard->waits = g_new0(WaitListing, 1);
+    WaitListing *listing = dashboard->waits;
+    if (step != listing->step)
+        pace_force(&listing->pace);
+    listing->step = step;
+    if (pace_due(&listing->pace, step->revision + dashboard->model->revision)) {
+        list_rows(listing, step);
+        pace_done(&listing->pace);
     }
+    return listing;
+}
+
+void wait_rows_add(WaitRows *rows, Page *page, int width, Dashboard *dashboard, const Step *step)
+{
+    const WaitListing *listing = listing_of(dashboard, step);
+    wait_rows_clear(rows);
+    rows->rows = g_array_ref(listing->rows);
+    rows->step = step;
+    rows->cursor = MIN(rows->cursor, rows->rows->len);
     int widths[2] = {0, 0};
     for (guint i = 0; i < rows->rows->len; i++) {
         const Row *row = &g_array_index(rows->rows, Row, i);
@@ -85,8 +111,8 @@ void wait_rows_add(WaitRows *rows, Page *page, int width, const Step *step)
         page_hang(page);
         page_line(page, TONE_PLAIN, "%s", row->how);
     }
-    if (rows->left_out)
-        page_line(page, TONE_FAINT, "  and %u more; 'ranktop why --json' lists all", rows->left_out);
+    if (listing->left_out)
+        page_line(page, TONE_FAINT, "  and %u more; 'ranktop why --json' lists all", listing->left_out);
 }
 
 gboolean wait_rows_move(WaitRows *rows, int direction)

@@ -5,10 +5,8 @@
 
 /* Start it zeroed. */
 typedef struct {
-    Pace pace;
     const Step *step;
     GArray *rows;
-    guint left_out;
     guint cursor; /* a row's index plus 1; 0 while it is on none */
     int line;     /* of the page, where the cursor was last drawn */
 } WaitRows;
@@ -16,7 +14,10 @@ typedef struct {
 void wait_rows_clear(WaitRows *rows);
 
 /* Adds a heading and the rows to a page of that width; nothing if no wait is known. */
-void wait_rows_add(WaitRows *rows, Page *page, int width, const Step *step);
+void wait_rows_add(WaitRows *rows, Page *page, int width, Dashboard *dashboard, const Step *step);
+
+/* The dashboard keeps the last step's rows from view to view, since a huge job's are dear to list. */
+void wait_rows_forget(Dashboard *dashboard);
 
 /* FALSE if the cursor cannot go that way. */
 gboolean wait_rows_move(WaitRows *rows, int direction);

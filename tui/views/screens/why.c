@@ -74,7 +74,7 @@ static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, 
     if (step->verdict && step_live_ranks(step)) {
         add_verdict(page, view, step->verdict);
         if (waits)
-            wait_rows_add(waits, page, width, step);
+            wait_rows_add(waits, page, width, view->dashboard, step);
         add_list(page, "Evidence", "  - ", step->verdict->evidence);
     }
     page_heading(page, "Where the ranks are");
