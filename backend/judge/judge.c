@@ -276,6 +276,7 @@ Verdict *judge_step(const Step *step, double now, const JudgeLimits *limits)
     }
     const gboolean rests_on_stillness = verdict->kind != VERDICT_PROGRESSING && tally->still_for > 0;
     verdict->lacks_mpi = tally->lacks_mpi;
+    verdict->has_no_waits = verdict->kind == VERDICT_PROGRESSING && !tally->graph;
     if (tally->graph && (verdict->kind != VERDICT_PROGRESSING || !tally->graph->groups))
         wait_graph_note_absences(tally->graph, verdict);
     verdict->window = MIN(tally->watched, window);

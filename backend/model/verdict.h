@@ -30,12 +30,13 @@ typedef struct {
     char *cause;        /* a stable word */
     char *basis;   /* "observed", or "inferred" if the blame is a guess; NULL if a snapshot does not say */
     char *summary; /* one plain sentence */
-    GPtrArray *evidence; /* char * */
-    RankSet *suspects;   /* empty when no single rank is to blame */
-    GArray *absences;    /* Absence */
-    double window;       /* seconds of watching that it rests on */
-    double held_for;     /* seconds for which it has been true, as far as was seen */
-    gboolean wants_nccl; /* it rests on Step.nccl, or waits for it */
+    GPtrArray *evidence;   /* char * */
+    RankSet *suspects;     /* empty when no single rank is to blame */
+    GArray *absences;      /* Absence */
+    double window;         /* seconds of watching that it rests on */
+    double held_for;       /* seconds for which it has been true, as far as was seen */
+    gboolean has_no_waits; /* the job moves and no rank's peer is known, so there are none to list */
+    gboolean wants_nccl;   /* it rests on Step.nccl, or waits for it */
 } Verdict;
 
 Verdict *verdict_new(VerdictKind kind, const char *cause, const char *summary);

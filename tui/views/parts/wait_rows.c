@@ -35,6 +35,7 @@ static void row_clear(gpointer data)
 void wait_rows_clear(WaitRows *rows)
 {
     g_clear_pointer(&rows->rows, g_array_unref);
+    rows->cursor = 0;
 }
 
 void wait_rows_forget(Dashboard *dashboard)
@@ -83,7 +84,7 @@ static const WaitListing *listing_of(Dashboard *dashboard, const Step *step)
 void wait_rows_add(WaitRows *rows, Page *page, int width, Dashboard *dashboard, const Step *step)
 {
     const WaitListing *listing = listing_of(dashboard, step);
-    wait_rows_clear(rows);
+    g_clear_pointer(&rows->rows, g_array_unref);
     rows->rows = g_array_ref(listing->rows);
     rows->step = step;
     rows->cursor = MIN(rows->cursor, rows->rows->len);

@@ -73,7 +73,9 @@ static void add_step(Page *page, View *view, const Step *step, WaitRows *waits, 
         banner_add_finding(page, step->job->findings->pdata[i]);
     if (step->verdict && step_live_ranks(step)) {
         add_verdict(page, view, step->verdict);
-        if (waits)
+        if (waits && step->verdict->has_no_waits)
+            wait_rows_clear(waits);
+        else if (waits)
             wait_rows_add(waits, page, width, view->dashboard, step);
         add_list(page, "Evidence", "  - ", step->verdict->evidence);
     }
