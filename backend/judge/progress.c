@@ -321,7 +321,7 @@ static void want_registers(ProcessHistory *history)
     g_array_set_size(history->wants.whole, 0);
     for (guint i = 0; i < table->threads->len; i++) {
         const ThreadHistory *thread = table->threads->pdata[i];
-        if (thread->wants_registers &&
+        if (thread->wants_registers && thread->state != 'T' &&
             (thread == table->lead ||
              (thread->position.own && (open || thread->position.kind == POSITION_RUNNING))))
             g_array_append_val(history->wants.whole, thread->tid);

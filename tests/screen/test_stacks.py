@@ -221,6 +221,20 @@ def test_stopped_process_stays_stopped(local):
         wait_until(lambda: local.state_of(process.pid) == "R")
 
 
+def test_a_stopped_sleeper_is_not_woken_by_each_look(local):
+    """A wake would show it as running for a moment, and its job as not hung."""
+    with local.spawn("sleep", "600") as process:
+        status = Path(f"/proc/{process.pid}/status")
+        wait_until(lambda: status.read_text().startswith("Name:\tsleep") and local.state_of(process.pid) == "S")
+        process.signal("STOP")
+        wait_until(lambda: local.state_of(process.pid) == "T")
+        switches = lambda: int(status.read_text().split("\nvoluntary_ctxt_switches:")[1].split()[0])
+        before = switches()
+        local.ranktop("record", f"pid:{process.pid}", "-o", local.make_folder() / "stopped.gz", "--for", "1.5s")
+        assert switches() - before <= 2  # one stop may be needed to unwind it
+        process.signal("KILL")
+
+
 def test_uninterruptible_wait(local):
     with started(local, build("awkward.c"), "vfork") as process:
         thread = main_thread(local, process.pid)

@@ -18,9 +18,10 @@ enum {
     EAGER_ROUNDS = 3,
     ROUND_TIME = 500, /* microseconds; it doubles after the eager rounds */
     ROUND_DOUBLINGS = 4,
-    SPARED_TRIES = 4,   /* to find asleep a thread that may not be stopped */
-    RETAKE_LIMIT = 8,   /* of a running thread whose memory did not fit its sample any more */
-    REFUSAL_LIMIT = 20, /* of refusals with no tracer to be seen */
+    SPARED_TRIES = 4,        /* to find asleep a thread that may not be stopped */
+    RETAKE_LIMIT = 8,        /* of a running thread whose memory did not fit its sample any more */
+    REFUSAL_LIMIT = 20,      /* of refusals with no tracer to be seen */
+    RESTOP_TIME = 50 * 1000, /* microseconds */
 };
 
 struct Capturer {
@@ -371,10 +372,21 @@ static gboolean is_brief_refusal(ThreadTake *take)
            (sample->tracer || ++take->refusals < REFUSAL_LIMIT);
 }
 
+/* A process that a signal has stopped shows as running from its release until it next gets a processor. */
+static void await_restop(const Capturer *capturer, const Sample *sample)
+{
+    const gint64 deadline = MIN(g_get_monotonic_time() + RESTOP_TIME, capturer->deadline);
+    ProcStat stat;
+    while (sample->state == 'T' && sample->tid == sample->pid && proc_stat(sample->pid, sample->tid, &stat) &&
+           stat.state == 'R' && g_get_monotonic_time() < deadline)
+        g_usleep(ROUND_TIME);
+}
+
 static Next finish_held(Capturer *capturer, ThreadTake *take)
 {
     Sample *sample = &take->sample;
     if (sample->result == SAMPLE_TAKEN && sample->way == TAKEN_HELD) {
+        await_restop(capturer, sample);
         unwind(capturer, take);
         take->last->cut_for_good = take->trace->stack->cut;
     }
