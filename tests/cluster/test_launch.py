@@ -27,6 +27,8 @@ def reports(text):
 def launch(alice, *words, launcher=None, env=None, **options):
     chosen = ["--launcher", launcher.removesuffix("5")] if launcher else []
     path = {"PATH": f"{openmpi5()}/bin:{alice.path}"} if launcher == "mpirun5" else {}
+    # Slurm passes over a node on which the last allocation is still ending.
+    wait_until(lambda: not alice.run("squeue", "-h", "--states=completing").stdout)
     return alice.run(*SALLOC, "ranktop", "launch", *chosen, *words, env={**MPI_ENVIRONMENT, **path, **(env or {})}, **options)
 
 

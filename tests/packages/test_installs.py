@@ -122,7 +122,7 @@ def test_run_demo(debian):
 
 def test_run_test(debian):
     debian.clone()
-    services = "find /etc/systemd/system/*.wants /etc/rc?.d/S* 2>/dev/null; true"
+    services = "find /etc/systemd/system/*.wants /etc/rc?.d/S* ! -type d 2>/dev/null; true"
     enabled_before = debian.run("root", services).stdout
     done = debian.run("root", "git clone file:///srv/ranktop.git && cd ranktop && ./run test && ps -eo comm=")
     assert re.search(r"^[1-9]\d* passed, 0 failed$", done.stdout, re.MULTILINE)
