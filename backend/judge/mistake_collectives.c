@@ -26,13 +26,6 @@ static const Argument arguments[] = {
     {"mismatched-sizes", "sizes", "MPI_Bcast MPI_Reduce MPI_Allreduce MPI_Scan MPI_Exscan", bytes_of},
 };
 
-static void append_ranks_in_call(GString *text, const WaitGraph *graph, const RankSet *ranks, const char *one,
-                                 const char *many)
-{
-    words_ranks(text, ranks);
-    words_call(g_string_append(text, rankset_count(ranks) == 1 ? one : many), graph, rankset_first(ranks));
-}
-
 /* The ranks (RankSet) that give each value, in the order of their first ranks. */
 static GPtrArray *split_by(const WaitGraph *graph, const WaitSet *set, const Argument *argument)
 {
@@ -55,7 +48,7 @@ static GPtrArray *split_by(const WaitGraph *graph, const WaitSet *set, const Arg
 static void append_argument(GString *text, const WaitGraph *graph, const RankSet *ranks,
                             const Argument *argument)
 {
-    append_ranks_in_call(text, graph, ranks, " is in ", " are in ");
+    words_ranks_in_call(text, graph, ranks, " is in ", " are in ");
     if (argument->value == bytes_of)
         g_string_append_printf(text, " with %" G_GINT64_FORMAT " bytes",
                                wait_graph_state(graph, rankset_first(ranks))->bytes);
@@ -127,14 +120,14 @@ static void describe_absentees(Mistake *mistake, const WaitGraph *graph, const W
     /* Which of two calls is the right one is told only by counting, and a wait hides which call it is for. */
     mistake->guessed |= (tie ? rankset_count(mistake->suspects) > 2 : same) || is_open(set) ||
                         is_open(other) || strstr(set->call, "Wait") || strstr(set->call, "Test");
-    append_ranks_in_call(mistake->sentence, graph, absent, " is in ", " are in ");
+    words_ranks_in_call(mistake->sentence, graph, absent, " is in ", " are in ");
     if (other->by_partner)
         g_string_append_printf(mistake->sentence, ", waiting for rank %u", rankset_first(other->awaited));
     g_string_append(mistake->sentence, ", while ");
     if (set->communicator)
-        append_ranks_in_call(mistake->sentence, graph, set->waiting, " waits in ", " wait in ");
+        words_ranks_in_call(mistake->sentence, graph, set->waiting, " waits in ", " wait in ");
     else
-        append_ranks_in_call(mistake->sentence, graph, set->waiting, " has gone on to ", " have gone on to ");
+        words_ranks_in_call(mistake->sentence, graph, set->waiting, " has gone on to ", " have gone on to ");
 }
 
 static Mistake blame_fewest(const WaitSearch *search, const GPtrArray *sets)

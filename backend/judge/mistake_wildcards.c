@@ -33,9 +33,7 @@ static void describe(GString *text, const WaitGraph *graph, const WaitSet *set, 
     const WaitSet *later = wait_graph_collective(graph, rankset_first(gone_on));
     g_autoptr(RankSet) elsewhere = rankset_without(gone_on, later->waiting);
     g_autoptr(RankSet) there = rankset_without(gone_on, elsewhere);
-    words_ranks(g_string_append(text, "; "), there);
-    words_call(g_string_append(text, rankset_count(there) == 1 ? " is in " : " are in "), graph,
-               rankset_first(there));
+    words_ranks_in_call(g_string_append(text, "; "), graph, there, " is in ", " are in ");
 }
 
 static Mistake compare_members(const WaitGraph *graph, const WaitSet *set)

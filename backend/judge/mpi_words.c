@@ -99,6 +99,13 @@ void words_call(GString *text, const WaitGraph *graph, guint rank)
     words_place(text, step_rank(graph->step, rank));
 }
 
+void words_ranks_in_call(GString *text, const WaitGraph *graph, const RankSet *ranks, const char *one,
+                         const char *many)
+{
+    words_ranks(text, ranks);
+    words_call(g_string_append(text, rankset_count(ranks) == 1 ? one : many), graph, rankset_first(ranks));
+}
+
 void words_collective(GString *text, const Collective *collective)
 {
     g_string_append(text, collective->operation);

@@ -21,6 +21,10 @@ const char *words_call_of(const Rank *rank);
 /* "MPI_Bcast with root 0 on MPI_COMM_WORLD (solve.c:88)", for a rank that is in a call. */
 void words_call(GString *text, const WaitGraph *graph, guint rank);
 
+/* The ranks, the verb for one or for many of them, and the call of the first. */
+void words_ranks_in_call(GString *text, const WaitGraph *graph, const RankSet *ranks, const char *one,
+                         const char *many);
+
 /* "all_reduce of Float[4,3] (train.py:9)", without what is not known. */
 void words_collective(GString *text, const Collective *collective);
 

@@ -306,6 +306,11 @@ void monitor_note_activity(Monitor *monitor)
     monitor->context.active_at = model_now(monitor->context.model);
 }
 
+gboolean monitor_unattended(const Monitor *monitor, double seconds)
+{
+    return context_unattended(&monitor->context, seconds);
+}
+
 double monitor_nodes_heard_at(const Monitor *monitor)
 {
     return monitor->agents ? agent_pool_heard_at(monitor->agents) : 0;

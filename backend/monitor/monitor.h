@@ -55,6 +55,9 @@ void monitor_set_paused(Monitor *monitor, gboolean paused);
 /* Someone is at the keys: polling stays brisk. */
 void monitor_note_activity(Monitor *monitor);
 
+/* Whether nobody has been for that long, counted from the start. */
+gboolean monitor_unattended(const Monitor *monitor, double seconds);
+
 /* When an agent or a scheduler last answered, on the model's clock; 0 if none has. */
 double monitor_nodes_heard_at(const Monitor *monitor);
 double monitor_scheduler_heard_at(const Monitor *monitor);

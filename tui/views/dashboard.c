@@ -12,8 +12,8 @@
 
 enum {
     CHANGE_DELAY_MS = 100, /* changes that stream in share one paint */
-    IDLE_DELAY_MS = 400,   /* in its place, once no key has come for the next */
-    IDLE_AFTER_US = 10 * G_USEC_PER_SEC,
+    IDLE_DELAY_MS = 400,   /* in its place, while nobody is at the keys */
+    IDLE_AFTER_SECONDS = 10,
     TICK_MS = 1000, /* ages count on by themselves */
 };
 
@@ -23,7 +23,6 @@ typedef struct {
     const Job *last_job; /* whose grouping is kept, in case the user comes back */
     Area screen;
     guint timer;
-    gint64 used_at; /* the start, or the last key */
     gboolean paint_soon;
     gboolean unpainted; /* a key has changed what the next key would act on */
     gboolean stray;     /* part of this run of presses was dropped as a paste */
@@ -125,8 +124,8 @@ static void on_change(gpointer data)
 {
     Run *run = data;
     if (!run->paint_soon)
-        paint_after(run,
-                    g_get_monotonic_time() - run->used_at > IDLE_AFTER_US ? IDLE_DELAY_MS : CHANGE_DELAY_MS);
+        paint_after(run, monitor_unattended(run->dashboard.monitor, IDLE_AFTER_SECONDS) ? IDLE_DELAY_MS
+                                                                                        : CHANGE_DELAY_MS);
 }
 
 static void repaint(Dashboard *dashboard)
@@ -242,7 +241,6 @@ static void on_press(const Press *press, gpointer data)
         return;
     }
     pace_note_key();
-    run->used_at = g_get_monotonic_time();
     monitor_note_activity(dashboard->monitor);
     g_clear_pointer(&dashboard->notice, g_free);
     if (run->unpainted && !(dashboard->typing && press_is_text(press)))
@@ -257,7 +255,6 @@ gboolean dashboard_run(Monitor *monitor, const char *job, GError **error)
     Run run = {{.monitor = monitor, .model = monitor_model(monitor), .sought = job, .repaint = repaint}};
     if (!terminal_open(&(TerminalEvents){on_press, paint, finish, &run}, error))
         return FALSE;
-    run.used_at = g_get_monotonic_time();
     Dashboard *dashboard = &run.dashboard;
     dashboard->views = g_ptr_array_new_with_free_func(view_free);
     view_push(dashboard, &universes_view, &(Scope){0});
